@@ -1,0 +1,1 @@
+"""The library calls, one per command. `pipeline` exports them."""

@@ -1,0 +1,1 @@
+"""Stage two: from the job table to costs."""

@@ -1,0 +1,46 @@
+"""Compilation of the few loops that cannot be vectorised."""
+
+import functools
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+@functools.cache
+def _announce() -> None:
+    logging.getLogger("hpccost").info("Compiling the fast loops; this takes a few seconds on the first run.")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        _announce()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first call, release the GIL, and keep the machine code for later runs.
+
+    The cache notices changes to the function's own file only, so a kernel calls no kernel of another file.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # neither the install nor the home folder is writable
+        logging.getLogger("hpccost").debug("No writable cache for %s", function.__name__)
+    return cast(_Function, compiled)
+
+
+def inner(function: _Function) -> _Function:
+    """A helper that only kernels call. It has no Python entry point, which makes it quicker to compile."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(_Function, numba.njit(**options)(function))

@@ -1,0 +1,1 @@
+"""The job table: its columns, its files and its ledger."""

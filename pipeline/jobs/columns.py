@@ -1,0 +1,66 @@
+"""The columns of the job table. Batches of it are Arrow tables with `SCHEMA` or `WIDE_SCHEMA`."""
+
+import pyarrow as pa
+
+TIME = pa.timestamp("s", tz="UTC")
+
+SCHEMA = pa.schema(
+    [
+        ("job_id", pa.string()),
+        ("num_cores", pa.int32()),
+        ("num_gpus", pa.int32()),
+        ("max_mem_gb", pa.float64()),
+        ("requested_mem_gb", pa.float64()),
+        ("num_hosts", pa.int32()),
+        ("submit_time", TIME),
+        ("eligible_time", TIME),
+        ("start_time", TIME),
+        ("finish_time", TIME),
+        ("run_seconds", pa.int64()),
+        ("used_mem_gb", pa.float64()),
+        ("cpu_seconds", pa.float64()),
+        ("queue", pa.string()),
+        ("project", pa.string()),
+        ("user", pa.string()),
+        ("cluster", pa.string()),
+        ("state", pa.string()),
+        ("exit_status", pa.int32()),
+        ("gpu_model", pa.string()),
+        ("time_limit_seconds", pa.int64()),
+        ("partition", pa.string()),  # where a scheduler has one beside the queue
+        ("features", pa.string()),  # node features asked for, joined by commas
+        ("cores_per_host", pa.int32()),  # where the log gives the size of hosts but not their number
+        ("gpus_assumed", pa.bool_()),  # true where `site.gpus`, not the log, gave the GPUs; else empty
+    ]
+)
+
+RUSAGE_COUNTERS = (
+    "ru_utime", "ru_stime", "ru_maxrss", "ru_minflt", "ru_majflt", "ru_nswap", "ru_inblock", "ru_oublock",
+    "ru_msgsnd", "ru_msgrcv", "ru_nvcsw", "ru_nivcsw",
+)  # fmt: skip
+
+# What `--all-columns` writes.
+WIDE_SCHEMA = pa.schema(
+    [
+        *SCHEMA,
+        ("hosts", pa.string()),
+        ("group", pa.string()),
+        ("billing_units", pa.float64()),
+        ("resource_request", pa.string()),
+        *((name, pa.float64()) for name in RUSAGE_COUNTERS),
+    ]
+)
+
+# A table needs these columns to be read. Of them, memory, hosts and the submit time may be empty.
+REQUIRED = ("job_id", "num_cores", "max_mem_gb", "num_hosts", "submit_time", "start_time", "finish_time")
+
+# Values past these are corrupt records, not jobs.
+EARLIEST_EPOCH_SECONDS = 631_152_000  # 1990-01-01
+LATEST_EPOCH_SECONDS = 4_102_444_800  # 2100-01-01
+MAX_RUN_SECONDS = 5 * 366 * 86_400
+MAX_CORES = 20_000_000  # also for hosts and GPUs
+MAX_MEM_GB = 2_000_000
+
+# Every scheduler's states map to Slurm's words; an unfamiliar state is kept as logged.
+FAILED_STATES = frozenset({"FAILED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE"})
+RETRIED_STATES = frozenset({"REQUEUED", "PREEMPTED"})

@@ -1,0 +1,60 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+)
+os.environ.pop("AWS_PROFILE", None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_refreshed_prices(tmp_path_factory):
+    """Prices that a developer refreshed must not reach the tests."""
+    os.environ["HPCCOST_DATA_DIR"] = str(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the real logs and samples in ../shared are absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find a system program; `.ci/run` installs them all and forbids the skip."""
+
+    def find(name):
+        path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+        if path is None:
+            (pytest.fail if os.environ.get("HPCCOST_REQUIRE_PROGRAMS") else pytest.skip)(
+                f"{name} is not installed"
+            )
+        return path
+
+    return find
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run the command line in this process, inside `tmp_path`: returns (exit code, stdout, stderr)."""
+    from pipeline.cli import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "200")
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return (stop.value.code or 0, *capsys.readouterr())
+
+    return run
