@@ -20,7 +20,7 @@ def host_counts(jobs: pa.Table, site: Site) -> NDArray[Any]:
     """Hosts per job; where the log does not say, as many as its cores fill."""
     per_host = jobs["cores_per_host"].fill_null(site.cores_per_host).to_numpy()
     logged = jobs["num_hosts"].fill_null(0).to_numpy()
-    return np.where(logged > 0, logged, -(-jobs["num_cores"].to_numpy() // per_host))
+    return np.asarray(np.where(logged > 0, logged, -(-jobs["num_cores"].to_numpy() // per_host)))
 
 
 def clusters_with_gpus(jobs: pa.Table) -> set[str | None]:

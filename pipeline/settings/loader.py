@@ -112,7 +112,7 @@ def _check(config: Config) -> None:
         ZoneInfo(config.site.timezone)
     except (KeyError, ValueError, OSError):
         raise HpccostError(
-            f"site.timezone: unknown zone {config.site.timezone!r}. Use a name such as UTC or Europe/Brussels."
+            f"site.timezone: unknown zone {config.site.timezone!r}. Use a name such as Europe/Brussels."
         ) from None
     window_seconds(config)
     excluded_seconds(config)
