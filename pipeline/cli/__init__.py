@@ -1,0 +1,41 @@
+"""The command line: arguments in, one library call, an exit code out."""
+
+import signal
+import sys
+from collections.abc import Sequence
+
+from pipeline.errors import HpccostError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    from pipeline.cli.app import app
+
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    # Being told to stop is handled like Ctrl-C, so that temporary files are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(given, prog_name="hpccost")
+    except SystemExit as stop:
+        if stop.code == 130:
+            print("Interrupted. Earlier outputs are untouched.", file=sys.stderr)
+        raise
+    except Exception as error:
+        from pipeline.cli.console import fail
+
+        if "--debug" in given or "-d" in given:
+            import traceback
+
+            traceback.print_exc()
+        fail(_message(error))
+        sys.exit(2)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, HpccostError):
+        return str(error)
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror or error}. Earlier outputs are untouched."
+    if isinstance(error, MemoryError):
+        return "Out of memory. Narrow the window with --starttime and --endtime."
+    return f"Unexpected {type(error).__name__}: {error}. Run again with --debug and report the output."

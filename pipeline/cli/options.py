@@ -1,0 +1,59 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from pipeline.settings import Config
+
+ConfigFile = Annotated[Path | None, Option("--config", "-c", metavar="FILE", help="YAML config.")]
+Sets = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override one setting. May repeat.")
+]
+# `main` reads this flag itself, since it is the one that catches errors.
+Debug = Annotated[bool, Option("--debug", "-d", help="Show the traceback of an error.")]
+
+Table = Annotated[Path, Argument(metavar="TABLE", help="A job table, as `parse` writes it.")]
+Logs = Annotated[
+    list[Path] | None, Argument(metavar="LOG...", help="Files, folders, or - for standard input.")
+]
+LogfileDir = Annotated[list[Path] | None, Option(metavar="DIR", help="A folder of logs, like LOG.")]
+Format = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Log format, such as lsf, slurm, pbs or sge. Default: by content."),
+]
+Dask = Annotated[str | None, Option(metavar="ADDRESS", help="Read the logs on this Dask cluster.")]
+AllColumns = Annotated[
+    bool, Option("--all-columns", help="Add hosts, group, billing units, the request text and ru_* counters.")
+]
+OutputDir = Annotated[Path, Option("--output-dir", "-o", metavar="DIR", help="Folder for the report.")]
+Anonymize = Annotated[
+    bool, Option("--anonymize", help="Write a folder for a vendor: no job-level files, names or dates.")
+]
+
+StartTime = Annotated[str | None, Option(metavar="TIME", help="Start of the window, such as 2026-03-01.")]
+EndTime = Annotated[str | None, Option(metavar="TIME", help="End of the window, not included.")]
+DefaultMem = Annotated[
+    float | None, Option(metavar="GIB", help="Memory per host for jobs that request none.")
+]
+_FILTER = "Ordered regular expressions, separated by commas; a leading - excludes. May repeat."
+Queues = Annotated[list[str] | None, Option(metavar="REGEX", help=_FILTER)]
+Projects = Annotated[list[str] | None, Option(metavar="REGEX", help=_FILTER)]
+
+
+def configure(file: Path | None, sets: list[str] | None, **workload: Any) -> "Config":
+    """The file, then `--set`, then the flags that stand for `workload` settings."""
+    import re
+
+    from pipeline.settings import load_config, override
+
+    flags = {}
+    for key, value in workload.items():
+        if isinstance(value, list):  # a comma inside {1,3} or [a,b] belongs to its expression
+            value = [part.strip() for text in value for part in re.split(r",(?![^{\[]*[}\]])", text) if part]
+        if value is not None:
+            flags[f"workload.{key}"] = value
+    config = load_config(file, sets or ())
+    return override(config, flags) if flags else config
