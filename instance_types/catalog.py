@@ -1,0 +1,17 @@
+"""A set of prices, with what a report must say about them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """`table` has every price-file column. A price is null, never zero, where the type is not sold."""
+
+    table: pa.Table
+    as_of: str
+    source: str
+    notes: tuple[str, ...] = ()
+    path: Path | None = None  # the price file it was read from

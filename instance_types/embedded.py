@@ -1,0 +1,25 @@
+"""The prices and specifications that ship with the package. `scripts/build_snapshot.py` makes them."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+DATA = Path(__file__).with_name("data")
+PRICES_FILE = "prices.parquet"
+SPECIFICATIONS_FILE = "specifications.parquet"
+
+
+@cache
+def snapshot() -> pa.Table:
+    """Dated prices for every region."""
+    return pq.ParquetFile(DATA / PRICES_FILE).read(use_threads=False)
+
+
+@cache
+def specifications() -> dict[str, dict[str, Any]]:
+    """Cores, memory, GPUs and network by type name. It knows more types than the snapshot prices."""
+    rows = pq.ParquetFile(DATA / SPECIFICATIONS_FILE).read(use_threads=False).to_pylist()
+    return {row["instance_type"]: row for row in rows}

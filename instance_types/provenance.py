@@ -1,0 +1,104 @@
+"""What a report must say about a set of prices.
+
+Each row's `source` cell carries its origin, so the caveats travel with an exported file. A row that
+cites the embedded snapshot, or nothing, is compared with it: a price that a user has replaced is theirs.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from instance_types.columns import PLAN_COLUMNS, PRICE_COLUMNS
+from instance_types.embedded import snapshot
+
+# These words are stored in users' files, so they never change.
+SNAPSHOT = "ec2instances.info snapshot"
+DERIVED = "derived after a price cut"
+OFFER_FILES = "AWS offer files"
+API = "AWS API"
+
+UNDATED = "undated"
+
+Row = dict[str, Any]
+
+
+def oldest_date(table: pa.Table) -> str:
+    """Prices are only as fresh as the oldest of them."""
+    return pc.min(table["as_of"]).as_py() or UNDATED
+
+
+def notes(table: pa.Table) -> tuple[str, ...]:
+    """Sentences that are true of these rows."""
+    rows = table.to_pylist()
+    inherited, edited = _from_snapshot(table, rows)
+    stand_ins = [row for row in inherited if _has(row, PLAN_COLUMNS)]
+    derived = [row for row in inherited if DERIVED in row["source"] and _has(row, PRICE_COLUMNS)]
+    with_plans = [row for row in rows if _has(row, PLAN_COLUMNS)]
+    dearer = [row for row in with_plans if _dearer_than_on_demand(row)]
+    spot_sources = {row["source"] for row in rows if row["spot"]}
+    sentences = []
+    if edited:
+        sentences.append(f"Prices of {_names(edited)} were edited and differ from the snapshot they cite.")
+    if stand_ins:
+        which = "" if len(stand_ins) == len(with_plans) else f" of {_names(stand_ins)}"
+        sentences.append(
+            f"Savings Plan rates{which} are stand-ins: Standard Reserved Instance rates for EC2 Instance "
+            "plans, and Convertible rates for Compute plans."
+        )
+    if dearer:
+        sentences.append(f"A Savings Plan rate is above the on-demand price for {_names(dearer)}.")
+    if derived:
+        sentences.append(
+            f"Prices of {_names(derived)} are derived: AWS cut them after the snapshot, so they are "
+            "scaled to its 2026 prices in us-east-1."
+        )
+    if any(row["spot"] for row in inherited):
+        sentences.append("Spot prices are indicative: they are averages on the day of the snapshot.")
+    if OFFER_FILES in spot_sources:
+        sentences.append(
+            "Spot prices are indicative: they are on-demand prices less the Spot Advisor's 30-day saving."
+        )
+    if API in spot_sources:
+        sentences.append("Spot prices are indicative: they are recent averages over time and zones.")
+    if inherited and all(row["source"] is None or row["source"].startswith(SNAPSHOT) for row in rows):
+        sentences.append(
+            "Instance types newer than the snapshot are left out until `hpccost prices update` is run."
+        )
+    return tuple(sentences)
+
+
+def _from_snapshot(table: pa.Table, rows: list[Row]) -> tuple[list[Row], list[Row]]:
+    """The snapshot's rows, cut down to the prices still standing; and the rows that were edited."""
+    nearby = snapshot().filter(pc.is_in(snapshot()["region"], pc.unique(table["region"])))
+    originals = {(row["region"], row["instance_type"]): row for row in nearby.to_pylist()}
+    inherited, edited = [], []
+    for row in rows:
+        original = originals.get((row["region"], row["instance_type"]))
+        if original and row["source"] in (None, original["source"]):
+            changed = [name for name in PRICE_COLUMNS if row[name] != original[name]]
+            # Without a citation, one equal price is no sign of a copy: AWS rarely moves on-demand prices.
+            standing = original | dict.fromkeys(changed)
+            if row["source"] or _has(standing, PRICE_COLUMNS[1:]):
+                inherited.append(standing)
+            if row["source"] and _has(row, changed):
+                edited.append(row)
+        elif (row["source"] or "").startswith(SNAPSHOT):
+            inherited.append(row)  # another release's snapshot, or a row copied under a new name
+    return inherited, edited
+
+
+def _has(row: Row, columns: Iterable[str]) -> bool:
+    return any(row[name] for name in columns)
+
+
+def _dearer_than_on_demand(row: Row) -> bool:
+    return bool(row["on_demand"]) and any((row[name] or 0) > row["on_demand"] for name in PLAN_COLUMNS)
+
+
+def _names(rows: list[Row]) -> str:
+    names = sorted({row["instance_type"] for row in rows})
+    if len(names) > 4:
+        return f"{len(names)} instance types"
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
