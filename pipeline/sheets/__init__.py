@@ -1,7 +1,16 @@
 """CSV as people save it, in and out. Job tables and price files share this one reader and writer."""
 
 from pipeline.sheets.reader import read_csv
-from pipeline.sheets.sheet import Cells, Rows, Sheet, match_columns
+from pipeline.sheets.sheet import Cells, MissingColumnsError, Rows, Sheet, match_columns
 from pipeline.sheets.writer import iso_text, write_csv
 
-__all__ = ["Cells", "Rows", "Sheet", "iso_text", "match_columns", "read_csv", "write_csv"]
+__all__ = [
+    "Cells",
+    "MissingColumnsError",
+    "Rows",
+    "Sheet",
+    "iso_text",
+    "match_columns",
+    "read_csv",
+    "write_csv",
+]

@@ -22,7 +22,7 @@ from pipeline.errors import HpccostError
 from pipeline.progress import Progress, silent
 from pipeline.sheets.batching import holds
 from pipeline.sheets.formulas import unescape
-from pipeline.sheets.sheet import Cells, Sheet, column_key, match_columns
+from pipeline.sheets.sheet import Cells, MissingColumnsError, Sheet, column_key, match_columns
 
 BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 4 << 20
@@ -32,10 +32,6 @@ MAX_COLUMNS = 2_000
 _HEAD_BYTES = 100_000  # the header is in here
 _SEPARATORS = ",;\t|"
 _MAX_CELL_LINES = 200  # how far back a block's end looks for the start of a quoted cell
-
-
-class NoHeaderError(HpccostError):
-    """No line names the expected columns: this is some other kind of file."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +134,7 @@ def _find_layout(path: Path, schema: pa.Schema, required: Collection[str]) -> _L
             break
     _, number, separator, titles = best
     if not titles:
-        raise NoHeaderError(f"{path} has no header line with the columns {', '.join(required)}.")
+        raise MissingColumnsError(f"{path} has no header line with the columns {', '.join(required)}.")
     if len(titles) > MAX_COLUMNS:
         raise HpccostError(f"{path} is over the limit of {MAX_COLUMNS:,} columns.")
     positions = match_columns(str(path), titles, schema.names, required)

@@ -22,6 +22,10 @@ _FALSE = ["false", "no", "n", "f", "0", "0.0", "falsch", "faux", "falso", "onwaa
 _ABSENT = ["", "na", "n/a", "nan", "null", "none", "unknown", "-"]
 
 
+class MissingColumnsError(HpccostError):
+    """The expected columns are not there, so this may be some other kind of file."""
+
+
 @dataclass(frozen=True)
 class Cells:
     """One batch as stored: text, or typed where the source has types."""
@@ -50,7 +54,7 @@ def match_columns(
         others = [str(title) for title in header if column_key(title) not in by_key]
         near = difflib.get_close_matches(missing[0], others, 1)
         hint = f"Is {near[0]!r} meant to be {missing[0]}?" if near else "Add or rename columns to match."
-        raise HpccostError(f"{source} has no column {', '.join(missing)}. {hint}")
+        raise MissingColumnsError(f"{source} has no column {', '.join(missing)}. {hint}")
     return found
 
 
@@ -138,7 +142,10 @@ class Rows:
         if cells.null_count == len(cells):
             cells = pa.nulls(len(cells), dates.NAIVE)
         if not pa.types.is_timestamp(cells.type):
-            text = cells.cast(pa.string())
+            whole = (
+                pc.floor(cells).cast(pa.int64(), safe=False) if pa.types.is_floating(cells.type) else cells
+            )
+            text = whole.cast(pa.string())
             try:
                 cells = dates.from_iso(text)
             except pa.ArrowInvalid:
@@ -158,10 +165,10 @@ class Rows:
         return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(_ABSENT)), None, text)
 
     def _numbers(self, name: str, cells: pa.Array, kind: pa.DataType) -> pa.Array:
+        if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+            cells = self._parse_numbers(name, cells.cast(pa.string()), kind)
         if cells.type == kind and pa.types.is_integer(kind):
             return cells
-        if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
-            cells = self._parse_numbers(name, cells.cast(pa.string()))
         values = cells.cast(pa.float64(), safe=False)
         if (not_numbers := pc.is_nan(values)).true_count:
             values = pc.if_else(not_numbers, None, values)
@@ -172,14 +179,14 @@ class Rows:
             self.refuse(pc.not_equal(pc.floor(values), values), name, "is not a whole number.")
             self.fail(int(np.nanargmax(np.abs(values.to_numpy(zero_copy_only=False)))), name, "is too large.")
 
-    def _parse_numbers(self, name: str, text: pa.Array) -> pa.Array:
+    def _parse_numbers(self, name: str, text: pa.Array, kind: pa.DataType) -> pa.Array:
         mark: str | None = "."
         if holds(text, b".,"):
             mark = self.sheet.convention(numbers.mark_evidence)
             mark = mark or (None if holds(text, b",") else self.sheet.usual_decimal_mark)
         if mark == ".":
             try:
-                return text.cast(pa.float64())
+                return text.cast(kind)
             except pa.ArrowInvalid:
                 pass
         return numbers.from_any(self._filled(text), mark, lambda bad, why: self.refuse(bad, name, why))

@@ -1,0 +1,126 @@
+"""From the cells of any job table to batches that stage two can trust."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.jobs import simulator_table
+from pipeline.jobs.columns import (
+    EARLIEST_EPOCH_SECONDS,
+    LATEST_EPOCH_SECONDS,
+    MAX_CORES,
+    MAX_MEM_GB,
+    MAX_RUN_SECONDS,
+    SCHEMA,
+    TIME,
+)
+from pipeline.jobs.times import local_to_utc
+from pipeline.settings import Config
+from pipeline.sheets import Rows, Sheet
+
+# Every column that a reader looks for.
+KNOWN = pa.schema([*SCHEMA, *simulator_table.COLUMNS])
+
+_Columns = dict[str, pa.Array]
+
+_RANGES = {
+    "num_cores": (1, MAX_CORES),
+    **dict.fromkeys(("num_gpus", "num_hosts", "cores_per_host"), (0, MAX_CORES)),
+    **dict.fromkeys(("max_mem_gb", "requested_mem_gb", "used_mem_gb"), (0, MAX_MEM_GB)),
+    "run_seconds": (0, MAX_RUN_SECONDS),
+    "cpu_seconds": (0, MAX_RUN_SECONDS * MAX_CORES),
+    "time_limit_seconds": (0, 2**53),
+}
+_ZERO_IS_UNKNOWN = ("num_hosts", "cores_per_host", "requested_mem_gb", "time_limit_seconds")
+_NEVER_EMPTY = ("job_id", "num_cores", "start_time", "finish_time")
+_LOST_SECONDS = 60  # a spreadsheet shows, and so saves, times to the minute
+_CLOCK_CHANGE_SECONDS = 3600
+
+
+def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
+    simulator = simulator_table.Reader(sheet, config.site.lsf) if simulator_table.wrote(sheet) else None
+    timezone = "UTC" if simulator else config.site.timezone
+
+    def check(rows: Rows) -> pa.Table:
+        columns = {
+            field.name: _times(rows, field.name, timezone)
+            if field.type == TIME
+            else _values(rows, field.name)
+            for field in SCHEMA
+        }
+        for name in _NEVER_EMPTY:
+            rows.refuse(columns[name].is_null(), name, "is not allowed here. Fill it in, or delete the row.")
+        if timezone != "UTC":
+            columns |= _settle_repeated_hour(rows, columns, timezone)
+        if simulator:
+            columns |= simulator.columns(rows, columns, _LOST_SECONDS + _CLOCK_CHANGE_SECONDS)
+        columns["run_seconds"] = _run_seconds(rows, columns)
+        columns["num_gpus"] = columns["num_gpus"].fill_null(0)
+        return pa.table(columns | _memory(rows, columns), schema=SCHEMA)
+
+    yield from (batch for batch in sheet.map(check) if len(batch))
+    if simulator:
+        simulator.report()
+
+
+def _values(rows: Rows, name: str) -> pa.Array:
+    values = rows.column(name)
+    if name in _RANGES and values.null_count < len(values):
+        low, high = _RANGES[name]
+        _refuse_outside(rows, name, values, low, high, f"is outside the range {low} to {high:,}.")
+    return _positive(values) if name in _ZERO_IS_UNKNOWN else values
+
+
+def _positive(values: pa.Array) -> pa.Array:
+    return pc.if_else(pc.greater(values, 0), values, None)
+
+
+def _refuse_outside(rows: Rows, name: str, values: pa.Array, low: int, high: int, problem: str) -> None:
+    rows.refuse(pc.or_(pc.less(values, low), pc.greater(values, high)), name, problem)
+
+
+def _times(rows: Rows, name: str, timezone: str, *, later: bool = False) -> pa.Array:
+    clock, is_utc = rows.times(name)
+    times = clock.cast(TIME)
+    if timezone != "UTC" and is_utc.false_count:
+        times = pc.if_else(is_utc, times, local_to_utc(clock, timezone, later=later))
+    limits = (EARLIEST_EPOCH_SECONDS, LATEST_EPOCH_SECONDS)
+    _refuse_outside(rows, name, times.cast(pa.int64()), *limits, "is not between 1990 and 2100.")
+    return times
+
+
+def _settle_repeated_hour(rows: Rows, columns: _Columns, timezone: str) -> _Columns:
+    """An autumn time that occurs twice is its second occurrence where the row's other values say so."""
+    start, finish, run = columns["start_time"], columns["finish_time"], columns["run_seconds"]
+    least = pc.max_element_wise(pc.subtract(run, _LOST_SECONDS), 0)
+    late_start, late_finish = (
+        _times(rows, name, timezone, later=True) for name in ("start_time", "finish_time")
+    )
+    finish = pc.if_else(pc.less(pc.seconds_between(start, finish), least), late_finish, finish)
+    room = pc.greater_equal(pc.seconds_between(late_start, finish), least)
+    start = pc.if_else(pc.and_(run.is_valid(), room), late_start, start)
+    return {"start_time": start, "finish_time": finish}
+
+
+def _run_seconds(rows: Rows, columns: _Columns) -> pa.Array:
+    span = pc.subtract(columns["finish_time"], columns["start_time"]).cast(pa.int64())
+    rows.refuse(pc.less(span, 0), "finish_time", "is before start_time.")
+    run = pc.coalesce(columns["run_seconds"], span)
+    rows.refuse(pc.greater(run, MAX_RUN_SECONDS), "finish_time", "is more than five years after start_time.")
+    rows.refuse(
+        pc.greater(pc.subtract(run, span), _LOST_SECONDS + _CLOCK_CHANGE_SECONDS),
+        "run_seconds",
+        "is longer than the time from start_time to finish_time. Correct one, or empty this cell.",
+    )
+    return run
+
+
+def _memory(rows: Rows, columns: _Columns) -> _Columns:
+    stated, requested = columns["max_mem_gb"], columns["requested_mem_gb"]
+    if "requested_mem_gb" not in {*rows.sheet.names, *rows.cells.columns}:
+        requested = _positive(stated)
+    return {
+        "max_mem_gb": pc.coalesce(stated, requested, columns["used_mem_gb"], 0.0),
+        "requested_mem_gb": requested,
+    }

@@ -1,0 +1,84 @@
+"""The job table in files and DataFrames. Every reader ends in the same checks."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from pipeline.errors import HpccostError
+from pipeline.jobs import database, json_lines, parquet
+from pipeline.jobs.checks import KNOWN, checked_batches
+from pipeline.jobs.columns import REQUIRED
+from pipeline.progress import Progress, silent
+from pipeline.settings import Config
+from pipeline.sheets import Cells, MissingColumnsError, Sheet, match_columns, read_csv, write_csv
+from pipeline.sheets.reader import line_blocks
+from pipeline.sheets.typed import BATCH_ROWS, typed_cells
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WRITERS = {
+    ".parquet": parquet.write,
+    ".pq": parquet.write,
+    **dict.fromkeys(database.EXTENSIONS, database.write),
+    **dict.fromkeys((".jsonl", ".ndjson"), json_lines.write),
+}
+_NOT_WRITTEN = (".xlsx", ".xls", ".json", ".gz", ".bz2", ".zip")  # CSV under these names would mislead
+_LOG_HINT = "If it holds a scheduler's logs, give it to `hpccost estimate` or `hpccost parse`."
+
+
+def write_table(path: Path, batches: Iterable[pa.Table], schema: pa.Schema) -> None:
+    """Write in the form that the extension names, or as CSV. The caller stages `path`."""
+    extension = path.suffix.lower()
+    if extension in _NOT_WRITTEN:
+        raise HpccostError(f"A job table is not written as {extension}. Use .csv, .parquet, .db or .jsonl.")
+    _WRITERS.get(extension, write_csv)(path, batches, schema)
+
+
+def read_table(path: Path, config: Config, progress: Progress = silent) -> Iterator[pa.Table]:
+    """Checked batches with `SCHEMA`. The form is recognised from the content."""
+    if path.is_dir():
+        raise HpccostError(f"{path} is a folder, not a job table. {_LOG_HINT}")
+    try:
+        sheet = _opener(path)(path, KNOWN, REQUIRED, progress)
+    except MissingColumnsError as error:
+        raise HpccostError(f"{error} {_LOG_HINT}") from error
+    yield from checked_batches(sheet, config)
+
+
+def from_frame(frame: "pd.DataFrame", config: Config) -> Iterator[pa.Table]:
+    """As `read_table`, for a table in memory."""
+    source = "The job table"
+    labels = frame.index
+    if "job_id" in labels.names and "job_id" not in frame.columns:
+        frame = frame.reset_index()
+    positions = match_columns(source, list(frame.columns), KNOWN.names, REQUIRED)
+
+    def load(start: int) -> Cells:
+        rows = frame.iloc[start : start + BATCH_ROWS]
+        columns = {name: rows.iloc[:, position] for name, position in positions.items()}
+        return typed_cells(columns, len(rows), lambda row: f"row {labels[start + row]}")
+
+    loads = [functools.partial(load, start) for start in range(0, len(frame), BATCH_ROWS)]
+    return checked_batches(Sheet(source, KNOWN, tuple(positions), lambda: loads), config)
+
+
+def to_frame(batches: Iterable[pa.Table], schema: pa.Schema) -> "pd.DataFrame":
+    """Whole numbers and booleans get pandas' nullable types, so an empty cell does not make them floats."""
+    import pandas as pd
+
+    nullable = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+    tables = [batch.select(schema.names).cast(schema) for batch in batches]
+    return pa.concat_tables(tables or [schema.empty_table()]).to_pandas(types_mapper=nullable.get)
+
+
+def _opener(path: Path) -> Callable[..., Sheet]:
+    head, _ = next(line_blocks(path))
+    if head.startswith(database.MAGIC):
+        return database.read
+    if head.startswith(parquet.MAGIC):
+        return parquet.read
+    return json_lines.read if json_lines.OPENING.match(head) else read_csv

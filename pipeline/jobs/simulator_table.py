@@ -1,0 +1,97 @@
+"""What is particular to the jobs.csv of AWS's hpc-cost-simulator."""
+
+import logging
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pipeline.jobs.columns import MAX_MEM_GB
+from pipeline.settings.model import Lsf
+from pipeline.sheets import Rows, Sheet
+
+COLUMNS = pa.schema(
+    (name, pa.string())
+    for name in ("ineligible_pend_time", "run_time", "ru_utime", "ru_stime", "resource_request")
+)
+
+_DURATION = r"^(?:(?P<days>\d{1,6})-)?(?P<hours>\d{1,9}):(?P<minutes>\d\d):(?P<seconds>\d\d(?:\.\d+)?)$"
+_REQUEST = (
+    r"rusage\[(?:[^\]]*[^\]\w])?mem=(?P<amount>\d{1,15}(?:\.\d+)?)(?P<unit>[KMGT]?)B?(?P<scope>(?:/\w+)?)"
+)
+_GIB = {"K": 2.0**-20, "M": 2.0**-10, "G": 1.0, "T": 2.0**10}
+_LARGEST_TYPICAL_MB = 256 * 1024  # a median request above this is in KB
+
+
+def wrote(sheet: Sheet) -> bool:
+    return "ineligible_pend_time" in sheet.names and "run_time" in sheet.names
+
+
+class Reader:
+    """Adds that tool's durations to a batch, and repairs the LSF memory requests that it read as KB."""
+
+    def __init__(self, sheet: Sheet, lsf: Lsf) -> None:
+        self._sheet = sheet
+        self._lsf = lsf
+        self._repaired: list[int] = []  # by batch; threads append
+
+    def columns(self, rows: Rows, columns: dict[str, pa.Array], slack_seconds: int) -> dict[str, pa.Array]:
+        """A duration that cannot be read, or that the job's own times contradict, is left empty."""
+        run = pc.round(_seconds(rows.column("run_time"))).cast(pa.int64())
+        span = pc.seconds_between(columns["start_time"], columns["finish_time"])
+        run = pc.if_else(pc.less_equal(run, pc.add(span, slack_seconds)), run, None)
+        cpu = pc.add(_seconds(rows.column("ru_utime")), _seconds(rows.column("ru_stime")))
+        return {
+            "run_seconds": pc.coalesce(columns["run_seconds"], run),
+            "cpu_seconds": pc.coalesce(columns["cpu_seconds"], cpu),
+            "max_mem_gb": self._memory(rows, columns),
+        }
+
+    def report(self) -> None:
+        if count := sum(self._repaired):
+            logging.getLogger("hpccost").warning(
+                f"{self._sheet.source}: hpc-cost-simulator read LSF's memory requests as KB. "
+                f"For {count:,} jobs they were read again from resource_request, with bare numbers in "
+                f"{self._bare_unit()}. Set site.lsf.memory_unit if your site uses another unit."
+            )
+
+    def _bare_unit(self) -> str:
+        unit = self._lsf.memory_unit
+        return (self._sheet.convention(_unit_evidence) or "MB") if unit == "auto" else unit
+
+    def _memory(self, rows: Rows, columns: dict[str, pa.Array]) -> pa.Array:
+        stated = columns["max_mem_gb"]
+        request = pc.extract_regex(rows.column("resource_request"), _REQUEST)
+        amount, stated_gib = _amounts(request), stated.to_numpy(zero_copy_only=False)
+        read_as_kb = (amount > 0) & np.isclose(stated_gib, amount * _GIB["K"], rtol=0.01, atol=0)
+        if not read_as_kb.any():
+            return stated
+        unit, scope = (pc.struct_field(request, name).fill_null("") for name in ("unit", "scope"))
+        unit = pc.if_else(pc.equal(unit, ""), self._bare_unit()[0], unit)
+        scope = pc.if_else(pc.equal(scope, ""), f"/{self._lsf.memory_scope}", scope)
+        gib = amount * np.array(list(_GIB.values()))[pc.index_in(unit, pa.array(list(_GIB)))]
+        gib *= np.asarray(pc.if_else(pc.equal(scope, "/task"), columns["num_cores"], 1))
+        wrong = read_as_kb & (gib > stated_gib * 1.5)
+        rows.refuse(wrong & (gib > MAX_MEM_GB), "resource_request", "is too large. Set site.lsf.memory_unit.")
+        self._repaired.append(int(wrong.sum()))
+        return pc.if_else(wrong, gib, stated)
+
+
+def _amounts(request: pa.Array) -> NDArray[np.float64]:
+    return np.asarray(pc.struct_field(request, "amount").cast(pa.float64()).fill_null(0))
+
+
+def _unit_evidence(text: pa.Array, _: pa.DataType) -> str | None:
+    request = pc.extract_regex(text, _REQUEST).drop_null()
+    bare = _amounts(request.filter(pc.equal(request.field("unit"), "")))
+    return None if not len(bare) else "KB" if np.median(bare) > _LARGEST_TYPICAL_MB else "MB"
+
+
+def _seconds(text: pa.Array) -> pa.Array:
+    parts = pc.extract_regex(text, _DURATION)
+    total = pa.scalar(0.0)
+    for name, factor in (("days", 1), ("hours", 24), ("minutes", 60), ("seconds", 60)):
+        part = pc.ascii_lpad(pc.struct_field(parts, name), 1, "0").cast(pa.float64())
+        total = pc.add(pc.multiply(total, factor), part)
+    return total
