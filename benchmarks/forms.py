@@ -1,0 +1,45 @@
+"""Every form of input that the benchmarks can write."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from benchmarks import json_forms, text_forms, workloads
+from pipeline.jobs.columns import SCHEMA
+from pipeline.jobs.files import write_table
+from pipeline.synthetic import FORMATS
+
+
+@dataclass(frozen=True)
+class Form:
+    write: Callable[[Path, Iterable[pa.Table]], None]
+    suffix: str = ".log"
+    delimiter: str | None = " "  # for the baseline; None where the file is not text
+    workload: workloads.Workload = workloads.ordinary
+
+
+def _write_table(path: Path, batches: Iterable[pa.Table]) -> None:
+    write_table(path, batches, SCHEMA)
+
+
+FORMS = {
+    "lsf": Form(FORMATS["lsf"].write),
+    "slurm": Form(FORMATS["slurm"].write, delimiter="|"),
+    "pbs": Form(FORMATS["pbs"].write),
+    "sge": Form(FORMATS["sge"].write, delimiter=":"),
+    "sacct-fixed": Form(text_forms.SACCT_FIXED.write, delimiter="|"),
+    "jobcomp": Form(text_forms.JOBCOMP.write),
+    "vovsql": Form(text_forms.VOVSQL.write, workload=workloads.plain_ids),
+    "swf": Form(text_forms.SWF.write, ".swf", workload=workloads.plain_ids),
+    "qstat": Form(text_forms.QSTAT.write, delimiter="=", workload=workloads.plain_ids),
+    "qacct": Form(text_forms.QACCT.write, delimiter="|"),
+    "sacct-json": Form(json_forms.SACCT_JSON.write, ".json", ","),
+    "qstat-json": Form(json_forms.QSTAT_JSON.write, ".json", ",", workloads.plain_ids),
+    "ocs": Form(json_forms.OCS.write, ".jsonl", ","),
+    "table": Form(_write_table, ".csv", ","),
+    "parquet": Form(_write_table, ".parquet", None),
+    "sqlite": Form(_write_table, ".db", None),
+    "jsonl": Form(_write_table, ".jsonl", ","),
+}

@@ -1,0 +1,67 @@
+"""The ordinary workload and awkward variations on it. Each takes a job count and gives batches."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.jobs.columns import SCHEMA
+from pipeline.synthetic import generate
+
+Workload = Callable[..., Iterator[pa.Table]]
+
+_WIDE_HOSTS = 4096
+
+
+def _numbered(jobs: int, batch_jobs: int = 10_000, **options: Any) -> Iterator[tuple[pa.Table, Any]]:
+    """Batches small enough for the longest records, each with its rows' positions in the whole."""
+    done = 0
+    for batch in generate(jobs, **options):
+        for offset in range(0, len(batch), batch_jobs):
+            part = batch.slice(offset, batch_jobs)
+            yield part, np.arange(done, done := done + len(part))
+
+
+def _with(batch: pa.Table, **changed: Any) -> pa.Table:
+    return pa.table({name: changed.get(name, batch[name]) for name in SCHEMA.names}).cast(SCHEMA)
+
+
+def ordinary(jobs: int, **options: Any) -> Iterator[pa.Table]:
+    return (batch for batch, _ in _numbered(jobs, **options))
+
+
+def ten_years(jobs: int) -> Iterator[pa.Table]:
+    return generate(jobs, days=3650)
+
+
+def plain_ids(jobs: int, **options: Any) -> Iterator[pa.Table]:
+    """For forms that know no arrays, or show only a job's last attempt."""
+    return (_with(batch, job_id=position + 1) for batch, position in _numbered(jobs, **options))
+
+
+def distinct_shapes(jobs: int) -> Iterator[pa.Table]:
+    """No two jobs have the same cores and memory."""
+    for batch, position in _numbered(jobs):
+        size, cores = np.divmod(position * 15_485_863 % jobs, 64)  # a prime, so a shuffle
+        mem_gb = (1024 + size * max(1, 16_000_000 // jobs)) / 1024
+        yield _with(
+            batch,
+            num_cores=cores + 1,
+            num_hosts=np.ones_like(cores),
+            max_mem_gb=mem_gb,
+            requested_mem_gb=mem_gb,
+            used_mem_gb=mem_gb / 2,
+        )
+
+
+def wide_jobs(jobs: int) -> Iterator[pa.Table]:
+    """Every job runs on 4,096 hosts."""
+    totals = ("num_cores", "num_gpus", "max_mem_gb", "requested_mem_gb", "used_mem_gb", "cpu_seconds")
+    for batch, position in _numbered(jobs, batch_jobs=200):
+        wide = {name: pc.multiply(pc.divide(batch[name], batch["num_hosts"]), _WIDE_HOSTS) for name in totals}
+        for name in ("max_mem_gb", "requested_mem_gb", "used_mem_gb"):  # within the job table's limit
+            wide[name] = pc.min_element_wise(wide[name], 256.0 * _WIDE_HOSTS, skip_nulls=False)
+        wide["cpu_seconds"] = pc.round(wide["cpu_seconds"])
+        yield _with(batch, num_hosts=np.full_like(position, _WIDE_HOSTS), **wide)
