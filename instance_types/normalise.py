@@ -24,6 +24,7 @@ class Quotes:
     source: str
     prices: dict[str, dict[str, float]] = field(default_factory=dict)
     interruption: dict[str, str] = field(default_factory=dict)
+    specifications: dict[str, dict[str, Any]] = field(default_factory=dict)  # only the API gives any
 
     def add(self, instance_type: str, column: str, price: str | float) -> None:
         """Record a price. Zero means not sold."""

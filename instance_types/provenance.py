@@ -18,6 +18,8 @@ SNAPSHOT = "ec2instances.info snapshot"
 DERIVED = "derived after a price cut"
 OFFER_FILES = "AWS offer files"
 API = "AWS API"
+EARLIER_SPOT = "earlier Spot discounts"
+EARLIER_PLANS = "earlier plan discounts"
 
 UNDATED = "undated"
 
@@ -37,7 +39,7 @@ def notes(table: pa.Table) -> tuple[str, ...]:
     derived = [row for row in inherited if DERIVED in row["source"] and _has(row, PRICE_COLUMNS)]
     with_plans = [row for row in rows if _has(row, PLAN_COLUMNS)]
     dearer = [row for row in with_plans if _dearer_than_on_demand(row)]
-    spot_sources = {row["source"] for row in rows if row["spot"]}
+    spot_sources = {row["source"] or "" for row in rows if row["spot"]}
     sentences = []
     if edited:
         sentences.append(f"Prices of {_names(edited)} were edited and differ from the snapshot they cite.")
@@ -46,6 +48,11 @@ def notes(table: pa.Table) -> tuple[str, ...]:
         sentences.append(
             f"Savings Plan rates{which} are stand-ins: Standard Reserved Instance rates for EC2 Instance "
             "plans, and Convertible rates for Compute plans."
+        )
+    if any(EARLIER_PLANS in (row["source"] or "") for row in with_plans):
+        sentences.append(
+            "Savings Plan rates are stand-ins: the refresh had none, so earlier discounts were applied "
+            "to the new on-demand prices."
         )
     if dearer:
         sentences.append(f"A Savings Plan rate is above the on-demand price for {_names(dearer)}.")
@@ -56,15 +63,24 @@ def notes(table: pa.Table) -> tuple[str, ...]:
         )
     if any(row["spot"] for row in inherited):
         sentences.append("Spot prices are indicative: they are averages on the day of the snapshot.")
-    if OFFER_FILES in spot_sources:
+    if any(EARLIER_SPOT in source for source in spot_sources):
+        sentences.append(
+            "Spot prices are stand-ins: the refresh had none, so earlier discounts were applied "
+            "to the new on-demand prices."
+        )
+    if any(source.startswith(OFFER_FILES) and EARLIER_SPOT not in source for source in spot_sources):
         sentences.append(
             "Spot prices are indicative: they are on-demand prices less the Spot Advisor's 30-day saving."
         )
     if API in spot_sources:
-        sentences.append("Spot prices are indicative: they are recent averages over time and zones.")
-    if inherited and all(row["source"] is None or row["source"].startswith(SNAPSHOT) for row in rows):
+        sentences.append("Spot prices are indicative: they are a week's averages over time and zones.")
+    if inherited:
+        newer = {row["instance_type"] for row in rows} - set(
+            pc.unique(snapshot()["instance_type"]).to_pylist()
+        )
         sentences.append(
-            "Instance types newer than the snapshot are left out until `hpccost prices update` is run."
+            f"{'Other instance' if newer else 'Instance'} types newer than the snapshot are left out until "
+            "`hpccost prices update` is run."
         )
     return tuple(sentences)
 
@@ -78,9 +94,10 @@ def _from_snapshot(table: pa.Table, rows: list[Row]) -> tuple[list[Row], list[Ro
         original = originals.get((row["region"], row["instance_type"]))
         if original and row["source"] in (None, original["source"]):
             changed = [name for name in PRICE_COLUMNS if row[name] != original[name]]
-            # Without a citation, one equal price is no sign of a copy: AWS rarely moves on-demand prices.
             standing = original | dict.fromkeys(changed)
-            if row["source"] or _has(standing, PRICE_COLUMNS[1:]):
+            # On-demand prices rarely move, so only the others show that a row without a source is a copy.
+            same_plans = _has(row, PLAN_COLUMNS) and not _has(row, set(changed) & set(PLAN_COLUMNS))
+            if row["source"] or standing["spot"] or same_plans:
                 inherited.append(standing)
             if row["source"] and _has(row, changed):
                 edited.append(row)

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import pipeline
+from pipeline.cli import prices
 
 app = typer.Typer(
     help="What an HPC cluster's workload would cost on AWS, from its accounting logs.",
@@ -32,3 +33,4 @@ def _options(
 
 
 # Commands
+app.add_typer(prices.app, name="prices")
