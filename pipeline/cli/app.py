@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import pipeline
-from pipeline.cli import prices
+from pipeline.cli import init, prices
 
 app = typer.Typer(
     help="What an HPC cluster's workload would cost on AWS, from its accounting logs.",
@@ -34,3 +34,4 @@ def _options(
 
 # Commands
 app.add_typer(prices.app, name="prices")
+app.command()(init.init)

@@ -1,5 +1,6 @@
 """The job table as JSON Lines: one object per run, keyed by column name."""
 
+import contextlib
 import functools
 import itertools
 import json
@@ -10,6 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.json
 
 from pipeline.errors import HpccostError
 from pipeline.progress import Progress
@@ -21,6 +23,7 @@ from pipeline.sheets.typed import BATCH_ROWS, typed_cells
 OPENING = re.compile(rb"\s*(\[\s*)?\{")
 MAX_DEPTH = 32
 
+_SAMPLE_LINES = 50
 _STRING = re.compile(rb'"(?:[^"\\]|\\.?)*+"?')
 
 
@@ -49,13 +52,13 @@ def _json_text(column: pa.Array) -> pa.Array:
 
 def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Progress) -> Sheet:
     def load(data: bytes, first_line: int, needed: Collection[str] = ()) -> Cells:
-        records, lines = _records(path, data, first_line)
-        keys = list(set().union(*records))
-        columns = {
-            name: list(map(dict.get, records, itertools.repeat(keys[position])))
-            for name, position in match_columns(str(path), keys, schema.names, needed).items()
-        }
-        return typed_cells(columns, len(records), lambda row: f"line {lines[row]}")
+        check_utf8(path, data, first_line)
+        lines = {number: line for number, line in enumerate(data.splitlines(), first_line) if line.strip()}
+        by_key = _columns(path, data, lines)
+        keys, numbers = list(by_key), list(lines)
+        positions = match_columns(str(path), keys, schema.names, needed)
+        columns = {name: by_key[keys[position]] for name, position in positions.items()}
+        return typed_cells(columns, len(numbers), lambda row: f"line {numbers[row]}")
 
     def blocks() -> Iterator[Callable[[], Cells]]:
         return (functools.partial(load, *block) for block in line_blocks(path, progress))
@@ -63,27 +66,37 @@ def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Pro
     return Sheet(str(path), schema, tuple(load(*next(line_blocks(path)), required).columns), blocks)
 
 
-def _records(path: Path, data: bytes, first_line: int) -> tuple[list[dict[str, Any]], list[int]]:
-    check_utf8(path, data, first_line)
-    numbered = {number: line for number, line in enumerate(data.splitlines(), first_line) if line.strip()}
-    records: list[dict[str, Any]] = []
-    decode = json.JSONDecoder().decode
-    for number, line in numbered.items():
+def _columns(path: Path, data: bytes, lines: dict[int, bytes]) -> dict[str, Any]:
+    for number, line in lines.items():
         if (b"[" in line or line.rfind(b"{") > 0) and _depth(line) > MAX_DEPTH:
             raise HpccostError(f"{path}, line {number} is over the limit of {MAX_DEPTH} levels of nesting.")
-        try:
-            record = decode(line.decode())
-        except ValueError as error:
-            record = error
-        if not isinstance(record, dict):
-            # A first line like this is more likely a scheduler's JSON export than a damaged table.
-            kind = HpccostError if records or first_line > 1 else MissingColumnsError
-            reason = f" ({record.msg})" if isinstance(record, json.JSONDecodeError) else ""
-            raise kind(
-                f"{path}, line {number} is not one JSON object{reason}. A job table has one object per line."
-            )
-        records.append(record)
-    return records, list(numbered)
+    records = (_record(path, number, line) for number, line in lines.items())
+    sample = list(itertools.islice(records, _SAMPLE_LINES))
+    # Left to itself, Arrow would take text for timestamps and drop the difference between UTC and local time.
+    texts = {key: pa.string() for record in sample for key, value in record.items() if isinstance(value, str)}
+    with contextlib.suppress(pa.ArrowException, UnicodeError):
+        table = pyarrow.json.read_json(
+            pa.BufferReader(data),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+            pyarrow.json.ParseOptions(pa.schema(texts)),
+        )
+        if len(table) == len(lines) and not any(map(pa.types.is_timestamp, table.schema.types)):
+            return {key: table[key].combine_chunks() for key in table.column_names}
+    # Arrow has no type for a key that holds both 7 and "8_1", and names no line when it fails.
+    sample += records
+    return {key: [record.get(key) for record in sample] for key in set().union(*sample)}
+
+
+def _record(path: Path, number: int, line: bytes) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except ValueError:
+        record = None
+    if not isinstance(record, dict):
+        # A first line like this is more likely a scheduler's JSON export than a damaged table.
+        kind = MissingColumnsError if number == 1 else HpccostError
+        raise kind(f"{path}, line {number} is not one JSON object. A job table has one object per line.")
+    return record
 
 
 def _depth(line: bytes) -> int:
