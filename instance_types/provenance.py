@@ -23,6 +23,8 @@ EARLIER_PLANS = "earlier plan discounts"
 
 UNDATED = "undated"
 
+_COMPARED = ["region", "instance_type", "source", *PRICE_COLUMNS]
+
 Row = dict[str, Any]
 
 
@@ -33,7 +35,7 @@ def oldest_date(table: pa.Table) -> str:
 
 def notes(table: pa.Table) -> tuple[str, ...]:
     """Sentences that are true of these rows."""
-    rows = table.to_pylist()
+    rows = table.select(_COMPARED).to_pylist()
     inherited, edited = _from_snapshot(table, rows)
     stand_ins = [row for row in inherited if _has(row, PLAN_COLUMNS)]
     derived = [row for row in inherited if DERIVED in row["source"] and _has(row, PRICE_COLUMNS)]
@@ -62,7 +64,7 @@ def notes(table: pa.Table) -> tuple[str, ...]:
             "scaled to its 2026 prices in us-east-1."
         )
     if any(row["spot"] for row in inherited):
-        sentences.append("Spot prices are indicative: they are averages on the day of the snapshot.")
+        sentences.append("Spot prices are indicative: they date from the snapshot, and Spot prices move.")
     if any(EARLIER_SPOT in source for source in spot_sources):
         sentences.append(
             "Spot prices are stand-ins: the refresh had none, so earlier discounts were applied "
@@ -88,7 +90,7 @@ def notes(table: pa.Table) -> tuple[str, ...]:
 def _from_snapshot(table: pa.Table, rows: list[Row]) -> tuple[list[Row], list[Row]]:
     """The snapshot's rows, cut down to the prices still standing; and the rows that were edited."""
     nearby = snapshot().filter(pc.is_in(snapshot()["region"], pc.unique(table["region"])))
-    originals = {(row["region"], row["instance_type"]): row for row in nearby.to_pylist()}
+    originals = {(row["region"], row["instance_type"]): row for row in nearby.select(_COMPARED).to_pylist()}
     inherited, edited = [], []
     for row in rows:
         original = originals.get((row["region"], row["instance_type"]))

@@ -50,7 +50,7 @@ def _checked_columns(rows: Rows) -> dict[str, pa.Array]:
     columns = {name: rows.column(name) for name in SCHEMA.names}
     for name, column in columns.items():
         if pa.types.is_string(column.type):
-            text = pc.utf8_trim_whitespace(column)
+            text = pc.utf8_trim_whitespace(pc.replace_substring_regex(column, r"[\s\p{Z}]+", " "))
             rows.refuse(pc.match_substring_regex(text, r"\p{Cc}"), name, "holds a control character.")
             columns[name] = _null_where(text, "")
         elif not pa.types.is_boolean(column.type):

@@ -14,6 +14,7 @@ from instance_types import SCHEMA, PriceError, provenance
 from instance_types.columns import REGION
 from instance_types.embedded import snapshot
 from instance_types.errors import nearest_regions
+from instance_types.names import family
 from instance_types.normalise import Quotes
 from instance_types.refresh import RegionUpdate, refresh
 from pipeline import prices
@@ -118,9 +119,7 @@ def _matching(table: pa.Table, patterns: list[str]) -> pa.Table:
     chosen: set[str] = set()
     for pattern in patterns:
         found = {
-            name
-            for name in set(names)
-            if fnmatchcase(name, pattern) or fnmatchcase(name.partition(".")[0], pattern)
+            name for name in set(names) if fnmatchcase(name, pattern) or fnmatchcase(family(name), pattern)
         }
         if not found:
             log.warning("No instance type here matches %s.", pattern)
@@ -134,7 +133,7 @@ def _matching(table: pa.Table, patterns: list[str]) -> pa.Table:
 
 
 def _in_reading_order(table: pa.Table) -> pa.Table:
-    families = [name.partition(".")[0] for name in table["instance_type"].to_pylist()]
+    families = [family(name) for name in table["instance_type"].to_pylist()]
     keys = ("region", "family", "vcpus", "instance_type")
     ordered = table.append_column("family", [families]).sort_by([(key, "ascending") for key in keys])
     return ordered.drop_columns("family")

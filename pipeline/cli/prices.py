@@ -176,10 +176,12 @@ def _changes(update: "RegionUpdate") -> list[str]:
 
 def _by_family(names: tuple[str, ...]) -> str:
     """Hundreds of types can be new, so a family with many is named once."""
+    from instance_types.names import family
+
     families: dict[str, list[str]] = {}
     for name in names:
-        families.setdefault(name.partition(".")[0], []).append(name)
+        families.setdefault(family(name), []).append(name)
     return ", ".join(
-        f"{family} ({len(sizes)} sizes)" if len(sizes) > 2 else ", ".join(sizes)
-        for family, sizes in families.items()
+        f"{name} ({len(sizes)} sizes)" if len(sizes) > 2 else ", ".join(sizes)
+        for name, sizes in families.items()
     )

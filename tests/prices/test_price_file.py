@@ -119,6 +119,7 @@ def test_row_limit(load, monkeypatch):
     [
         lambda frame: frame,
         lambda frame: frame.drop(columns="source"),
+        lambda frame: frame.assign(source=frame.source.str.replace(" ", "\u00a0")),
         lambda frame: frame.assign(as_of="5/2/24"),
     ],
 )
