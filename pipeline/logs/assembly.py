@@ -1,0 +1,192 @@
+"""Everything that needs all chunks: duplicates, steps and tasks in other chunks, and the site's facts."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB, SCHEMA, WIDE_SCHEMA
+from pipeline.jobs.ledger import Assumption
+from pipeline.jobs.site_facts import assume_gpus, gpu_assumption, host_counts
+from pipeline.logs import joins, lsf_memory
+from pipeline.logs.chunks import UNIT_NOTE, Chunk, Result
+from pipeline.logs.hosts import HostSizes
+from pipeline.logs.records import PART, Note
+from pipeline.logs.spool import Extent, Spool
+from pipeline.logs.text import Array
+from pipeline.settings.model import Config
+
+BATCH_ROWS = 120_000
+_Site = tuple[str, str | None]  # a scheduler, and the name that `site.clusters` gives its logs
+
+
+@dataclass
+class _Stored:
+    """A chunk's jobs in the spool, and what is still to be done to them."""
+
+    site: _Site
+    extent: Extent
+    index: Array
+    notes: tuple[Note, ...]
+    dropped: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    part_rows: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    parts: Array = field(default_factory=lambda: np.zeros(0, PART))
+
+
+class Assembly:
+    def __init__(self, spool: Spool, config: Config, all_columns: bool) -> None:
+        self.schema = WIDE_SCHEMA if all_columns else SCHEMA
+        self._spool, self._config = spool, config
+        self._stored: list[_Stored] = []
+        self._parts = [np.zeros(0, PART)]
+        self._clusters: dict[str | None, int] = {None: 0}
+        self._gpu_clusters: set[tuple[str, str | None]] = set()
+        self._all_clusters: set[tuple[str, str | None]] = set()
+        self._grants: dict[_Site, list[Extent]] = defaultdict(list)
+        self._unit_evidence: dict[_Site, Array] = {}
+        self._units: dict[_Site, tuple[str, Note]] = {}
+        self._host_sizes: dict[_Site, HostSizes] = {}
+        self._mixed = False
+
+    def add(self, chunk: Chunk, result: Result) -> None:
+        site = chunk.reader.scheduler, chunk.cluster
+        self._parts.append(result.parts)
+        self._gpu_clusters |= {(site[0], name) for name in result.gpu_clusters}
+        if result.largest_grants is not None:
+            self._grants[site].append(self._spool.put(result.largest_grants))
+        if result.unit_evidence is not None:
+            self._unit_evidence[site] = result.unit_evidence + self._unit_evidence.get(site, 0)
+        if result.jobs is not None:
+            codes = np.array(
+                [self._clusters.setdefault(name, len(self._clusters)) for name in result.clusters]
+            )
+            self._all_clusters |= {(site[0], name) for name in result.clusters}
+            index = np.require(result.index, requirements="W")
+            index["cluster"] = codes[index["cluster"]]
+            self._stored.append(_Stored(site, self._spool.put(result.jobs), index, result.notes))
+
+    def settle(self, files: int) -> tuple[Array, Array]:
+        """Call once, after the last chunk. Returns the jobs and the duplicates in each file."""
+        jobs, duplicates = np.zeros((2, files), np.int64)
+        if not self._stored:
+            return jobs, duplicates
+        self._mixed = len({stored.site[0] for stored in self._stored}) > 1
+        setting = self._config.site.lsf.memory_unit
+        self._units = {
+            site: lsf_memory.choose_unit(setting, seen) for site, seen in self._unit_evidence.items()
+        }
+        for stored, rows in zip(
+            self._stored, joins.second_copies([each.index for each in self._stored]), strict=True
+        ):
+            if len(rows):
+                duplicates += np.bincount(stored.index["file"][rows], minlength=files)
+                stored.index, stored.dropped = np.delete(stored.index, rows), rows
+            jobs += np.bincount(stored.index["file"], minlength=files)
+        parts, self._parts = np.concatenate(self._parts), []
+        found = joins.parts_by_chunk([stored.index for stored in self._stored], parts)
+        for stored, (rows, parts) in zip(self._stored, found, strict=True):
+            stored.part_rows, stored.parts = rows, parts
+        return jobs, duplicates
+
+    def assumptions(self) -> tuple[Assumption, ...]:
+        counts: Counter[Note] = Counter()
+        for stored in self._stored:
+            for bit, note in enumerate(stored.notes):
+                worded = self._units[stored.site][1] if note == UNIT_NOTE else note
+                counts[worded] += int(np.count_nonzero(stored.index["notes"] & (1 << bit)))
+        stated = [
+            Assumption(*note, jobs) for note, jobs in sorted(counts.items(), key=lambda each: each[0]) if jobs
+        ]
+        if self._may_assume_gpus() and (
+            jobs := sum(len(batch) - batch["gpus_assumed"].null_count for batch in self.batches())
+        ):
+            stated.append(gpu_assumption(jobs, self._config.site))
+        return tuple(stated)
+
+    def batches(self) -> Iterator[pa.Table]:
+        tables: list[pa.Table] = []
+        for stored in self._stored:
+            tables.append(self._finish(stored))
+            if sum(map(len, tables)) >= BATCH_ROWS or stored is self._stored[-1]:
+                batch, tables = pa.concat_tables(tables), []
+                if self._may_assume_gpus():
+                    batch = assume_gpus(batch, self._config.site, self._recorded_gpus()).cast(self.schema)
+                yield batch
+        if not self._stored:
+            yield self.schema.empty_table()
+
+    def _name(self, scheduler: str, cluster: str | None) -> str | None:
+        return cluster or (scheduler if self._mixed else None)
+
+    def _recorded_gpus(self) -> set[str | None]:
+        return set(itertools.starmap(self._name, self._gpu_clusters))
+
+    def _may_assume_gpus(self) -> bool:
+        if self._config.site.gpus != "auto":
+            return self._config.site.gpus != "none"
+        return not set(itertools.starmap(self._name, self._all_clusters)) <= self._recorded_gpus()
+
+    def _finish(self, stored: _Stored) -> pa.Table:
+        table = self._spool.table(stored.extent)
+        if len(stored.dropped):
+            table = table.take(np.delete(np.arange(len(table)), stored.dropped))
+        columns = {
+            name: column.combine_chunks()
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        }
+        columns = {
+            each.name: pa.nulls(len(table), each.type) for each in self.schema if each.name not in columns
+        } | columns
+        names = pa.array([self._name(stored.site[0], name) for name in self._clusters], pa.string())
+        columns["cluster"] = names.take(np.ascontiguousarray(stored.index["cluster"]))
+        if len(stored.parts):
+            _fold_parts(columns, stored.part_rows, stored.parts)
+        if "whole_hosts" in columns:
+            held = self._sizes(stored.site).total_cores(columns["whole_hosts"]).clip(max=MAX_CORES)
+            columns["num_cores"] = pa.array(
+                np.maximum(columns["num_cores"].to_numpy(), held).astype(np.int32)
+            )
+        if "unitless_mem" in columns:
+            size = pc.multiply(columns["unitless_mem"], lsf_memory.UNIT_GB[self._units[stored.site][0]])
+            size = pc.if_else(pc.less_equal(size, MAX_MEM_GB), size, None)
+            columns["requested_mem_gb"] = pc.coalesce(columns["requested_mem_gb"], size)
+        fallback = columns["used_mem_gb"].fill_null(0)
+        if default := self._config.workload.default_max_mem_gb:
+            per_job = np.minimum(
+                host_counts(pa.table(columns), self._config.site) * float(default), MAX_MEM_GB
+            )
+            fallback = pc.max_element_wise(fallback, per_job)
+        columns["max_mem_gb"] = pc.coalesce(columns["requested_mem_gb"], fallback)
+        return pa.Table.from_arrays([columns[name] for name in self.schema.names], schema=self.schema)
+
+    def _sizes(self, site: _Site) -> HostSizes:
+        if site not in self._host_sizes:
+            seen = map(self._spool.table, self._grants[site])
+            self._host_sizes[site] = HostSizes(seen, self._config.site.host_cores)
+        return self._host_sizes[site]
+
+
+def _fold_parts(columns: dict[str, pa.Array], rows: Array, parts: Array) -> None:
+    """Add CPU time and hosts. The peak is the sum over hosts of the largest part on each."""
+    peak, cpu, hosts = (
+        np.array(columns[name].cast(pa.float64()).to_numpy(zero_copy_only=False))
+        for name in ("used_mem_gb", "cpu_seconds", "num_hosts")
+    )
+    jobs = np.unique(rows)
+    own = columns["own_host"].to_numpy()[jobs] if "own_host" in columns else np.zeros(len(jobs), np.uint64)
+    peaks = np.append(peak[jobs], np.where(parts["mem_gb"] <= MAX_MEM_GB, parts["mem_gb"], np.nan))
+    job, host = np.append(jobs, rows), np.append(own, parts["host"])
+    order = np.lexsort((host, job))
+    job, host = job[order], host[order]
+    first = np.flatnonzero(np.append(True, (job[1:] != job[:-1]) | (host[1:] != host[:-1])))
+    total = np.bincount(job[first], np.nan_to_num(np.fmax.reduceat(peaks[order], first)))[jobs]
+    peak[jobs] = np.where(total > 0, np.minimum(total, MAX_MEM_GB), np.nan)
+    cpu[jobs] += np.bincount(rows, np.nan_to_num(parts["cpu"], posinf=0).clip(0))[jobs]
+    if "own_host" in columns:
+        hosts[jobs] = np.bincount(job[first])[jobs]
+    for name, values in (("used_mem_gb", peak), ("cpu_seconds", cpu), ("num_hosts", hosts)):
+        columns[name] = pa.array(values, mask=np.isnan(values)).cast(columns[name].type)

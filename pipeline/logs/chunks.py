@@ -1,0 +1,199 @@
+"""The work on one chunk, the same on a thread and on a Dask worker."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.jobs.columns import SCHEMA, WIDE_SCHEMA
+from pipeline.logs import limits, lsf_memory
+from pipeline.logs.formats import PADDING, Block, Reader, Unreadable
+from pipeline.logs.joins import INDEX, mix
+from pipeline.logs.records import PART, Note, Options, Records, Runs
+from pipeline.logs.sources import Piece
+from pipeline.logs.text import Array, Text
+
+EXCLUSIVE_NOTE = Note(
+    "site.host_cores",
+    "Exclusive jobs were given whole hosts, sized by the config or else by the largest grant seen there.",
+)
+NO_REQUEST_NOTE = Note(
+    "workload.default_max_mem_gb",
+    "Jobs with no memory request were sized by their measured peak, or by the default where that is larger.",
+)
+UNIT_NOTE = Note("site.lsf.memory_unit", "")  # worded once the unit is chosen
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A piece of a large file, or several small files."""
+
+    reader: Reader
+    cluster: str | None  # from `site.clusters`
+    pieces: tuple[Piece, ...]
+    label: str  # names the file in a message
+
+    def by_reference(self) -> "Chunk":
+        return replace(self, pieces=tuple(piece.by_reference() for piece in self.pieces))
+
+
+@dataclass
+class Result:
+    """Tables are serialised here, so that the one thread that spools them has little to do."""
+
+    lines: list[int]  # line breaks in each piece
+    invalid: list[tuple[int, int, str, bytes]]  # piece, line within it, reason and record
+    skipped: Counter[tuple[int, str]] = field(default_factory=Counter)  # by file and reason
+    jobs: pa.Buffer | None = None
+    index: Array = field(default_factory=lambda: np.empty(0, INDEX))
+    notes: tuple[Note, ...] = ()  # by bit of the index's `notes`
+    clusters: tuple[str | None, ...] = (None,)  # by the index's `cluster`
+    gpu_clusters: frozenset[str | None] = frozenset()
+    parts: Array = field(default_factory=lambda: np.empty(0, PART))
+    largest_grants: pa.Buffer | None = None
+    unit_evidence: Array | None = None
+    leftovers: pa.Buffer | None = None
+
+
+def parse_chunk(chunk: Chunk, options: Options) -> Result:
+    if damage := chunk.pieces[0].damage:
+        return Result([0], [(0, 0, damage, bytes(chunk.pieces[0].data))])
+    loaded = [piece.load() for piece in chunk.pieces]
+    block = Block(loaded[0] if len(loaded) == 1 else b"\n".join(loaded))
+    sizes = np.array([len(data) for data in loaded])
+    starts = np.cumsum(sizes + 1) - sizes - 1
+    first_lines = np.searchsorted(block.newlines, starts)
+    files = np.array([piece.file for piece in chunk.pieces])
+
+    def piece_of(text: Text) -> Array:
+        return np.searchsorted(starts, text.start, "right") - 1
+
+    result = Result((np.searchsorted(block.newlines, starts + sizes) - first_lines).tolist(), [])
+    with np.errstate(all="ignore"):  # unknown and unreadable values are NaN and infinity
+        try:
+            runs = chunk.reader.read(block, options)
+        except Unreadable as error:
+            raise Unreadable(f"{chunk.label} {error}") from None
+        records = runs.fields.records
+        piece = piece_of(records.text)
+        _tabulate(runs, chunk, options, files[piece[runs.fields.rows]], result)
+    _account(records, block, piece, first_lines, files, result)
+    if runs.leftovers is not None and len(runs.leftovers):
+        result.leftovers = _pack({"file": files[piece_of(runs.leftovers)], "text": runs.leftovers.binary()})
+    return result
+
+
+def _account(
+    records: Records, block: Block, piece: Array, first_lines: Array, files: Array, result: Result
+) -> None:
+    for verdict, code in records.verdicts.items():
+        if not verdict.invalid:
+            for file, count in zip(
+                files.tolist(), np.bincount(piece[records.codes == code]).tolist(), strict=False
+            ):
+                result.skipped[file, verdict.reason] += count
+    reasons = {code: verdict.reason for verdict, code in records.verdicts.items()}
+    rows = records.rejected()
+    text, data = records.text.take(rows), block.data
+    before = np.searchsorted(block.newlines, text.start)
+    breaks = np.concatenate([[-1], block.newlines, [len(data)]])
+    spans = (breaks[before] + 1, text.start, text.end, breaks[np.searchsorted(block.newlines, text.end) + 1])
+    columns = (piece[rows], before - first_lines[piece[rows]], records.codes[rows], *spans)
+    for where, line, code, line_start, start, end, line_end in zip(
+        *(each.tolist() for each in columns), strict=True
+    ):
+        # Give a record back the padding that was trimmed, unless it shares its line with others.
+        if start - line_start < 1024 > line_end - end and not (
+            data[line_start:start] + data[end:line_end]
+        ).strip(PADDING):
+            start, end = line_start, line_end
+        result.invalid.append((where, line, reasons[code], bytes(data[start:end])))
+
+
+def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: Result) -> None:
+    columns, fields = runs.columns, runs.fields
+    ids = Text.of(columns["job_id"]).hashes()
+    scheduler = Text.of([chunk.reader.scheduler]).hashes()
+    key = mix(ids, scheduler, columns.get("submit_time", scheduler), columns["start_time"])
+    limits.enforce(runs)
+    valid = fields.records.codes[fields.rows] == 0
+    start, finish = columns["start_time"], columns["finish_time"]
+    opens, closes = options.window
+    if opens is not None:
+        fields.skip((finish <= opens) & (start < opens), "outside_window")
+    if closes is not None:
+        fields.skip(start >= closes, "outside_window")
+    kept = fields.records.codes[fields.rows] == 0
+
+    codes, names = Text.of(columns.pop("cluster", pa.nulls(len(fields)))).distinct()
+    result.clusters = tuple(name or chunk.cluster for name in names.to_pylist())
+    extra = _site_evidence(runs, valid, result)
+    result.gpu_clusters = frozenset(
+        result.clusters[code] for code in np.unique(codes[valid & (columns["num_gpus"] > 0)])
+    )
+    salt = mix(scheduler, Text.of([chunk.cluster]).hashes())
+    result.parts = runs.parts
+    result.parts["family"] = mix(runs.parts["family"], salt)
+
+    schema = WIDE_SCHEMA if options.all_columns else SCHEMA
+    arrays = {
+        name: _typed(columns[name], schema.field(name).type) for name in schema.names if name in columns
+    }
+    notes = {note: mask for note, mask in runs.notes.items() if mask.any()}
+    running = pc.is_in(
+        arrays.get("state", pa.nulls(len(fields), pa.string())), pa.array(["RUNNING", "SUSPENDED"])
+    )
+    index = np.zeros(len(fields), INDEX)
+    index["key"], index["family"] = key, mix(ids if runs.family is None else runs.family, salt)
+    index["start"], index["finish"], index["file"], index["cluster"] = start, finish, files, codes
+    index["notes"] = sum(mask.astype(np.uint32) << bit for bit, mask in enumerate(notes.values()))
+    index["finished"] = ~np.asarray(running)
+    index["detail"] = sum(_filled(array) for name, array in arrays.items() if name in SCHEMA.names)
+    result.notes, result.index = tuple(notes), index if kept.all() else index[kept]
+    filled = {name: array for name, array in (arrays | extra).items() if array.null_count < len(array)}
+    if kept.any():
+        result.jobs = _pack(pa.table(filled) if kept.all() else pa.table(filled).filter(kept))
+
+
+def _site_evidence(runs: Runs, valid: Array, result: Result) -> dict[str, pa.Array]:
+    """Gather what settles a site's facts, from all dates; return the columns that await them."""
+    extra = {}
+    unasked = np.isnan(runs.columns["requested_mem_gb"])
+    if runs.grants is not None:
+        result.largest_grants = _pack(runs.grants.largest(valid))
+        if runs.exclusive is not None and runs.exclusive.any():
+            extra["whole_hosts"] = runs.grants.host_lists(runs.exclusive)
+            runs.notes[EXCLUSIVE_NOTE] = runs.exclusive
+    if runs.unitless_mem is not None:
+        known = (runs.unitless_mem, runs.columns["used_mem_gb"], runs.columns["num_hosts"])
+        result.unit_evidence = lsf_memory.evidence(*(values[valid] for values in known))
+        extra["unitless_mem"] = _typed(runs.unitless_mem, pa.float64())
+        runs.notes[UNIT_NOTE] = runs.unitless_mem > 0
+        unasked &= ~runs.notes[UNIT_NOTE]
+    if runs.host is not None:
+        extra["own_host"] = pa.array(runs.host)
+    runs.notes[NO_REQUEST_NOTE] = unasked
+    return extra
+
+
+def _typed(values: Array | pa.Array, kind: pa.DataType) -> pa.Array:
+    if isinstance(values, pa.Array):
+        return values
+    numbers = values if kind == pa.float64() else values.round().astype(f"i{kind.bit_width // 8}")
+    valid = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))
+    return pa.Array.from_buffers(kind, len(values), [valid, pa.py_buffer(np.ascontiguousarray(numbers))])
+
+
+def _filled(array: pa.Array) -> Array | int:
+    if array.null_count in (0, len(array)):
+        return int(array.null_count == 0)
+    return np.asarray(array.is_valid()).view(np.uint8)
+
+
+def _pack(columns: pa.Table | dict[str, Array | pa.Array]) -> pa.Buffer:
+    table, sink = pa.table(columns), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()

@@ -1,0 +1,118 @@
+"""What a format supplies: how it is recognised, where it may be cut, and how a chunk of it is read."""
+
+import itertools
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from pipeline.errors import HpccostError
+from pipeline.logs.records import Options, Runs
+from pipeline.logs.text import Array, Text, as_bytes
+
+HEAD_BYTES = 2**20
+HEAD_LINES = 200
+PADDING = b" \r\0"  # a crash can leave a run of zero bytes before the next record
+_LINE = re.compile(rb"[^\n]+")
+_TITLE = re.compile(rb"(?!.*\d{9})[^\0-\x08\x0e-\x1f]{1,200}")
+
+
+class Unreadable(HpccostError):
+    """A file is of this format but cannot be priced. The message follows the file's name: "has no ..."."""
+
+
+@dataclass(frozen=True)
+class Head:
+    """The start of a file, decompressed and without a byte order mark."""
+
+    data: bytes
+    forced: bool = False  # the user named this file's format
+
+    def lines(self, offset: int = 0) -> Iterator[tuple[int, bytes]]:
+        """The first lines that are neither blank nor `#` comments, each with its offset."""
+        lines = ((found.start(), found[0].strip(PADDING)) for found in _LINE.finditer(self.data, offset))
+        return itertools.islice(
+            (each for each in lines if each[1].strip() and each[1][:1] != b"#"), HEAD_LINES
+        )
+
+    def find_records(self, is_record: Callable[[bytes], object]) -> int | None:
+        """Where the records begin, past any title; None if no line is one.
+
+        Lines that look like neither stay in, to be reported as invalid.
+        """
+        begin = None
+        for offset, line in self.lines():
+            if is_record(line):
+                return offset if begin is None else begin
+            if begin is None and not _TITLE.fullmatch(line):
+                begin = offset
+        return 0 if self.forced else None
+
+
+class Block:
+    """The bytes of a chunk. They begin where a record does."""
+
+    def __init__(self, data: bytes | bytearray) -> None:
+        self.data = data
+        self._array = as_bytes(data)
+        self.newlines = np.flatnonzero(self._array == ord("\n"))
+
+    def spans(self, start: Array, end: Array) -> Text:
+        return Text(self._array, np.array(start, np.int64), np.array(end, np.int64))
+
+    def lines(self, comment: bytes = b"#") -> Text:
+        """Lines without their padding, except blank ones and those that open with a byte of `comment`."""
+        lines = self.spans(np.append(0, self.newlines + 1), np.append(self.newlines, len(self.data)))
+        lines = lines.strip(PADDING)
+        return lines.take(lines.present & ~lines.starts_with(comment))
+
+
+@dataclass(frozen=True)
+class Reader(ABC):
+    """Reads the chunks of one file. Subclasses add, as fields, what they need from its header.
+
+    Readers are sent to other machines, and small files whose readers are equal share a chunk.
+    """
+
+    scheduler: ClassVar[str]  # forms of one scheduler can hold duplicates of each other's jobs
+    joinable: ClassVar[bool] = True  # whether two files, end to end, can be read as one
+
+    offset: int = field(default=0, compare=False, kw_only=True)  # where the file's first chunk begins
+
+    def cut(self, data: bytearray) -> int:
+        """A late offset at which a record begins, or 0 to ask for more. `data` begins with a record.
+
+        Past `MAX_RECORD_BYTES` without a cut, all up to the next line is dropped as one invalid record.
+        """
+        return data.rfind(b"\n") + 1
+
+    @abstractmethod
+    def read(self, block: Block, options: Options) -> Runs:
+        """Find the records, name their fields, and hand those to the scheduler's meaning."""
+
+    def rejoin(self, leftovers: Callable[[], Iterable[tuple[Array, Text]]]) -> Iterator[tuple[int, bytes]]:
+        """Make whole records out of `Runs.leftovers` of all chunks. Each comes and goes with its file."""
+        return iter(())
+
+
+def cut_before(data: bytearray, opens_record: Callable[[bytes], object]) -> int:
+    """The start of the last whole line that opens a record; without one nearby, the last line's end."""
+    end = last = data.rfind(b"\n")
+    for _ in range(10_000):
+        start = data.rfind(b"\n", 0, max(end, 0)) + 1
+        if start == 0:
+            return 0 if last < HEAD_BYTES or opens_record(bytes(data[: max(end, 0)])) else last + 1
+        if opens_record(bytes(data[start:end])):
+            return start
+        end = start - 1
+    return last + 1
+
+
+@dataclass(frozen=True)
+class Format:
+    description: str
+    # The reader for a file of this format, else None. Raises Unreadable for one that cannot be priced.
+    recognise: Callable[[Head], Reader | None]

@@ -1,0 +1,138 @@
+"""Recognising each file, and dealing the files out as chunks."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from pipeline.errors import HpccostError
+from pipeline.logs import sources
+from pipeline.logs.chunks import Chunk
+from pipeline.logs.formats import HEAD_BYTES, Head, Reader, Unreadable
+from pipeline.logs.registry import FORMATS
+from pipeline.logs.sources import Piece, Source, Stream
+from pipeline.logs.spool import Extent
+from pipeline.progress import Progress
+from pipeline.settings.model import Site
+
+_TASK = "Reading logs"
+# What else users bring, by its first bytes.
+_NOT_LOGS = {
+    rb"PK\x03\x04": "is a zip archive or a workbook. Unpack it, or give the log as the scheduler wrote it.",
+    rb"(?s).{257}ustar": "is a tar archive. Unpack it and give the folder.",
+    rb"\x28\xb5\x2f\xfd": "is compressed with zstd. Unpack it, or pipe zstdcat into hpccost.",
+    rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Save it as UTF-8.",
+    rb"PAR1|SQLite format|.{0,2000}\bnum_cores\b": "is a job table, not a log. Price it with hpccost report.",
+    rb"[^\r\n]*\r[^\r\n]+\r": "ends its lines with carriage returns alone. Save it with Unix line ends.",
+}
+
+
+@dataclass
+class LogFile:
+    """One input, and its running account."""
+
+    source: Source
+    format: str | None = None
+    note: str | None = None
+    refusal: str | None = None  # why a file in a folder was passed over although it is some kind of log
+    line: int = 1  # where its next piece begins
+    invalid: int = 0
+    first_invalid: str | None = None
+    skipped: Counter[str] = field(default_factory=Counter)
+    sidecar: list[Extent] = field(default_factory=list)
+
+
+class Intake:
+    def __init__(self, files: Sequence[LogFile], site: Site, format: str | None, progress: Progress) -> None:
+        if format is not None and format.lower() not in FORMATS:
+            raise HpccostError(f"--format {format} is unknown. Choose from {', '.join(FORMATS)}.")
+        self._files, self._site, self._progress = files, site, progress
+        self._forced = format is not None
+        self._candidates = [format.lower()] if format else list(FORMATS)
+
+    def chunks(self) -> Iterator[Chunk]:
+        """In input order. Small files that are read alike share a chunk."""
+        held: list[Piece] = []
+        kind: tuple[Reader, str | None] | None = None
+        size = 0
+        for reader, cluster, piece in self._pieces():
+            apart = kind != (reader, cluster) or piece.damage or size + len(piece.data) > sources.CHUNK_BYTES
+            if kind and held and apart:
+                yield self._chunk(*kind, held)
+                held, size = [], 0
+            held.append(piece)
+            kind, size = (reader, cluster), size + len(piece.data)
+            if piece.damage or not reader.joinable or size > sources.CHUNK_BYTES * 0.9:
+                yield self._chunk(*kind, held)
+                held, size = [], 0
+        if kind and held:
+            yield self._chunk(*kind, held)
+
+    def _chunk(self, reader: Reader, cluster: str | None, pieces: list[Piece]) -> Chunk:
+        first, last = (str(self._files[piece.file].source.path) for piece in (pieces[0], pieces[-1]))
+        return Chunk(reader, cluster, tuple(pieces), first if first == last else f"One of {first} to {last}")
+
+    def _pieces(self) -> Iterator[tuple[Reader, str | None, Piece]]:
+        streams = any(file.source.size is None and file.source.named for file in self._files)
+        total, done = None if streams else sum(file.source.size or 0 for file in self._files), 0
+        for number, file in enumerate(self._files):
+            if file.source.size is None and not file.source.named:
+                file.note = "It is not a regular file."
+                continue
+            with sources.open_stream(file.source) as stream:
+                if reader := self._reader(file, stream):
+                    file.line += stream.head.count(b"\n", 0, reader.offset)
+                    cluster = self._cluster(file.source)
+                    for piece in stream.pieces(number, reader):
+                        yield reader, cluster, piece
+                        self._progress(_TASK, done + stream.consumed_bytes, total)
+                if stream.damage and (reader or not file.note):
+                    file.note = (
+                        "The archive is damaged or cut short; the records before the damage were kept."
+                    )
+                done += file.source.size or stream.consumed_bytes
+        self._progress(_TASK, done, done)
+
+    def _cluster(self, source: Source) -> str | None:
+        if not self._site.clusters:
+            return None
+        paths = (source.path.as_posix(), source.path.absolute().as_posix(), source.path.name)
+        globs = self._site.clusters.items()
+        return next((name for name, glob in globs if any(fnmatchcase(path, glob) for path in paths)), None)
+
+    def _reader(self, file: LogFile, stream: Stream) -> Reader | None:
+        """The reader for a file; or None, with a note on why it is passed over."""
+        head = Head(stream.head, forced=self._forced and file.source.named)
+        if next(head.lines(), None) is None and len(head.data) < HEAD_BYTES and not stream.damage:
+            file.note = "It is empty."
+            return None
+        try:
+            if reader := self._recognise(file, head):
+                return reader
+            problem = "is not an accounting log"
+        except Unreadable as error:
+            problem = file.refusal = str(error)
+        if stream.damage and not file.refusal:
+            file.invalid, file.first_invalid = 1, stream.damage
+            file.note = "The archive is damaged, and no record could be read from it."
+        elif file.source.named:
+            known = f" in a known format ({', '.join(FORMATS)}); docs/formats.md says how to export one."
+            raise HpccostError(f"{file.source.path} {file.refusal or problem + known}")
+        else:
+            file.note = "It " + re.split(r" \(['\"]|\. ", problem)[0].rstrip(".") + "."
+            if file.refusal and "\n" in problem:  # an export that holds jobs, and that can be made again
+                logging.getLogger("hpccost").warning("Passed over: %s %s", file.source.path, problem)
+        return None
+
+    def _recognise(self, file: LogFile, head: Head) -> Reader | None:
+        for pattern, problem in _NOT_LOGS.items():
+            if re.match(pattern, head.data[:4096]):
+                raise Unreadable(problem)
+        for name in self._candidates:
+            if reader := FORMATS[name].recognise(head):
+                file.format = name
+                self._candidates.sort(key=lambda other: other != name)  # the next file is likely the same
+                return reader
+        return None

@@ -1,0 +1,118 @@
+"""Matching records by 64-bit keys: second copies of a run, and the steps and tasks of a job."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.logs.text import Array
+
+# All that stays in memory for each job. `key` stands for the id, submit and start; `notes` is a bit set.
+INDEX = np.dtype(
+    [
+        ("key", "u8"),
+        ("family", "u8"),
+        ("start", "u4"),
+        ("finish", "u4"),
+        ("file", "u4"),
+        ("cluster", "u4"),  # 0 where nothing names it
+        ("notes", "u4"),
+        ("finished", "?"),
+        ("detail", "u1"),  # how many columns are filled
+    ]
+)
+_CLOCK_SLACK_SECONDS = 3600  # a step's time can be read an hour away from its job's when clocks change
+
+
+def mix(codes: Array, *more: Array) -> Array:
+    """One hash out of a hash and some more hashes or whole numbers."""
+    for values in more:
+        whole = np.nan_to_num(values, posinf=0, neginf=0).clip(0, 2**62) if values.dtype == float else values
+        codes = (codes ^ (codes >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9) + whole.astype(np.uint64)
+    return codes
+
+
+def _positions(values: Array, among: Array) -> Array:
+    """Where each value first occurs in `among`, or -1."""
+    return np.asarray(pc.index_in(pa.array(values), pa.array(among)).fill_null(-1), np.int64)
+
+
+def is_in(values: Array, among: Array) -> Array:
+    return np.asarray(pc.is_in(pa.array(values), pa.array(among)))
+
+
+def latest_before(job_family: Array, job_order: Array, family: Array, order: Array) -> Array:
+    """For each part, the last job of its family that is not after it, or -1. Orders are below 2**32."""
+    if not len(job_family):
+        return np.full(len(family), -1)
+    job_group, group = np.split(_positions(np.append(job_family, family), job_family), [len(job_family)])
+    ranked = np.argsort(keys := job_group << 32 | job_order, kind="stable")
+    before = np.searchsorted(keys[ranked], group << 32 | order, "right") - 1
+    return np.where((before >= 0) & (job_group[ranked[before]] == group), ranked[before], -1)
+
+
+def _among(indexes: Sequence[Array], column: str, ordered: Array) -> list[Array]:
+    """For each chunk, the rows whose `column` is in the sorted array `ordered`."""
+    return [
+        np.flatnonzero(ordered.take(np.searchsorted(ordered, index[column]), mode="clip") == index[column])
+        for index in indexes
+    ]
+
+
+def _ends(rows: Sequence[Array]) -> Array:
+    return np.cumsum([len(each) for each in rows])
+
+
+def second_copies(indexes: Sequence[Array]) -> list[Array]:
+    """For each chunk, the rows to drop because another row is the same run.
+
+    The one kept is finished rather than running, then the latest to finish, the most detailed and the first.
+    """
+    keys = np.concatenate([index["key"] for index in indexes])
+    keys.sort()
+    keys = keys[1:][keys[1:] == keys[:-1]]
+    if not len(keys):
+        return [np.zeros(0, np.int64) for _ in indexes]
+    rows = _among(indexes, "key", keys)
+
+    def column(name: str) -> Array:
+        return np.concatenate([index[name][each] for index, each in zip(indexes, rows, strict=True)])
+
+    keys = column("key")
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    opens = np.append(True, keys[1:] != keys[:-1])
+    del keys
+    run = np.cumsum(opens, dtype=np.uint32) - 1
+    # An export that names no cluster overlaps one that does; two different names are two runs.
+    cluster = column("cluster")[order]
+    cluster = np.where(cluster == 0, np.maximum.reduceat(cluster, np.flatnonzero(opens))[run], cluster)
+    best_first = np.lexsort(
+        (*(~column(name)[order] for name in ("detail", "finish", "finished")), cluster, run)
+    )
+    run, cluster = run[best_first], cluster[best_first]
+    dropped = np.zeros(len(order), bool)
+    dropped[order[best_first[1:]]] = (run[1:] == run[:-1]) & (cluster[1:] == cluster[:-1])
+    return [each[mask] for each, mask in zip(rows, np.split(dropped, _ends(rows)[:-1]), strict=True)]
+
+
+def parts_by_chunk(indexes: Sequence[Array], parts: Array) -> list[tuple[Array, Array]]:
+    """For each chunk, rows and the parts that belong to them. A part logged twice counts once."""
+    parts = parts[(parts["time"] > 0) & (parts["time"] < 2**32 - _CLOCK_SLACK_SECONDS)]
+    if not len(parts):
+        return [(np.zeros(0, np.int64), parts) for _ in indexes]
+    parts = parts[np.unique(mix(parts["family"], parts["identity"], parts["time"]), return_index=True)[1]]
+    rows = _among(indexes, "family", np.sort(parts["family"]))
+    jobs = np.concatenate([index[each] for index, each in zip(indexes, rows, strict=True)])
+    time = parts["time"].astype(np.int64)
+    owner = latest_before(jobs["family"], jobs["start"], parts["family"], time)
+    early = latest_before(jobs["family"], jobs["start"], parts["family"], time + _CLOCK_SLACK_SECONDS)
+    owner = np.where(owner < 0, early, owner)
+    found = np.flatnonzero(owner >= 0)
+    found = found[time[found] - _CLOCK_SLACK_SECONDS <= jobs["finish"][owner[found]]]
+    found = found[np.argsort(owner[found], kind="stable")]
+    cuts = np.searchsorted(owner[found], _ends(rows)[:-1])
+    return list(
+        zip(np.split(np.concatenate(rows)[owner[found]], cuts), np.split(parts[found], cuts), strict=True)
+    )

@@ -1,0 +1,43 @@
+"""The unit of LSF's memory requests, which its logs leave out."""
+
+import numpy as np
+
+from pipeline.logs.records import Note
+from pipeline.logs.text import Array
+
+UNIT_GB = {"KB": 2.0**-20, "MB": 2.0**-10, "GB": 1.0, "TB": 2.0**10}
+_TRIVIAL_PEAK_GB = 1 / 32  # a job that did nothing says nothing about the unit
+_BINS_PER_DOUBLING = 4
+_BINS = 80 * _BINS_PER_DOUBLING
+
+
+def evidence(requests: Array, peaks_gb: Array, hosts: Array) -> Array:
+    """Histograms, to be summed over chunks: of requests per host, and of request over peak if both are MB."""
+    ratios = (requests * UNIT_GB["MB"] / peaks_gb)[peaks_gb >= _TRIVIAL_PEAK_GB]
+    return np.stack([_histogram(requests / np.fmax(hosts, 1)), _histogram(ratios)])
+
+
+def choose_unit(setting: str, evidence: Array) -> tuple[str, Note]:
+    """MB, unless the median job makes that implausible."""
+    unit, why = setting, "as configured"
+    if setting == "auto":
+        request, ratio = map(_median, evidence)
+        if request >= 2**21 or (request >= 2**16 and ratio >= 512):
+            unit, why = "KB", "since as MB they would be far above the measured peaks or any host's memory"
+        elif request <= 2048 and ratio <= (1 / 8 if request <= 64 else 1 / 64):
+            unit, why = "GB", "since as MB they would be far below the measured peaks"
+        else:
+            unit, why = "MB", "which is LSF's default"
+    return unit, Note("site.lsf.memory_unit", f"Memory requests without a unit were read as {unit}, {why}.")
+
+
+def _histogram(values: Array) -> Array:
+    bins = np.log2(values[np.isfinite(values) & (values > 0)]) * _BINS_PER_DOUBLING + _BINS // 2
+    return np.bincount(bins.round().clip(0, _BINS - 1).astype(int), minlength=_BINS)
+
+
+def _median(histogram: Array) -> float:
+    if not histogram.any():
+        return np.nan
+    middle = np.searchsorted(histogram.cumsum(), histogram.sum() / 2)
+    return float(2 ** ((middle - _BINS // 2) / _BINS_PER_DOUBLING))

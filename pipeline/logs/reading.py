@@ -1,0 +1,192 @@
+"""Stage one from end to end."""
+
+import contextlib
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from pipeline.errors import HpccostError
+from pipeline.jobs.ledger import FileLedger, Ledger
+from pipeline.logs import workers
+from pipeline.logs.assembly import Assembly
+from pipeline.logs.chunks import Chunk, Result
+from pipeline.logs.formats import Reader
+from pipeline.logs.intake import Intake, LogFile
+from pipeline.logs.records import Options
+from pipeline.logs.registry import FORMATS
+from pipeline.logs.sources import SIDECAR_SUFFIX, STDIN, Piece, find_sources
+from pipeline.logs.spool import Extent, Spool, open_spool
+from pipeline.logs.text import Array, Text
+from pipeline.outputs import Outputs
+from pipeline.progress import Progress, silent
+from pipeline.settings.model import Config
+from pipeline.settings.window import utc_text, window_seconds
+
+_REJOINED_PER_CHUNK = 5000
+
+
+class ParsedLogs:
+    """The jobs of some logs. It can be used until the `with` block of `read_logs` ends."""
+
+    def __init__(self, assembly: Assembly, spool: Spool, logs: Sequence[LogFile], ledger: Ledger) -> None:
+        self._assembly, self._spool, self._logs = assembly, spool, logs
+        self.ledger = ledger
+        self.schema = assembly.schema
+        self.files = tuple(log.source.path for log in logs if log.source.path != STDIN)
+
+    def batches(self) -> Iterator[pa.Table]:
+        """The job table in input order; at least one batch. May be called more than once."""
+        return self._assembly.batches()
+
+    def stage_sidecars(self, outputs: Outputs, folder: Path) -> None:
+        """Write each log's invalid records, and remove what an earlier run wrote for a log that has none."""
+        for log, name in zip(self._logs, _sidecar_names(self._logs), strict=True):
+            if log.invalid:
+                with outputs.stage(folder / name).open("wb") as file:
+                    file.writelines(map(self._spool.get, log.sidecar))
+            else:
+                outputs.remove(folder / name)
+
+
+@contextlib.contextmanager
+def read_logs(
+    paths: Sequence[Path],
+    config: Config,
+    *,
+    format: str | None = None,
+    all_columns: bool = False,
+    dask: str | None = None,
+    ignore: Collection[Path] = (),
+    progress: Progress = silent,
+) -> Iterator[ParsedLogs]:
+    """Read log files, folders of them, and standard input as `Path("-")`.
+
+    `ignore` names files and folders that are not to be read when they turn up inside a folder.
+    """
+    options = Options(config.site, all_columns, window_seconds(config))
+    logs = [LogFile(source) for source in find_sources(paths, ignore)]
+    intake = Intake(logs, config.site, format, progress)
+    with open_spool() as spool:
+        assembly = Assembly(spool, config, all_columns)
+        leftovers: dict[tuple[Reader, str | None], list[Extent]] = defaultdict(list)
+        with workers.dask_cluster(dask, options) if dask else workers.threads(options) as pool:
+            for chunk, result in pool.parse(intake.chunks()):
+                _enter(chunk, result, logs, spool)
+                assembly.add(chunk, result)
+                if result.leftovers is not None:
+                    leftovers[chunk.reader, chunk.cluster].append(spool.put(result.leftovers))
+            for chunk, result in pool.parse(_rejoined(leftovers, spool)):
+                _reclassify(result, logs)
+                assembly.add(chunk, result)
+        for log in logs:
+            if log.invalid and not log.sidecar:  # damaged before its first record
+                log.sidecar.append(spool.put(_entry(1, log.first_invalid or "", b"")))
+        ledger = _ledger(logs, assembly, options)
+        if ledger.records == ledger.invalid:
+            raise HpccostError(_why_nothing(logs, paths))
+        yield ParsedLogs(assembly, spool, logs, ledger)
+
+
+def _entry(line: int, reason: str, record: bytes) -> bytes:
+    return b"# line %d\n# %s\n%s\n" % (line, reason.encode(), record)
+
+
+def _enter(chunk: Chunk, result: Result, logs: Sequence[LogFile], spool: Spool) -> None:
+    """Add a chunk's skipped and invalid records to the accounts of its files."""
+    for (file, reason), count in result.skipped.items():
+        logs[file].skipped[reason] += count
+    invalid = {piece: list(group) for piece, group in itertools.groupby(result.invalid, lambda each: each[0])}
+    for number, (piece, lines) in enumerate(zip(chunk.pieces, result.lines, strict=True)):
+        log = logs[piece.file]
+        if found := invalid.get(number):
+            entries = (_entry(log.line + line, reason, record) for _, line, reason, record in found)
+            log.sidecar.append(spool.put(b"".join(entries)))
+            log.invalid += len(found)
+            log.first_invalid = log.first_invalid or f"line {log.line + found[0][1]}: {found[0][2]}"
+        log.line += lines
+
+
+def _rejoined(leftovers: dict[tuple[Reader, str | None], list[Extent]], spool: Spool) -> Iterator[Chunk]:
+    def load(extents: list[Extent]) -> Iterator[tuple[Array, Text]]:
+        for table in map(spool.table, extents):
+            yield table["file"].to_numpy(), Text.of(table["text"])
+
+    for (reader, cluster), extents in leftovers.items():
+        pieces = (Piece(int(file), record) for file, record in reader.rejoin(partial(load, extents)))
+        while some := tuple(itertools.islice(pieces, _REJOINED_PER_CHUNK)):
+            yield Chunk(reader, cluster, some, "A log")
+
+
+def _reclassify(result: Result, logs: Sequence[LogFile]) -> None:
+    """A rejoined record stands in for one that was counted as another event."""
+    for file in result.index["file"].tolist():
+        logs[file].skipped["other_event"] -= 1
+    for (file, reason), count in result.skipped.items():
+        logs[file].skipped["other_event"] -= count
+        logs[file].skipped[reason] += count
+
+
+def _sidecar_names(logs: Sequence[LogFile]) -> list[str]:
+    """The second log of one name gets `name~2`, whether or not the first has invalid records."""
+    taken: set[str] = set()
+    copies: Counter[str] = Counter()
+    names = []
+    for log in logs:
+        name = base = "stdin" if log.source.path == STDIN else log.source.path.name[:200]
+        while name.lower() in taken:
+            copies[base] += 1
+            name = f"{base}~{copies[base] + 1}"
+        taken.add(name.lower())
+        names.append(name + SIDECAR_SUFFIX)
+    return names
+
+
+def _ledger(logs: Sequence[LogFile], assembly: Assembly, options: Options) -> Ledger:
+    jobs, duplicates = assembly.settle(len(logs))
+    files = []
+    total: Counter[str] = Counter()
+    for log, name, kept, twice in zip(
+        logs, _sidecar_names(logs), jobs.tolist(), duplicates.tolist(), strict=True
+    ):
+        skipped = log.skipped + Counter(duplicate=twice)
+        total.update(skipped)
+        files.append(
+            FileLedger(
+                path=str(log.source.path),
+                format=log.format,
+                records=kept + log.invalid + skipped.total(),
+                jobs=kept,
+                invalid=log.invalid,
+                skipped=dict(sorted(skipped.items())),
+                note=log.note,
+                sidecar=name if log.invalid else None,
+            )
+        )
+    starttime, endtime = (None if seconds is None else utc_text(seconds) for seconds in options.window)
+    return Ledger(
+        records=sum(file.records for file in files),
+        jobs=int(jobs.sum()),
+        invalid=sum(log.invalid for log in logs),
+        skipped=dict(sorted(total.items())),
+        files=tuple(files),
+        assumptions=assembly.assumptions(),
+        starttime=starttime,
+        endtime=endtime,
+    )
+
+
+def _why_nothing(logs: Sequence[LogFile], paths: Sequence[Path]) -> str:
+    for log in logs:
+        if log.invalid:
+            return f"No record of {log.source.path} could be read: {log.first_invalid}."
+    for log in logs:
+        if log.refusal:
+            return f"{log.source.path} {log.refusal}"
+    where = ", ".join(map(str, paths[:3])) + (", ..." if len(paths) > 3 else "")
+    if logs and all(log.source.named or log.format for log in logs):
+        return f"There are no records in {where}: the log is empty. Check the dates of the export."
+    return f"No accounting log was found in {where}. Known formats: {', '.join(FORMATS)}."

@@ -1,0 +1,117 @@
+"""Parsable sacct output, with a header or in one of the headerless layouts that other tools export."""
+
+import functools
+import itertools
+import re
+from dataclasses import dataclass
+
+from pipeline.logs import slurm
+from pipeline.logs.formats import Block, Head, Reader, Unreadable, cut_before
+from pipeline.logs.records import Options, Records, Runs
+from pipeline.logs.sacct_rows import SHAPES, Layout, name_fields
+
+_SIMULATOR = """
+    state jobid reqcpus reqmem reqnodes constraints submit eligible start elapsed suspended end exitcode
+    derivedexitcode allocnodes ncpus maxdiskread maxdiskwrite maxpages maxrss maxvmsize cputime usercpu
+    systemcpu totalcpu partition
+"""
+_XDMOD = """
+    jobid jobidraw cluster partition {qos} account group gid user uid submit eligible start end elapsed
+    exitcode state nnodes ncpus reqcpus reqmem {gres} reqtres alloctres timelimit nodelist jobname
+"""
+_TWELVE = "user group jobid reqtres timelimit submit nodelist start end elapsed state exitcode"
+_HEADERLESS = [  # with how many of the last columns may be missing
+    (_SIMULATOR, 1),
+    *((_XDMOD.format(qos=qos, gres=gres), 0) for qos in ("qos", "") for gres in ("", "reqgres")),
+    (_TWELVE, 0),
+]
+_HEADERLESS_DELIMITERS = (b"|", b"!", b"#", b";", b"\t")
+_HEADER = re.compile(rb"[A-Za-z]+([^A-Za-z0-9 _\"']{1,8})[A-Za-z]")
+_KNOWN = {*SHAPES, "jobname", "partition", "account", "user", "nodelist", "maxrss"}
+_FULL_TIME = re.compile(rb"\d{9,10}$|\d{4}\D\d\d?\D\d\d?\D\d\d?:\d\d:\d\d")
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+def recognise(head: Head) -> Reader | None:
+    for offset, line in head.lines():
+        if layout := _header(line):
+            _check(layout, [row for _, row in itertools.islice(head.lines(offset), 1, 21)])
+            return Sacct(layout, offset=offset)
+        if layout := _headerless(line):
+            return Sacct(layout, offset=head.find_records(_headerless) or 0)
+    if head.forced:
+        raise slurm.refusal("has neither sacct's header nor the columns of a known headerless export")
+    return None
+
+
+@functools.lru_cache(maxsize=16)
+def _header(line: bytes) -> Layout | None:
+    if not (found := _HEADER.match(line)):
+        return None
+    names = tuple(name.strip().lower().decode(errors="replace") for name in line.split(found[1]))
+    known = len(_KNOWN.intersection(names))
+    return Layout(names, found[1]) if known >= 3 or (known == 2 and "jobid" in names) else None
+
+
+def _headerless(line: bytes) -> Layout | None:
+    for delimiter in _HEADERLESS_DELIMITERS:
+        if line.count(delimiter) < 11:
+            continue
+        cells = line.split(delimiter)
+        for columns, optional in _HEADERLESS:
+            names = tuple(columns.split())
+            if len(cells) >= len(names) - optional and all(
+                re.fullmatch(SHAPES[name].encode(), cell, re.IGNORECASE)
+                for name, cell in zip(names, cells, strict=False)
+                if name in SHAPES
+            ):
+                trailing = len(cells) > len(names) - optional and not cells[-1] and names[-1] != "jobname"
+                return (
+                    Layout((*names, ""), delimiter, optional + 1)
+                    if trailing
+                    else Layout(names, delimiter, optional)
+                )
+    return None
+
+
+def _check(layout: Layout, rows: list[bytes]) -> None:
+    slurm.check_columns(layout.names)
+    if layout.delimiter == b"," and not {"alloctres", "reqtres", "nodelist"}.isdisjoint(layout.names):
+        raise slurm.refusal("is sacct output separated by commas, which also occur inside its values")
+    split = (row.split(layout.delimiter) for row in rows)
+    starts = [cells[layout.names.index("start")] for cells in split if len(cells) == len(layout.names)]
+    starts = [start for start in starts if re.search(rb"\d", start)]
+    if starts and not any(map(_FULL_TIME.match, starts)):
+        example = starts[0][:30].decode(errors="replace")
+        raise slurm.refusal(
+            f"has times that are relative or lack the year first or the seconds ({example!r})"
+        )
+
+
+@dataclass(frozen=True)
+class Sacct(Reader):
+    scheduler = "slurm"
+    layout: Layout
+
+    def cut(self, data: bytearray) -> int:
+        return cut_before(data, lambda line: line.count(self.layout.delimiter) + 1 >= self.layout.fewest)
+
+    def read(self, block: Block, options: Options) -> Runs:
+        fields = name_fields(block, self.layout)
+        runs = slurm.runs(fields, options)
+        self._drop_headers(fields.records)
+        return runs
+
+    def _drop_headers(self, records: Records) -> None:
+        """Exports that were joined repeat their header, and the columns must not change there."""
+        rows = records.rejected()
+        for row in rows[~records.text.take(rows).starts_with(b"0123456789")]:
+            if layout := _header(records.text[row].removeprefix(_BYTE_ORDER_MARK)):
+                if (
+                    layout.names != self.layout.names[: len(layout.names)]
+                    or layout.delimiter != self.layout.delimiter
+                ):
+                    raise Unreadable(
+                        "joins sacct exports that have different columns. Give each as a file of its own."
+                    )
+                records.ignore(row)

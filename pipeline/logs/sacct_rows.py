@@ -1,0 +1,148 @@
+"""Finding the columns in rows of sacct, which escapes neither its delimiter nor line breaks."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from pipeline.logs.cells import Cells
+from pipeline.logs.formats import Block
+from pipeline.logs.records import Fields, Records
+from pipeline.logs.text import Array, Text
+
+_TIME = r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[^ ]{0,6}|\d{9,10}|Unknown|None)"
+_DURATION = r"([\d-]+:[\d:.]+|INVALID)"
+_COUNT = r"(\d[\d.]*[KM]?)?"
+_TRES = r"([\w/:.-]+=[^=,]*,?)*"
+# What the columns that have a fixed form look like.
+SHAPES = {
+    **dict.fromkeys(("jobid", "jobidraw"), r"\d+([_+.][^ ]*)?"),
+    **dict.fromkeys(("submit", "eligible", "start", "end"), _TIME),
+    **dict.fromkeys(("elapsed", "suspended", "totalcpu", "cputime"), _DURATION),
+    **dict.fromkeys(("ncpus", "alloccpus", "reqcpus", "nnodes", "allocnodes", "ntasks"), _COUNT),
+    **dict.fromkeys(("reqtres", "alloctres"), _TRES),
+    "elapsedraw": r"\d+",
+    "exitcode": r"(\d+:\d+)?",
+    "state": r"[A-Z_]+( by -?\d+)?\+?",
+    "reqmem": r"([\d.]*[KMGTP]?[cn?]?)",
+    "timelimit": rf"({_DURATION}|UNLIMITED|Partition_Limit)?",
+}
+_SCRIPT_TEXT = {"submitline", "comment", "admincomment", "systemcomment", "extra"}
+_FREE_TEXT = _SCRIPT_TEXT | {"jobname", "constraints", "workdir", "container", "stdin", "stdout", "stderr"}
+_MOST_SURPLUS = 200  # delimiters inside one free-text column that is followed by another
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: tuple[str, ...]
+    delimiter: bytes
+    optional: int = 0  # how many of the last columns a row may lack
+
+    @property
+    def fewest(self) -> int:
+        return len(self.names) - self.optional
+
+    def zones(self) -> list[range]:
+        """Stretches that begin and end with free text and hold no column of a fixed form."""
+        zones: list[range] = []
+        for index, name in enumerate(self.names):
+            if name in _FREE_TEXT:
+                apart = not zones or any(each in SHAPES for each in self.names[zones[-1].stop : index])
+                zones.append(range(index if apart else zones.pop().start, index + 1))
+        return zones
+
+
+def name_fields(block: Block, layout: Layout) -> Fields:
+    lines, zones = block.lines(comment=b""), layout.zones()
+    cells = Cells.split(lines, layout.delimiter)
+    joined = np.zeros(len(lines), bool)
+    if zones and (cells.count < layout.fewest).any():
+        lines, cells, joined = _join_lines(lines, cells, layout, zones[0].start)
+    records = Records(lines)
+    comment = lines.starts_with(b"#")
+    records.ignore(comment & (cells.count < layout.fewest) if b"#" in layout.delimiter else comment)
+    filler = np.flatnonzero(lines.lengths == (cells.count - 1) * cells.gap)  # a spreadsheet's empty row
+    records.ignore(filler)
+    records.reject(cells.count < layout.fewest, "too few fields: cut short, or the rest of a broken line")
+    irregular = joined | (cells.count > len(layout.names))
+    if layout.optional and zones:  # the count cannot tell a missing column from a surplus delimiter
+        irregular |= cells.cell(zones[0].stop).digit_groups(1)[0][0] < 1970
+    shifts = _realign(records, cells, layout, zones, np.flatnonzero(irregular & (records.codes == 0)))
+
+    def column(index: int, rows: Array) -> Text:
+        if shifts is None:
+            return cells.take(rows).cell(index)
+        passed = sum(zone.stop <= index for zone in zones)
+        shift = shifts[passed][rows]
+        if passed == len(zones) or index < zones[passed].start:
+            return cells.take(rows).cell(index + shift)
+        surplus = shifts[passed + 1][rows] - shift
+        text = cells.take(rows).cell(index + shift, surplus + 1)
+        return text if len(zones[passed]) == 1 else text.only(surplus == 0)  # nothing says whose it is
+
+    rows = records.undecided()
+    columns = {name: partial(column, index) for index, name in reversed(list(enumerate(layout.names)))}
+    return Fields(records, rows, columns, rows)
+
+
+def _join_lines(lines: Text, cells: Cells, layout: Layout, first_free: int) -> tuple[Text, Cells, Array]:
+    """A short line that stops in free text goes on in the short lines after it."""
+    counts, fewest = cells.count.tolist(), layout.fewest
+    end, kept = lines.end.copy(), np.ones(len(lines), bool)
+    tail_is_script = layout.names[-1] in _SCRIPT_TEXT
+    opens = lines.starts_with(b"0123456789") & (cells.count > 2)
+    last, whole = -1, -1
+    for row in np.flatnonzero(cells.count < fewest).tolist():
+        if row <= last:
+            continue
+        if row and counts[row - 1] >= fewest:
+            whole = row - 1
+        if tail_is_script and whole >= 0 and end[whole] == lines.end[row - 1] and not opens[row]:
+            end[whole], kept[row] = lines.end[row], False
+            continue
+        total, last = counts[row], row
+        if total <= first_free or (total == 1 and lines[row][:1] == b"#"):
+            continue
+        while total < fewest and last + 1 < len(counts) and counts[last + 1] < fewest:
+            last += 1
+            total += counts[last] - 1
+        if total >= fewest:
+            end[row], kept[row + 1 : last + 1], whole = lines.end[last], False, row
+    joined = (end != lines.end)[kept]
+    if joined.any():
+        lines = Text(lines.data, lines.start, end).take(kept)
+        cells = Cells.split(lines, layout.delimiter)
+    return lines, cells, joined
+
+
+def _realign(records: Records, cells: Cells, layout: Layout, zones: list[range], rows: Array) -> Array | None:
+    """For each stretch between zones, how far each row's cells are pushed right; None if no row's are."""
+    if not len(rows):
+        return None
+    shifts = np.zeros((len(zones) + 1, len(cells.count)), np.int64)
+    edges = [0, *(edge for zone in zones for edge in (zone.start, zone.stop)), len(layout.names)]
+    for stretch, (first, stop) in enumerate(zip(edges[::2], edges[1::2], strict=True)):
+        shift = shifts[stretch]
+        shift[rows] = shifts[max(stretch - 1, 0)][rows]
+        if stretch == len(zones):  # the last columns are counted from the row's end
+            surplus = cells.count[rows] - len(layout.names)
+            records.reject(rows[(surplus > 0) & (not zones)], "too many fields")
+            shift[rows] = np.maximum(shift[rows], surplus)
+        pending = rows[records.codes[rows] == 0]
+        for _ in range(_MOST_SURPLUS if stretch else 1):
+            pending = pending[~_fits(cells.take(pending), layout, range(first, stop), shift[pending])]
+            shift[pending] += 1
+            spent = cells.count[pending] - shift[pending] < layout.fewest
+            records.reject(pending[spent], "the fields do not line up with the columns")
+            if not len(pending := pending[~spent]):
+                break
+        records.reject(pending, "the fields do not line up with the columns")
+    return shifts
+
+
+def _fits(cells: Cells, layout: Layout, columns: range, shift: Array) -> Array:
+    fits = np.ones(len(shift), bool)
+    for index in columns:
+        if shape := SHAPES.get(layout.names[index]):
+            fits[fits] = cells.take(fits).cell(index + shift[fits]).matches(f"^(?:{shape})$")
+    return fits

@@ -1,0 +1,204 @@
+"""What the fields of Grid Engine's accounting records mean. They have the names of accounting(5)."""
+
+import functools
+import math
+import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pyarrow.compute as pc
+
+from pipeline.jobs.columns import RUSAGE_COUNTERS
+from pipeline.logs.hosts import Grants
+from pipeline.logs.joins import mix
+from pipeline.logs.records import PART, Fields, Note, Options, Runs
+from pipeline.logs.text import GIB, Array, Text, choose, first_known, positive
+from pipeline.settings.model import GridEngine
+
+_MIGRATED, _RESCHEDULED, _LIMIT_ENFORCED, _KILLED = 24, 25, 37, 100
+_SIZE = re.compile(r"(\d+\.?\d*|\.\d+)([kmgtKMGT]?)[bB]?")
+_UNIT_BYTES = {"": 1} | {unit: 1000**power for power, unit in enumerate("kmgt", 1)}
+_UNIT_BYTES |= {unit: 1024**power for power, unit in enumerate("KMGT", 1)}
+_DURATION = re.compile(r"(?:(\d*):(\d*):)?(\d*\.?\d*)", re.ASCII)
+_COUNT = re.compile(r"\d+\.?\d*")
+
+
+def runs(fields: Fields, options: Options) -> Runs:
+    """`category` is the option text; `ru_maxrss` is in KB and `maxrss` in bytes."""
+    settings = options.site.grid_engine
+    fields.reject(~np.isfinite(fields["job_number"].numbers()), "job_number is no number")
+    submit, start, finish = (_epoch(fields[name]) for name in ("submission_time", "start_time", "end_time"))
+    failed, exit_status = fields["failed"].numbers(), fields["exit_status"].numbers()
+    task_number = fields["task_number"]
+    job_id = pc.binary_join_element_wise(
+        fields["job_number"].strings().fill_null(""),
+        task_number.only(np.isfinite(positive(task_number.numbers()))).strings(),
+        ".",
+        null_handling="skip",
+    )
+    family, host = mix(Text.of(job_id).hashes(), submit), fields["hostname"].hashes()
+    peak_gb = (
+        first_known(positive(fields["maxrss"].numbers()), positive(fields["ru_maxrss"].numbers()) * 1024)
+        / GIB
+    )
+    cpu = fields["cpu"].numbers()
+
+    # Every task of a parallel job repeats the job's slots, so only the master record is billed.
+    task_id = _named(fields["pe_taskid"])
+    tasks = task_id.present & (fields.records.codes[fields.rows] == 0)
+    parts = np.zeros(tasks.sum(), PART)
+    for name, values in zip(
+        PART.names or (), (family, task_id.hashes(), host, start, peak_gb, cpu), strict=True
+    ):
+        parts[name] = values[tasks]
+    fields.skip(tasks, "step")
+    fields.skip((start == 0) | ((finish == 0) & (failed > 0)), "never_started")
+
+    slots, environment = fields["slots"].numbers(), _named(fields["granted_pe"])
+    (shared_memory,) = environment.apply(lambda name: (_stays_on_one_host(name, settings),), bool)
+    one_host = shared_memory | (slots == 1) | ~environment.present
+    category = _named(fields["category"])
+    memory, gpus, limit, exclusive, gpu_model = category.apply(
+        request_parser(settings), float, float, float, bool, str
+    )
+    out_of_time = finish - start >= limit
+    account = fields["account"]
+    columns = {
+        "job_id": job_id,
+        "num_cores": slots,
+        "num_hosts": np.where(one_host, 1, np.nan),
+        "num_gpus": np.ceil(gpus * (slots if settings.gpu_scope == "slot" else 1)),
+        "gpu_model": gpu_model,
+        "requested_mem_gb": memory * (slots if settings.memory_scope == "slot" else 1) / GIB,
+        "submit_time": submit,
+        "start_time": start,
+        "finish_time": finish,
+        "used_mem_gb": peak_gb,
+        "cpu_seconds": cpu,
+        "queue": fields["qname"].strings(),
+        "project": pc.coalesce(
+            _named(fields["project"]).strings(), account.only(~account.matches("^(sge|none)$")).strings()
+        ),
+        "user": fields["owner"].strings(),
+        "state": choose(
+            [
+                ((failed == _MIGRATED) | (failed == _RESCHEDULED), "REQUEUED"),
+                ((failed == _LIMIT_ENFORCED) | ((failed == _KILLED) & out_of_time), "TIMEOUT"),
+                (failed == _KILLED, "CANCELLED"),
+                ((failed > 0) | (exit_status > 0), "FAILED"),
+            ],
+            "COMPLETED",
+        ),
+        "exit_status": exit_status,
+        "time_limit_seconds": limit,
+    }
+    if options.all_columns:
+        columns |= {"hosts": fields["hostname"].strings(), "group": fields["group"].strings()}
+        columns["resource_request"] = category.strings()
+        columns |= {name: fields[name].numbers() for name in RUSAGE_COUNTERS}
+    grants = Grants.of(len(fields), np.arange(len(fields)), fields["hostname"], np.where(one_host, slots, 0))
+    notes = _notes(settings, memory > 0, gpus > 0, slots > 1, shared_memory)
+    return Runs(fields, columns, notes, grants, exclusive, parts=parts, family=family, host=host)
+
+
+def _notes(
+    settings: GridEngine, memory: Array, gpus: Array, parallel: Array, one_host: Array
+) -> dict[Note, Array]:
+    def note(key: str, text: str) -> Note:
+        return Note(f"site.grid_engine.{key}", text)
+
+    def scope(what: str, per: str) -> str:
+        return (
+            f"The log does not say what a {what} request covers; in parallel jobs it was taken as per {per}."
+        )
+
+    memory_names, gpu_names = ", ".join(settings.memory_resources), ", ".join(settings.gpu_resources)
+    return {
+        note("memory_resources", f"The memory request was read from the first of {memory_names}."): memory,
+        note("memory_scope", scope("memory", settings.memory_scope)): memory & parallel,
+        note("gpu_resources", f"The GPU count was read from the first of {gpu_names}."): gpus,
+        note("gpu_scope", scope("GPU", settings.gpu_scope)): gpus & parallel,
+        note(
+            "single_host_pes", "Parallel jobs were placed on one host because of their environment's name."
+        ): one_host & parallel,
+    }
+
+
+def _epoch(text: Text) -> Array:
+    """Seconds, Univa's milliseconds or Open Cluster Scheduler's microseconds. A file can hold several."""
+    values = text.numbers()
+    return np.asarray(np.floor(values / np.select([values > 1e14, values > 1e11], [1e6, 1e3], 1)))
+
+
+def _named(text: Text) -> Text:
+    """Without the placeholder NONE."""
+    placeholder = text.lengths == 4
+    for index, letter in enumerate(b"none"):
+        placeholder &= text.byte(index) | 32 == letter
+    return text.only(~placeholder)
+
+
+def _stays_on_one_host(environment: str, settings: GridEngine) -> bool:
+    return any(fnmatchcase(environment.lower(), glob.lower()) for glob in settings.single_host_pes)
+
+
+_Request = tuple[float, float, float, bool, str | None]
+
+
+@functools.lru_cache(maxsize=4)
+def request_parser(settings: GridEngine) -> Callable[[str], _Request]:
+    memory_names, gpu_names, exclusive_names = (
+        [name.lower() for name in names]
+        for names in (settings.memory_resources, settings.gpu_resources, settings.exclusive_resources)
+    )
+
+    @functools.lru_cache(maxsize=2**14)
+    def parse(category: str) -> _Request:
+        """Bytes, GPUs, the time limit, whether the job is exclusive, and the GPU model."""
+        asked = _hard_resources(category)
+        sizes = (_size(asked[name]) for name in memory_names if name in asked)
+        gpus = next((_count(asked[name]) for name in gpu_names if name in asked), 0)
+        return (
+            next((size for size in sizes if size > 0), math.nan),
+            gpus,
+            _seconds(asked.get("h_rt") or asked.get("s_rt") or ""),
+            any(_count(asked[name]) > 0 for name in exclusive_names if name in asked),
+            asked.get("gpu_model") or asked.get("gpu_type") if gpus else None,
+        )
+
+    return parse
+
+
+def _hard_resources(category: str) -> dict[str, str]:
+    """The `-l` lists, without the wishes after `-soft`. The first mention of a resource counts."""
+    asked: dict[str, str] = {}
+    hard, words = True, iter(category.split())
+    for word in words:
+        if word == "-l" and hard:
+            for item in next(words, "").split(","):
+                name, _, value = item.partition("=")
+                asked.setdefault(name.lower(), value or "true")
+        elif word in ("-soft", "-hard", "-scope"):
+            hard = word != "-soft"
+    return asked
+
+
+def _size(text: str) -> float:
+    if found := _SIZE.fullmatch(text):
+        return float(found[1]) * _UNIT_BYTES[found[2]]
+    return math.nan if text.isalpha() else math.inf
+
+
+def _count(text: str) -> float:
+    """A number, also Univa's `2(names)`, or a boolean."""
+    found = _COUNT.match(text)
+    return float(found[0]) if found else float(text.lower() == "true")
+
+
+def _seconds(text: str) -> float:
+    found = _DURATION.fullmatch(text[:40])
+    if not found or found[3] == ".":
+        return math.nan
+    hours, minutes, seconds = (float(part or 0) for part in found.groups())
+    return hours * 3600 + minutes * 60 + seconds or math.nan

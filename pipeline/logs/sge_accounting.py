@@ -1,0 +1,71 @@
+"""Grid Engine's colon-separated `accounting` file, Univa's longer lines included."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from pipeline.logs import sge
+from pipeline.logs.cells import Cells
+from pipeline.logs.formats import Block, Head, Reader, Unreadable
+from pipeline.logs.records import Fields, Options, Records, Runs
+from pipeline.logs.text import Array, Text
+
+_NAMES = """
+    qname hostname group owner job_name job_number account priority submission_time start_time end_time failed
+    exit_status ru_wallclock ru_utime ru_stime ru_maxrss ru_ixrss ru_ismrss ru_idrss ru_isrss ru_minflt
+    ru_majflt ru_nswap ru_inblock ru_oublock ru_msgsnd ru_msgrcv ru_nsignals ru_nvcsw ru_nivcsw project
+    department granted_pe slots task_number cpu mem io category iow pe_taskid maxvmem arid ar_submission_time
+    job_class qdel_info maxrss
+""".split()  # noqa: SIM905
+_CATEGORY = _NAMES.index("category")
+_FEWEST_FIELDS = _NAMES.index("maxvmem") + 1
+_MOST_COLONS_IN_CATEGORY = 64
+
+_RECORD = re.compile(rb"(?:[^:]*:){5}\d+:[^:]*:-?\d+:(?:\d+:){3}(?:[^:]*:){31}")
+_REPORTING = re.compile(rb"\d{9,}:(acct|queue|host|new_job|job_log|queue_consumable|host_consumable):")
+
+
+def recognise(head: Head) -> Reader | None:
+    offset = head.find_records(_RECORD.match)
+    if offset is None and any(_REPORTING.match(line) for _, line in head.lines()):
+        raise Unreadable("is Grid Engine's reporting file. Give the accounting file beside it.")
+    return None if offset is None else Accounting(offset=offset)
+
+
+@dataclass(frozen=True)
+class Accounting(Reader):
+    scheduler = "sge"
+
+    def read(self, block: Block, options: Options) -> Runs:
+        lines = block.lines()
+        records = Records(lines.take(lines.lengths > 1))
+        cells = Cells.split(records.text, b":")
+        records.reject(cells.count < _FEWEST_FIELDS, f"fewer than {_FEWEST_FIELDS} fields")
+        colons = _colons_in_category(cells, records)
+
+        def column(index: int, rows: Array) -> Text:
+            if index == _CATEGORY:
+                return cells.take(rows).cell(index, colons[rows] + 1)
+            return cells.take(rows).cell(index if index < _CATEGORY else index + colons[rows])
+
+        rows = records.undecided()
+        columns = {name: partial(column, index) for index, name in enumerate(_NAMES)}
+        return sge.runs(Fields(records, rows, columns, rows), options)
+
+
+def _colons_in_category(cells: Cells, records: Records) -> Array:
+    """`category` is not escaped. It ends where the numbers after it line up."""
+    colons, rows = np.zeros(len(cells.count), np.int64), records.undecided()
+    for surplus in range(_MOST_COLONS_IN_CATEGORY + 1):
+        if not len(rows):
+            break
+        colons[rows] = surplus
+        iow, maxvmem, arid, reserved = (
+            cells.take(rows).cell(_NAMES.index(name) + surplus).numbers()
+            for name in ("iow", "maxvmem", "arid", "ar_submission_time")
+        )
+        rows = rows[~np.isfinite(iow + maxvmem) | np.isinf(arid) | np.isinf(reserved)]
+    records.reject(rows, "iow or maxvmem is no number")
+    return colons

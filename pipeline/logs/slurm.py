@@ -1,0 +1,253 @@
+"""What sacct's columns mean. Fields have sacct's names in lower case."""
+
+import functools
+import math
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pyarrow.compute as pc
+
+from pipeline.logs import clocks
+from pipeline.logs.formats import Unreadable
+from pipeline.logs.joins import latest_before
+from pipeline.logs.records import PART, Fields, Note, Options, Runs
+from pipeline.logs.text import GIB, Array, Text, first_known, positive
+
+EXPORT_COLUMNS = (
+    "JobID,JobIDRaw,Cluster,Partition,Account,User,State,ExitCode,Submit,Eligible,Start,End,ElapsedRaw,"
+    "Suspended,Timelimit,NNodes,NCPUS,NTasks,ReqMem,ReqTRES,AllocTRES,TotalCPU,MaxRSS,TRESUsageInTot,NodeList"
+)
+EXPORT_COMMAND = (
+    "TZ=UTC SLURM_TIME_FORMAT=standard sacct --allusers --duplicates --parsable2 --noconvert "
+    f"--starttime START --endtime END --format={EXPORT_COLUMNS}"
+)
+_NEEDED = {
+    "JobID": {"jobid", "jobidraw"},
+    "Start": {"start"},
+    "End or Elapsed": {"end", "elapsed", "elapsedraw"},
+    "AllocTRES or NCPUS": {"alloctres", "ncpus", "alloccpus", "reqtres", "reqcpus"},
+}
+_MIB = 2**20
+_PER_CPU_FLAG_BYTES = (
+    2**31 * _MIB
+)  # some versions print the flag that marks --mem-per-cpu as part of the size
+_TRES_KEYS = ("cpu", "mem", "node", "billing")
+_TRES_GPU = re.compile(r"(?:^|,)gres/(gpu|shard|mps)(?::([^=,]+))?=(\d+)", re.IGNORECASE)
+_GRES_GPU = re.compile(
+    r"(?:^|,)(?:gres[:/])?gpu(?::(?!\d+(?:$|[,(]))([^:,(]+))?(?::(\d+))?(?=$|[,(])", re.IGNORECASE
+)
+_HOST = re.compile(r"(?:[^,\[]|\[[^\[\]]*\])+")
+_REQUESTED_NOTE = Note(
+    "",
+    "The export has no allocated CPUs, so requested ones were used; exclusive jobs held more than that.",
+)
+
+
+def refusal(problem: str) -> Unreadable:
+    return Unreadable(f"{problem}, so it cannot be priced. Export it again with:\n  {EXPORT_COMMAND}")
+
+
+def check_columns(names: Collection[str]) -> None:
+    if missing := [label for label, any_of in _NEEDED.items() if any_of.isdisjoint(names)]:
+        raise refusal(f"is sacct output without these columns: {'; '.join(missing)}")
+
+
+def runs(fields: Fields, options: Options) -> Runs:
+    id_column = "jobid" if "jobid" in fields else "jobidraw"
+    fields.reject(~fields[id_column].starts_with(b"0123456789"), "JobID is no job id")
+    fields = fields.undecided()
+    ids = fields[id_column]
+    job_ids = ids.partition(b".")[0]
+    is_step, family = job_ids.end < ids.end, job_ids.hashes()
+    fields.skip(is_step, "step")
+    steps, fields, job_ids = fields.where(is_step), fields.where(~is_step), job_ids.take(~is_step)
+
+    elapsed = first_known(fields["elapsedraw"].numbers(), fields["elapsed"].seconds())
+    times, local = _times(fields, elapsed, options.site.timezone)
+    shape, requested_only = _shape(fields)
+    (state,) = fields["state"].apply(lambda text: (text.partition(" ")[0].rstrip("+").upper() or None,), str)
+    fields.skip(_never_started(fields, times["start_time"], elapsed, shape["num_cores"]), "never_started")
+    fields.skip(job_ids.contains(b"["), "array_range")
+    fields.skip(np.isnan(times["finish_time"]) & np.isfinite(times["start_time"]), "still_running")
+
+    peaks, parts = _fold_steps(steps, family[is_step], fields, family[~is_step], options.site.timezone)
+    (code, signal), codes = fields["exitcode"].digit_groups(2)
+    cpu = first_known(
+        fields["totalcpu"].seconds(), fields["usercpu"].seconds() + fields["systemcpu"].seconds()
+    )
+    limit = first_known(fields["timelimit"].seconds(), fields["timelimitraw"].leading_number()[0] * 60)
+    columns = {
+        "job_id": job_ids.strings(),
+        **shape,
+        **times,
+        "used_mem_gb": peaks,
+        "cpu_seconds": positive(cpu),  # an export without steps prints zero
+        "queue": fields["partition"].strings(),
+        "project": fields["account"].strings(),
+        "user": fields["user"].strings(),
+        "cluster": fields["cluster"].strings(),
+        "state": state,
+        "exit_status": np.where(codes > 0, np.where((code == 0) & (signal > 0), 128 + signal, code), np.nan),
+        "time_limit_seconds": positive(limit),
+        "features": fields["constraints"].apply(_features, str)[0],
+    }
+    if options.all_columns:
+        columns |= {
+            "hosts": fields["nodelist"].strings(),
+            "group": fields["group"].strings(),
+            "resource_request": fields["reqtres"].strings(),
+            "ru_utime": fields["usercpu"].seconds(),
+            "ru_stime": fields["systemcpu"].seconds(),
+        }
+    notes = {clocks.zone_note(options.site.timezone): local, _REQUESTED_NOTE: requested_only}
+    return Runs(fields, columns, notes, parts=parts, family=family[~is_step])
+
+
+def _times(fields: Fields, elapsed: Array, timezone: str) -> tuple[dict[str, Array], Array]:
+    """Elapsed is immune to clock changes, so it settles which of two readings is meant."""
+    read = {name: clocks.read_times(fields[name]) for name in ("submit", "eligible", "start", "end")}
+    utc = {name: clocks.to_utc(*clock, timezone) for name, clock in read.items()}
+    suspended = np.nan_to_num(fields["suspended"].seconds(), posinf=0)
+    start, end = clocks.settle(utc["start"], utc["end"], span := elapsed + suspended)
+    # In the repeated hour, a start that reads earlier than its submit time came in the second pass.
+    second_pass = (start < utc["submit"][0]) & (utc["start"][1] > start)
+    start, end = np.where(second_pass, utc["start"][1], start), np.where(second_pass, utc["end"][1], end)
+    # An end before the start is corrupt, unless it is the hour lost by reading local times in another zone.
+    corrupt = (end < start) & (end + 3600 != start + span)
+    times = {
+        "submit_time": utc["submit"][0],
+        "eligible_time": utc["eligible"][0],
+        "start_time": start,
+        "finish_time": np.where(corrupt, end, np.fmax(end, start + np.where(end >= start, elapsed, span))),
+        "run_seconds": first_known(elapsed, np.maximum(end - start - suspended, 0)),
+    }
+    return times, read["start"][1]
+
+
+def _never_started(fields: Fields, start: Array, elapsed: Array, cores: Array) -> Array:
+    """Such jobs can still show CPUs, nodes and a Start equal to their End."""
+    never = np.isnan(start) & ~(elapsed > 0)
+    rows = np.flatnonzero(~(elapsed > 0))
+    idle = fields.where(rows)
+    nodes, hosts = idle["allocnodes"].numbers(), idle["nodelist"]
+    unplaced = (
+        (nodes == 0) | hosts.matches("^none( assigned)?$") | idle["state"].matches("^(pending|revoked)")
+    )
+    unknown = ~(nodes > 0) & ~hosts.present & idle["state"].matches("^(cancelled|deadline)")
+    never[rows] |= unplaced | ((elapsed[rows] == 0) & (unknown | ~(cores[rows] > 0)))
+    return np.asarray(never)
+
+
+def _count(text: Text) -> Array:
+    values, rest = text.sizes()
+    return positive(np.where(rest.present, np.inf, values.round()))
+
+
+def _gib(text: Text, bare: float) -> Array:
+    values, rest = text.sizes(bare)
+    return positive(np.where(rest.present & (values > 0), np.inf, values)) / GIB
+
+
+def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
+    """Cores, hosts, memory and GPUs; and where the cores are only those asked for."""
+    allocated = fields["alloctres"]
+    tres = allocated.pairs(b",", _TRES_KEYS)
+    cores, hosts, memory = _count(tres["cpu"]), _count(tres["node"]), _gib(tres["mem"], _MIB)
+    gpus, model = allocated.only(allocated.contains(b"/")).apply(_tres_gpus, float, str)
+    shape = {"billing_units": tres["billing"].numbers(), "gpu_model": model}
+    requested_only = np.zeros(len(fields), bool)
+    if len(rows := np.flatnonzero(np.isnan(cores + hosts + memory))):
+        old = fields.where(rows)
+        asked = old["reqtres"].pairs(b",", _TRES_KEYS)
+        nodes = first_known(hosts[rows], _count(old["nnodes"]), _count(old["allocnodes"]))
+        listed = old["nodelist"].only(np.isnan(nodes)).apply(_host_count, float)[0]
+        hosts[rows] = nodes = first_known(nodes, listed, _count(asked["node"]), _count(old["reqnodes"]))
+        cpus = first_known(cores[rows], _count(old["ncpus"]), _count(old["alloccpus"]))
+        requested_only[rows] = np.isnan(cpus)
+        wanted = first_known(_count(asked["cpu"]), _count(old["reqcpus"]))
+        cores[rows] = cpus = first_known(cpus, np.where(wanted < nodes, nodes, wanted))
+        memory[rows] = first_known(
+            memory[rows], _gib(asked["mem"], _MIB), _req_mem(old["reqmem"], cpus, nodes)
+        )
+    for name, parse in (("reqtres", _tres_gpus), ("allocgres", gres_gpus), ("reqgres", gres_gpus)):
+        if name in fields:
+            text = fields[name]
+            wanted = ~allocated.present if name == "reqtres" else np.isnan(gpus)
+            count, named = text.only(wanted | (gpus > 0)).apply(parse, float, str)
+            count *= np.fmax(hosts, 1) if name == "reqgres" else 1
+            gpus, shape["gpu_model"] = first_known(gpus, count), pc.coalesce(shape["gpu_model"], named)
+    shape |= {"num_cores": cores, "num_hosts": hosts, "requested_mem_gb": memory, "num_gpus": gpus}
+    return shape, requested_only
+
+
+def _req_mem(text: Text, cores: Array, hosts: Array) -> Array:
+    """Up to 20.11 it ends in c (per CPU) or n (per node); since then it is the job's total."""
+    size, rest = text.sizes(_MIB)
+    per = np.where(rest.lengths > 1, 1, rest.byte(0) | 32)
+    flagged = (size >= _PER_CPU_FLAG_BYTES) & (size < 2 * _PER_CPU_FLAG_BYTES)
+    times = np.select(
+        [flagged | (per == ord("c")), per == ord("n"), ~rest.present], [cores, np.fmax(hosts, 1), 1], np.inf
+    )
+    return np.asarray(positive(size - flagged * _PER_CPU_FLAG_BYTES) * times / GIB)
+
+
+def _peaks_gb(fields: Fields) -> Array:
+    """MaxRSS is the largest single task; TRESUsageInTot has the sum over tasks."""
+    total = _gib(fields["tresusageintot"].pairs(b",", ("mem",))["mem"], 1)
+    rows = np.flatnonzero(np.isnan(total))
+    rest = fields.where(rows)
+    total[rows] = _gib(rest["maxrss"], 1) * np.fmax(_count(rest["ntasks"]), 1)
+    return total
+
+
+def _fold_steps(
+    steps: Fields, family: Array, jobs: Fields, job_family: Array, timezone: str
+) -> tuple[Array, Array]:
+    """Each job's largest step, and the steps whose job is not above them in this chunk."""
+    peaks, step_peaks = _peaks_gb(jobs), _peaks_gb(steps)
+    measured = np.isfinite(step_peaks)
+    steps, family, step_peaks = steps.where(measured), family[measured], step_peaks[measured]
+    owner = latest_before(job_family, jobs.rows, family, steps.rows)
+    np.fmax.at(peaks, owner[owner >= 0], step_peaks[owner >= 0])
+    strays = steps.where(owner < 0)
+    parts = np.zeros(len(strays), PART)
+    parts["family"], parts["mem_gb"] = family[owner < 0], step_peaks[owner < 0]
+    parts["identity"] = parts["mem_gb"].view(np.uint64)
+    parts["time"] = clocks.to_utc(*clocks.read_times(strays["start"]), timezone)[0]
+    return peaks, parts
+
+
+@functools.lru_cache(maxsize=2**14)
+def _tres_gpus(tres: str) -> tuple[float, str | None]:
+    """`gres/gpu=2` and `gres/gpu:a100=2` are the same devices. A share of a GPU needs a whole one."""
+    found = [(kind.lower(), model, float(count)) for kind, model, count in _TRES_GPU.findall(tres)]
+    untyped = sum(count for kind, model, count in found if kind == "gpu" and not model)
+    typed = sum(count for kind, model, count in found if kind == "gpu" and model)
+    models = [(count, model) for _, model, count in found if model and count]
+    shared = any(count for _, _, count in found)
+    return untyped or typed or shared or math.nan, max(models)[1] if models else None
+
+
+@functools.lru_cache(maxsize=2**10)
+def gres_gpus(gres: str) -> tuple[float, str | None]:
+    """`gpu`, `gpu:2` or `gpu:tesla:2(IDX:0-1)`, as printed before 20.11."""
+    found = [(float(count or 1), model) for model, count in _GRES_GPU.findall(gres)]
+    total = sum(count for count, _ in found)
+    return (total, max(found)[1] or None) if total else (math.nan, None)
+
+
+@functools.lru_cache(maxsize=2**14)
+def _host_count(nodelist: str) -> tuple[float]:
+    """`a[1-3,7],b` is five hosts."""
+
+    def numbers(ranges: str) -> float:
+        pairs = re.findall(r"(\d+)(?:-(\d+))?", ranges)
+        return sum(abs(float(last or first) - float(first)) + 1 for first, last in pairs)
+
+    hosts = _HOST.findall(nodelist)
+    return (sum(math.prod(map(numbers, re.findall(r"\[([^\]]*)\]", host))) for host in hosts) or math.nan,)
+
+
+def _features(constraints: str) -> tuple[str | None]:
+    return (",".join(re.findall(r"(?<![*\w.:-])[\w.:-]+", constraints)) or None,)

@@ -1,0 +1,215 @@
+"""From the paths that a user names to pieces of decompressed log, each ending where a record does."""
+
+import bz2
+import contextlib
+import gzip
+import io
+import lzma
+import os
+import sys
+import zlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pipeline.errors import HpccostError
+from pipeline.logs.formats import HEAD_BYTES, Reader
+
+STDIN = Path("-")
+SIDECAR_SUFFIX = ".invalid_records.txt"
+CHUNK_BYTES = 8 * 2**20
+MAX_RECORD_BYTES = 32 * 2**20
+_EXCERPT_BYTES = 1024
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    named: bool  # by the user, rather than found in a folder
+    size: int | None  # None for a stream
+
+
+def find_sources(paths: Sequence[Path], ignore: Collection[Path]) -> list[Source]:
+    ignored = {path.resolve() for path in ignore}
+    sources = []
+    for path in paths:
+        if path == STDIN:
+            sources.append(Source(path, True, None))
+        elif path.is_dir():
+            sources += _walk(path, ignored, set())
+        elif path.exists():
+            sources.append(Source(path, True, path.stat().st_size if path.is_file() else None))
+        else:
+            raise HpccostError(
+                f"{path} does not exist. Give a log file, a folder of them, or - for standard input."
+            )
+    return sources
+
+
+def _walk(folder: Path, ignored: set[Path], visited: set[Path]) -> Iterator[Source]:
+    real = folder.resolve()
+    if real in visited:  # by way of a symbolic link
+        return
+    visited.add(real)
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise HpccostError(f"Cannot read the folder {folder}: {error.strerror}.") from error
+    for entry in entries:
+        if (
+            real / entry.name in ignored
+            or entry.name.endswith(SIDECAR_SUFFIX)
+            or entry.name.startswith(".hpccost-")
+        ):
+            continue
+        if entry.is_dir():
+            yield from _walk(folder / entry.name, ignored, visited)
+        else:
+            yield Source(folder / entry.name, False, entry.stat().st_size if entry.is_file() else None)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Whole records of one file."""
+
+    file: int
+    data: bytes | bytearray
+    place: tuple[Path, int] | None = None  # the file and offset, if the bytes are there as they are
+    length: int = 0  # set where `data` is only the start of them
+    damage: str | None = None  # why `data` is no more than the excerpt of an invalid record
+
+    def by_reference(self) -> "Piece":
+        """Without the bytes that another machine can read for itself."""
+        if self.place is None:
+            return self
+        return replace(self, data=bytes(self.data[:_EXCERPT_BYTES]), length=len(self.data))
+
+    def load(self) -> bytes | bytearray:
+        if self.place is None or not self.length:
+            return self.data
+        path, offset = self.place
+        try:
+            with path.open("rb") as file:
+                file.seek(offset)
+                data = file.read(self.length)
+        except OSError as error:
+            raise HpccostError(
+                f"A Dask worker cannot read {path}: {error.strerror}. Put the logs on a shared file system."
+            ) from error
+        if len(data) != self.length or not data.startswith(self.data):
+            raise HpccostError(
+                f"{path} changed, or is another file on a Dask worker. Parse a copy on a shared disk."
+            )
+        return data
+
+
+class _Rewound(io.RawIOBase):
+    """A stream whose first bytes were read to tell its compression. It also counts what is consumed."""
+
+    def __init__(self, first: bytes, rest: Any) -> None:
+        self._first, self._rest, self.consumed = first, rest, len(first)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := min(len(self._first), len(buffer)):
+            buffer[:size], self._first = self._first[:size], self._first[size:]
+            return size
+        self.consumed += (size := self._rest.readinto(buffer))
+        return int(size)
+
+
+class Stream:
+    """An open log. Damage to its compression ends it early and is noted in `damage`."""
+
+    def __init__(self, source: Source, file: Any) -> None:
+        self.source = source
+        self.damage: str | None = None
+        self._raw = _Rewound(first := file.read(8), file)
+        self._opener = next(
+            (opener for magic, opener in _DECOMPRESSORS.items() if first.startswith(magic)), None
+        )
+        self._read = (
+            self._opener(io.BufferedReader(self._raw, 2**18)).readinto1
+            if self._opener
+            else self._raw.readinto
+        )
+        self._ended = False
+        self._buffer = self._filled(b"", HEAD_BYTES)
+        self._offset = len(_BYTE_ORDER_MARK) if self._buffer.startswith(_BYTE_ORDER_MARK) else 0
+        self.head = bytes(self._buffer[self._offset :])
+
+    @property
+    def consumed_bytes(self) -> int:
+        return self._raw.consumed
+
+    def _filled(self, start: bytes | bytearray, more: int) -> bytearray:
+        if self.source.size is not None and not self._opener:  # a small file gets a small buffer
+            more = min(more, max(self.source.size + 1, self._raw.consumed))
+        buffer, size = bytearray(len(start) + more), len(start)
+        buffer[:size] = start
+        with memoryview(buffer) as view:
+            while size < len(buffer) and not self._ended:
+                try:
+                    with view[size : size + (2**18 if self._opener else more)] as window:
+                        count = self._read(window)
+                except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+                    if getattr(error, "errno", None):  # the disk's fault, not the archive's
+                        raise
+                    count, self.damage = (
+                        0,
+                        "the archive is damaged or cut short, and anything after this is lost",
+                    )
+                size, self._ended = size + count, count == 0
+        del buffer[size:]
+        return buffer
+
+    def pieces(self, file: int, reader: Reader) -> Iterator[Piece]:
+        path = self.source.path.absolute() if self.source.size is not None and not self._opener else None
+        offset, buffer = self._offset + reader.offset, self._buffer
+        del buffer[:offset]
+        while not self._ended:
+            if len(buffer) >= CHUNK_BYTES and (cut := reader.cut(buffer)):
+                rest = buffer[cut:]
+                del buffer[cut:]
+                yield Piece(file, buffer, path and (path, offset))
+                offset, buffer = offset + cut, rest
+            elif len(buffer) > MAX_RECORD_BYTES:
+                excerpt = bytes(buffer[:_EXCERPT_BYTES])
+                yield Piece(
+                    file, excerpt, damage=f"longer than {MAX_RECORD_BYTES >> 20} MiB; only its start is shown"
+                )
+                offset, buffer = offset + len(buffer), bytearray()
+                while b"\n" not in buffer and not self._ended:
+                    offset, buffer = offset + len(buffer), self._filled(b"", CHUNK_BYTES)
+                dropped = buffer.find(b"\n") if b"\n" in buffer else len(buffer)
+                offset, buffer = offset + dropped, buffer[dropped:]
+            buffer = self._filled(
+                buffer, CHUNK_BYTES - len(buffer) if len(buffer) < CHUNK_BYTES else CHUNK_BYTES
+            )
+        cut = max(reader.cut(buffer), buffer.rfind(b"\n") + 1) if self.damage else len(buffer)
+        if cut:
+            yield Piece(file, buffer[:cut] if self.damage else buffer, path and (path, offset))
+        if self.damage:
+            yield Piece(file, bytes(buffer[cut : cut + _EXCERPT_BYTES]), damage=self.damage)
+
+
+@contextlib.contextmanager
+def open_stream(source: Source) -> Iterator[Stream]:
+    try:
+        with (
+            contextlib.nullcontext(sys.stdin.buffer)
+            if source.path == STDIN
+            else source.path.open("rb") as file
+        ):
+            yield Stream(source, file)
+    except OSError as error:
+        raise HpccostError(f"Cannot read {source.path}: {error.strerror}.") from error
