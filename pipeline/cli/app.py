@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import pipeline
-from pipeline.cli import init, prices
+from pipeline.cli import collect, costs, explain, init, parse, prices
 
 app = typer.Typer(
     help="What an HPC cluster's workload would cost on AWS, from its accounting logs.",
@@ -32,6 +32,10 @@ def _options(
     pass
 
 
-# Commands
+for command in (costs.estimate, parse.parse, costs.report, costs.demo, costs.compare, costs.optimize):
+    app.command()(command)
+app.command()(explain.explain)
+app.command()(explain.quote)
 app.add_typer(prices.app, name="prices")
+app.command()(collect.collect)
 app.command()(init.init)

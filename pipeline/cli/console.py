@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich import progress as bars
 from rich.console import Console
@@ -59,3 +60,7 @@ def working() -> Iterator[Progress]:
             yield update
     finally:
         logger.removeHandler(handler)
+
+
+def wrote(*paths: Path) -> None:
+    out.print(f"\nWrote {' and '.join(map(str, paths))}", soft_wrap=True)

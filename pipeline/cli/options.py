@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import json
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -43,17 +45,35 @@ Queues = Annotated[list[str] | None, Option(metavar="REGEX", help=_FILTER)]
 Projects = Annotated[list[str] | None, Option(metavar="REGEX", help=_FILTER)]
 
 
-def configure(file: Path | None, sets: list[str] | None, **workload: Any) -> "Config":
-    """The file, then `--set`, then the flags that stand for `workload` settings."""
-    import re
+def overrides(
+    sets: list[str] | None,
+    starttime: str | None = None,
+    endtime: str | None = None,
+    default_max_mem_gb: float | None = None,
+    queues: list[str] | None = None,
+    projects: list[str] | None = None,
+) -> list[str]:
+    """`--set`, then the flags that stand for `workload` settings, written the same way."""
 
-    from pipeline.settings import load_config, override
+    def split(texts: list[str] | None) -> list[str] | None:
+        # A comma inside {1,3} or [a,b] belongs to its expression.
+        return texts and [
+            part.strip() for text in texts for part in re.split(r",(?![^{\[]*[}\]])", text) if part
+        ]
 
-    flags = {}
-    for key, value in workload.items():
-        if isinstance(value, list):  # a comma inside {1,3} or [a,b] belongs to its expression
-            value = [part.strip() for text in value for part in re.split(r",(?![^{\[]*[}\]])", text) if part]
-        if value is not None:
-            flags[f"workload.{key}"] = value
-    config = load_config(file, sets or ())
-    return override(config, flags) if flags else config
+    flags = {
+        "starttime": starttime,
+        "endtime": endtime,
+        "default_max_mem_gb": default_max_mem_gb,
+        "queues": split(queues),
+        "projects": split(projects),
+    }
+    given = {key: json.dumps(value, ensure_ascii=False) for key, value in flags.items() if value is not None}
+    return [*(sets or ()), *(f"workload.{key}={value}" for key, value in given.items())]
+
+
+def configure(file: Path | None, sets: list[str] | None, *flags: Any, **named_flags: Any) -> "Config":
+    """The file under `overrides`."""
+    from pipeline.settings import load_config
+
+    return load_config(file, overrides(sets, *flags, **named_flags))

@@ -1,6 +1,9 @@
 """Array helpers that keep per-job work in batches, so that temporaries stay small and in cache."""
 
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -34,3 +37,13 @@ def distinct_rows(columns: Sequence[Array]) -> tuple[Array, Array]:
 def ratio(part: Any, whole: Any) -> Array:
     """`part / whole`, and 0 where the whole is."""
     return np.asarray(np.divide(part, whole, out=np.zeros(np.broadcast(part, whole).shape), where=whole != 0))
+
+
+@contextmanager
+def threads() -> Iterator[ThreadPoolExecutor]:
+    """For independent pricings. Few, since each holds per-job arrays; an error drops those not begun."""
+    pool = ThreadPoolExecutor(min(2, os.cpu_count() or 1))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -98,13 +98,14 @@ class Period:
             raise HpccostError("workload.exclude leaves nothing of the period.")
         return closed
 
-    def with_silences(self, busy_cores: Array, starts: Array) -> "Period":
-        """Find days in which almost nothing runs, or almost nothing starts, given both by kept hour."""
+    def with_silences(self, busy_cores: Array, finishes: Array) -> "Period":
+        """Find days on which almost nothing runs (an outage) or finishes (a missing file), by kept hour."""
         quiet = np.zeros(len(self.kept) + 1, int)
-        for level in (busy_cores, starts):
-            days = np.convolve(level, np.ones(24), "valid") if len(level) >= 24 else np.zeros(0)
-            if days.any():
-                first = np.flatnonzero(days <= SILENT_SHARE * np.median(days[days > 1e-6]))
+        # A quiet day says nothing where a usual one finishes only a few jobs.
+        for level, least_usual in ((busy_cores, 0), (finishes, 24)):
+            days = np.convolve(level, np.ones(24), "valid")
+            if days.any() and (usual := np.median(days[days > 0])) >= least_usual:
+                first = np.flatnonzero(days <= SILENT_SHARE * usual)
                 np.add.at(quiet, first, 1)
                 np.add.at(quiet, first + 24, -1)
         edges = np.flatnonzero(np.diff(quiet.cumsum() > 0, prepend=False)).reshape(-1, 2)

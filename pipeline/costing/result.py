@@ -179,7 +179,7 @@ class Report:
     synthetic: bool
     period: Period
     jobs: JobCounts
-    core_hours: float  # of priced jobs, within the period
+    core_hours: float  # within the period, unpriced jobs included
     gpu_hours: float
     purchases: Mapping[str, Purchase]  # by WAYS
     bill: Bill

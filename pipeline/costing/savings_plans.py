@@ -97,7 +97,7 @@ def _spend(budget: Array, left: Array, rows: list[int], ratios: Array) -> None:
     for row in rows:
         covered = np.minimum(left[row], budget / ratios[row])
         left[row] -= covered
-        budget -= covered * ratios[row]
+        budget = np.maximum(budget - covered * ratios[row], 0)
 
 
 def commitment_used(usage: PlanUsage, coverage: Coverage) -> Array:

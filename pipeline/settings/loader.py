@@ -20,10 +20,16 @@ from pipeline.settings.yaml_text import MAX_DEPTH, parse_yaml, read_yaml
 Overrides = Iterable[str] | Mapping[str, Any]
 
 
-def load_config(path: str | Path | None = None, overrides: Overrides = ()) -> Config:
-    """The defaults, then the file and those it extends, then the overrides."""
+def load_config(
+    path: str | Path | None = None, overrides: Overrides = (), *, base: str | Path | None = None
+) -> Config:
+    """The defaults, then `base`, then the file (each over those it extends), then the overrides."""
+    data: Node = {}
     files: list[Path] = []
-    data = {} if path is None else _read_layers(Path(path), files)
+    for layer in filter(None, (base, path)):
+        chain: list[Path] = []
+        data = _merge(data, _read_layers(Path(layer), chain))
+        files += chain
     return _resolve(data, overrides, str(path or "config"), files)
 
 
@@ -86,6 +92,8 @@ def _resolve(data: Node, overrides: Overrides, source: str, files: Iterable[Path
             raise HpccostError("--set: `extends` belongs in a config file. Name the base file with -c.")
         data = _merge(data, layer)
     validate(data, source, complete=True)
+    if catalog := data.get("prices", {}).get("catalog"):
+        data["prices"]["catalog"] = str(Path(catalog).expanduser().absolute())
     config: Config = _build(Config, with_defaults(data, schema()))
     _check(config)
     return dataclasses.replace(config, files=tuple(files))

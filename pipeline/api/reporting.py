@@ -1,0 +1,159 @@
+"""Stage two as library calls. Each writes its folder only when it is given one."""
+
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from pipeline.api.loading import Table, input_files, load_table
+from pipeline.api.parsing import Logs, log_paths, stage_table
+from pipeline.costing.analysis import analyze
+from pipeline.costing.comparison import compare_configs
+from pipeline.costing.result import Comparison, Plan, Report
+from pipeline.costing.search import find_plan
+from pipeline.costing.selection import select
+from pipeline.costing.workload import load_workload
+from pipeline.errors import HpccostError
+from pipeline.logs import read_logs
+from pipeline.outputs import Outputs
+from pipeline.prices import load_prices
+from pipeline.progress import Progress, silent
+from pipeline.render.folder import write_comparison, write_plan, write_report
+from pipeline.settings import Config, Overrides, load_config, override
+from pipeline.synthetic import generate, write_log
+
+Folder = str | Path | None
+
+DEMO_JOBS = 40_000
+DEMO_DAYS = 120
+
+
+def report(
+    table: Table,
+    output_dir: Folder = None,
+    config: Config | None = None,
+    *,
+    anonymize: bool = False,
+    progress: Progress = silent,
+) -> Report:
+    """Price a job table."""
+    config = config or load_config()
+    catalog = load_prices(config)
+    result = analyze(*load_table(table, config, progress), catalog, config, progress)
+    if output_dir is not None:
+        progress("Writing the report", 0, None)
+        with Outputs(input_files(table, config)) as outputs:
+            write_report(result, Path(output_dir), outputs, anonymize=anonymize)
+    return result
+
+
+def estimate(
+    logs: Logs,
+    output_dir: Folder = None,
+    config: Config | None = None,
+    *,
+    format: str | None = None,
+    dask: str | None = None,
+    anonymize: bool = False,
+    synthetic: bool = False,
+    progress: Progress = silent,
+) -> Report:
+    """Both stages. The folder also gets `jobs.csv` with its ledger, unless it is anonymised."""
+    config, paths = config or load_config(), log_paths(logs)
+    catalog = load_prices(config)
+    folder = None if output_dir is None else Path(output_dir)
+    with Outputs([*paths, *input_files(None, config)]) as outputs:
+        with read_logs(
+            paths, config, format=format, dask=dask, ignore=[folder] if folder else [], progress=progress
+        ) as parsed:
+            outputs.protect(parsed.files)
+            ledger = parsed.ledger
+            if synthetic:
+                files = tuple(replace(file, path=Path(file.path).name) for file in ledger.files)
+                ledger = replace(ledger, files=files, synthetic=True)
+            if not ledger.jobs:
+                counts = {"invalid": ledger.invalid, **ledger.skipped}
+                raise HpccostError(
+                    f"There are no jobs to price among {ledger.records:,} records ("
+                    + ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
+                    + "). `hpccost parse` writes the ledger and the invalid records."
+                )
+            if folder and not anonymize:
+                stage_table(parsed, ledger, folder / "jobs.csv", outputs)
+            workload = load_workload(parsed.batches())
+        del parsed
+        pa.default_memory_pool().release_unused()
+        result = analyze(workload, ledger, catalog, config, progress)
+        if folder:
+            progress("Writing the report", 0, None)
+            write_report(result, folder, outputs, anonymize=anonymize)
+    return result
+
+
+def demo(
+    output_dir: Folder = None,
+    config: Config | None = None,
+    *,
+    anonymize: bool = False,
+    progress: Progress = silent,
+) -> Report:
+    """`estimate` on a synthetic Slurm log."""
+    # The log's times are UTC, whatever zone the config gives for the user's own logs.
+    config = override(config or load_config(), {"site.timezone": "UTC"})
+    with tempfile.TemporaryDirectory(prefix="hpccost-") as scratch:
+        log = Path(scratch) / "synthetic-sacct.txt"
+        write_log(log, "slurm", generate(DEMO_JOBS, days=DEMO_DAYS))
+        return estimate(log, output_dir, config, anonymize=anonymize, synthetic=True, progress=progress)
+
+
+def compare(
+    table: Table,
+    configs: Mapping[str, Config] | Iterable[str | Path],
+    output_dir: Folder = None,
+    *,
+    base: str | Path | None = None,
+    overrides: Overrides = (),
+    progress: Progress = silent,
+) -> Comparison:
+    """Price one table under several configs: named ones, or files, each read over `base` and under `overrides`."""
+    if not isinstance(configs, Mapping):
+        paths = [Path(path) for path in configs]
+        stems = [path.stem for path in paths]
+        # Files of one name are told apart by position: a page must not show paths.
+        names = [stem if stems.count(stem) == 1 else f"{stem} ({at})" for at, stem in enumerate(stems, 1)]
+        configs = {
+            name: load_config(path, overrides, base=base) for name, path in zip(names, paths, strict=True)
+        }
+    if not configs:
+        raise HpccostError("Name at least one config to compare.")
+    if len({config.site.timezone for config in configs.values()}) > 1:
+        raise HpccostError("The table is read once, so every scenario needs the same site.timezone.")
+    catalogs = {name: load_prices(config) for name, config in configs.items()}
+    workload, ledger = load_table(table, next(iter(configs.values())), progress)
+    result = compare_configs(workload, ledger, configs, catalogs, progress)
+    if output_dir is not None:
+        with Outputs(input_files(table, *configs.values())) as outputs:
+            write_comparison(result, Path(output_dir), outputs)
+    return result
+
+
+def optimize(
+    table: Table,
+    output_dir: Folder = None,
+    config: Config | None = None,
+    *,
+    anonymize: bool = False,
+    progress: Progress = silent,
+) -> Plan:
+    """Search for the cheapest plan that the config allows."""
+    config = config or load_config()
+    for region in (config.region, *config.optimize.regions):  # a misspelt region fails before the long work
+        load_prices(replace(config, region=region))
+    workload, ledger = load_table(table, config, progress)
+    plan = find_plan(select(workload, ledger, config), ledger, load_prices, config, progress)
+    if output_dir is not None:
+        with Outputs(input_files(table, config)) as outputs:
+            write_plan(plan, Path(output_dir), outputs, anonymize=anonymize)
+    return plan

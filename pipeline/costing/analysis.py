@@ -1,0 +1,112 @@
+"""Everything in a report, from one job table and one config."""
+
+from collections.abc import Callable
+from concurrent.futures import as_completed
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from instance_types import Catalog
+from pipeline.costing import listings, remarks, uncertainty
+from pipeline.costing.arrays import ratio, threads
+from pipeline.costing.bill import cloud_bill
+from pipeline.costing.breakdowns import add_up, breakdowns, presentable
+from pipeline.costing.cluster import describe_cluster
+from pipeline.costing.on_prem import compare_with_own
+from pipeline.costing.peaks import quotas
+from pipeline.costing.period import HOUR, Period
+from pipeline.costing.result import WAYS, JobCounts, Report
+from pipeline.costing.rightsizing import rightsize
+from pipeline.costing.selection import select
+from pipeline.costing.study import Study, price_source, study, unpriced_by_shape
+from pipeline.costing.workload import Workload
+from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
+from pipeline.jobs.ledger import Ledger
+from pipeline.progress import Progress
+from pipeline.settings import Config
+
+
+def analyze(
+    workload: Workload, ledger: Ledger | None, catalog: Catalog, config: Config, progress: Progress
+) -> Report:
+    progress("Pricing", 0, None)
+    return build_report(study(select(workload, ledger, config), catalog, config), ledger, progress)
+
+
+def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Report:
+    config, jobs, offers = base.config, base.matching.jobs, base.matching.offers
+    bill = cloud_bill(base.headline, base.catalog, config)
+    cases = list(uncertainty.range_cases(base))
+    # In this order the two that hold most memory, the replay and right-sizing, do not run side by side.
+    parts = (describe_cluster, add_up, listings.hourly, uncertainty.backtest, uncertainty.commitment_curve)
+    calls = [*(partial(part, base) for part in parts), *(call for _, _, call in cases)]
+    cluster, totals, hourly, backtest, curve, *case_costs, quota_table, rightsizing = _run_all(
+        [*calls, partial(quotas, base), partial(rightsize, base)], progress
+    )
+    missed_jobs, missed_hours, core_hours = unpriced_by_shape(base.matching, base.fleet, base.period)
+    counts = JobCounts(
+        total=len(jobs),
+        priced=len(jobs) - int(missed_jobs.sum()),
+        unpriced=int(missed_jobs.sum()),
+        filtered_out=len(base.selection.everything) - len(jobs),
+        on_spot=int(totals.by_offer["jobs"][len(offers) : offers.unpriced].sum()),
+        unpriced_core_hour_share=float(ratio(missed_hours.sum(), core_hours)),
+    )
+    tables = breakdowns(base, totals)
+    by_state = tables["state"].set_index("name")["cost"].rename(str.upper)
+    priced_hours = core_hours - float(missed_hours.sum())
+    own = config.on_prem
+    return Report(
+        config=config,
+        prices=price_source(base.catalog, config),
+        ledger=ledger,
+        synthetic=bool(ledger and ledger.synthetic),
+        period=_with_silences(base),
+        jobs=counts,
+        core_hours=core_hours,
+        gpu_hours=totals.gpu_hours,
+        purchases={way: base.purchase(way) for way in WAYS},
+        bill=bill,
+        on_prem=compare_with_own(base, own, bill, hourly["cores"].to_numpy(), priced_hours) if own else None,
+        range=uncertainty.summarize_range(
+            base, bill, [(*case[:2], cost) for case, cost in zip(cases, case_costs, strict=True)]
+        ),
+        backtest=backtest,
+        rightsizing=rightsizing,
+        cluster=cluster,
+        outside_period_cost=totals.outside_period_cost,
+        unrequested_gpu_cost=totals.unrequested_gpu_cost,
+        failed_cost=float(by_state[by_state.index.isin(FAILED_STATES)].sum()),
+        retried_cost=float(by_state[by_state.index.isin(RETRIED_STATES)].sum()),
+        hourly=hourly,
+        commitment_curve=curve,
+        plan_usage=base.headline.usage.plans,
+        breakdowns=tables,
+        memory_by_runtime=presentable(totals.by_bands),
+        rates=listings.rates(base),
+        quotas=quota_table,
+        unpriced=listings.unpriced(base, missed_jobs, missed_hours, core_hours),
+        warnings=tuple(remarks.warnings(base, counts, ledger)),
+        assumptions=tuple(remarks.assumptions(base, ledger)),
+        job_cost_batches=listings.job_costs(base),
+    )
+
+
+def _run_all(calls: list[Callable[[], Any]], progress: Progress) -> list[Any]:
+    with threads() as pool:
+        futures = [pool.submit(call) for call in calls]
+        for done, future in enumerate(as_completed(futures), 1):
+            future.result()
+            progress("Pricing", done, len(calls))
+    return [future.result() for future in futures]
+
+
+def _with_silences(base: Study) -> Period:
+    """Judged on the whole log: a quiet week in one queue is no outage."""
+    period, jobs = base.period, base.selection.everything
+    if not period.representative:
+        return period
+    edges = np.append(period.grid, period.grid[-1] + HOUR)
+    finishes, _ = np.histogram(jobs.finish, len(period.grid), (edges[0], edges[-1]))
+    return period.with_silences(listings.busy_by_hour(jobs, period, "num_cores"), finishes[period.kept])

@@ -1,0 +1,146 @@
+"""The report's long tables: by job, by hour, by instance type, and the jobs left unpriced."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from instance_types.names import family
+from pipeline.costing.arrays import Array, batches, ratio
+from pipeline.costing.fit import unpriced_reasons
+from pipeline.costing.fleet import HourlySum
+from pipeline.costing.period import HOUR, Period
+from pipeline.costing.result import JobCosts
+from pipeline.costing.study import Study, core_hours
+from pipeline.costing.workload import Workload
+
+_NAME = pa.dictionary(pa.int32(), pa.string())
+_JOB_COSTS = pa.schema(
+    [
+        ("job_id", pa.string()),
+        ("instance_type", _NAME),  # this and the next three are without Spot
+        ("num_instances", pa.int32()),
+        ("on_demand_cost", pa.float64()),
+        ("outside_period_cost", pa.float64()),
+        ("spot_instance_type", _NAME),  # where the run goes to Spot
+        ("spot_cost", pa.float64()),  # with Spot and no commitments
+        ("cost", pa.float64()),  # its share of the headline's instance bill
+        ("core_hours", pa.float64()),
+        ("start_time", pa.timestamp("s", tz="UTC")),
+        ("queue", _NAME),
+        ("project", _NAME),
+        ("cluster", _NAME),
+        ("unpriced_reason", _NAME),
+    ]
+)
+
+
+def job_costs(study: Study) -> JobCosts:
+    matching, offers, jobs = study.matching, study.matching.offers, study.matching.jobs
+
+    def tables() -> Iterator[pa.Table]:
+        type_names = pa.array([*offers.names, *offers.offer_names[-2:]])
+        type_of = np.append(offers.by_offer(np.arange(len(offers)))[:-2], len(offers) + np.arange(2)).astype(
+            np.int32
+        )
+        labels = [
+            jobs.kinds[name].combine_chunks().dictionary_encode() for name in ("queue", "project", "cluster")
+        ]
+        reason_of, reasons = unpriced_reasons(matching.needs.shapes, offers, matching.fit)
+        for rows in batches(len(jobs)):
+            plain, charged = study.plain_fleet.charges(rows), study.fleet.charges(rows)
+            unpriced = plain.offer == offers.unpriced
+            plain_price = offers.price.take(plain.offer) / HOUR
+
+            def money(dollars: Array, unpriced: Array = unpriced) -> pa.Array:
+                return pa.array(dollars, mask=unpriced)
+
+            columns = [
+                jobs.job_id[rows],
+                _coded(type_of.take(plain.offer), type_names, unpriced),
+                pa.array(plain.count.astype(np.int32), mask=unpriced),
+                money(plain.inside_seconds * plain_price),
+                money(plain.outside_seconds * plain_price),
+                _coded(type_of.take(charged.offer), type_names, ~offers.is_spot(charged.offer)),
+                money(charged.inside_seconds * offers.price.take(charged.offer) / HOUR),
+                money(study.headline.job_cost(charged)),
+                core_hours(matching, study.period, rows),
+                jobs.start[rows].astype(np.int64),
+                *(label.take(jobs.kind[rows]) for label in labels),
+                _coded(reason_of.take(matching.needs.shape[rows]), pa.array(reasons), ~unpriced),
+            ]
+            yield pa.table(columns, schema=_JOB_COSTS)
+
+    return JobCosts(_JOB_COSTS, tables)
+
+
+def _coded(codes: Array, names: pa.Array, empty: Array) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(codes, names, mask=empty)
+
+
+def busy_by_hour(jobs: Workload, period: Period, column: str) -> Array:
+    """The mean of busy cores, or GPUs, in each hour."""
+    count, hours = jobs.count(column), HourlySum(1, period)
+    for rows in batches(len(jobs) if count.any() else 0):
+        hours.add(0, count.take(jobs.kind[rows]), *jobs.interval(rows))
+    return np.asarray(hours.totals()[0] / period.hour_shares)
+
+
+def hourly(study: Study) -> pd.DataFrame:
+    period, headline, jobs = study.period, study.headline, study.matching.jobs
+    plans = headline.usage.plans
+    plan_ratio = np.nan_to_num(plans.compute_ratio, nan=1)
+    bought = headline.commitments.instance if headline.commitments else {}
+    on_instance_plan = np.array([name in bought for name in plans.families], bool) & ~np.isnan(
+        plans.instance_ratio
+    )
+    plan_ratio[on_instance_plan] = plans.instance_ratio[on_instance_plan]
+    return pd.DataFrame(
+        {
+            "hour": pd.to_datetime(period.grid[period.kept].astype(np.int64), unit="s", utc=True),
+            "cores": busy_by_hour(jobs, period, "num_cores"),
+            "gpus": busy_by_hour(jobs, period, "num_gpus"),
+            "instances": headline.usage.instance_hours.sum(axis=0) / period.hour_shares,
+            **{f"{way}_cost": priced.hourly_cost for way, priced in study.ways.items()},
+            "spot_part": headline.usage.spot_hourly,
+            "commitment_part": headline.coverage.owed,
+            "on_demand_part": headline.coverage.left.sum(axis=0),
+            "usage_at_plan_rates": (plans.on_demand * plan_ratio[:, None]).sum(axis=0),
+        }
+    )
+
+
+def rates(study: Study) -> pd.DataFrame:
+    offers, hours = study.matching.offers, study.headline.usage.hours_by_offer
+    names = pd.Series(offers.names)
+    table = pd.DataFrame(
+        {
+            "instance_type": names,
+            "family": names.map(family),
+            "cores": offers.cores.astype(int),
+            "memory_gib": offers.memory_gib,
+            "gpus": offers.gpus.astype(int),
+            "on_demand": offers.on_demand,
+            "spot": offers.spot,
+            "instance_plan": offers.instance_rate,
+            "compute_plan": offers.compute_rate,
+            "instance_hours": hours[: len(offers)],
+            "spot_instance_hours": hours[len(offers) : offers.unpriced],
+        }
+    )
+    used = table[(table["instance_hours"] > 0) | (table["spot_instance_hours"] > 0)]
+    return used.sort_values(["family", "cores"], kind="stable", ignore_index=True)
+
+
+def unpriced(study: Study, jobs: Array, hours: Array, all_core_hours: float) -> pd.DataFrame:
+    """From the unpriced jobs and core-hours of each shape."""
+    reason_of, reasons = unpriced_reasons(
+        study.matching.needs.shapes, study.matching.offers, study.matching.fit
+    )
+    table = pd.DataFrame({"reason": reasons, "jobs": np.bincount(reason_of, jobs, len(reasons)).astype(int)})
+    table["core_hours"] = np.bincount(reason_of, hours, len(reasons))
+    table["core_hour_share"] = ratio(table["core_hours"].to_numpy(), all_core_hours)
+    return table[table["jobs"] > 0].sort_values(
+        "core_hours", ascending=False, kind="stable", ignore_index=True
+    )

@@ -1,0 +1,75 @@
+"""What each job needs of an instance. Jobs with the same needs share a *shape*, which is fitted once."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from instance_types.gpus import GPU_CLASSES, gpu_class
+from pipeline.costing.arrays import Array, batches, distinct_rows
+from pipeline.costing.offers import MIB_PER_GIB
+from pipeline.costing.workload import Workload
+from pipeline.errors import HpccostError
+from pipeline.jobs.site_facts import host_counts
+from pipeline.settings import Config
+
+PEAK_FILL = 0.95  # a measured peak must leave the system this much room
+_FLOAT32_SLACK = 1 - 2e-7  # so that 7.6 / 0.95 is 8 GiB, not a hair more
+
+
+@dataclass(frozen=True)
+class Shapes:
+    cores: Array
+    mem_mib: Array
+    gpus: Array
+    gpu_class: Array
+    names_gpu: Array  # false where the class is the config's default
+    several_hosts: Array
+
+    def __len__(self) -> int:
+        return len(self.cores)
+
+    def __getitem__(self, rows: slice | Array) -> "Shapes":
+        return Shapes(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+@dataclass(frozen=True)
+class Needs:
+    shapes: Shapes
+    shape: Array  # of each job
+
+
+def default_memory_gib(jobs: Workload, config: Config) -> Array:
+    """By kind: the least that a job without a request gets."""
+    hosts = host_counts(jobs.kinds, config.site)
+    return np.where(np.asarray(jobs.kinds["has_request"]), 0, hosts * config.workload.default_max_mem_gb)
+
+
+def find_needs(jobs: Workload, config: Config) -> Needs:
+    default_class = gpu_class(config.instances.default_gpu)
+    if default_class is None:
+        raise HpccostError(
+            f"instances.default_gpu: unknown model {config.instances.default_gpu!r}. "
+            f"Use one of {', '.join(GPU_CLASSES)}."
+        )
+    gpus = jobs.count("num_gpus")
+    codes, models = jobs.labels("gpu_model")
+    named = np.array([-1 if (rank := gpu_class(model)) is None else rank for model in models])[codes]
+    by_kind = [
+        jobs.count("num_cores"),
+        gpus,
+        np.where(gpus > 0, np.where(named >= 0, named, default_class), 0),
+        (gpus > 0) & (named >= 0),
+        host_counts(jobs.kinds, config.site) > 1,
+    ]
+    outline, _ = distinct_rows(by_kind)
+    floor_gib = default_memory_gib(jobs, config)
+    mem_mib = np.empty(len(jobs), np.uint32)
+    for rows in batches(len(jobs)):
+        gib = np.maximum(
+            np.maximum(jobs.mem_gib[rows], floor_gib[jobs.kind[rows]]),
+            jobs.peak_gib[rows] / np.float64(PEAK_FILL),
+        )
+        mem_mib[rows] = np.ceil(gib * (MIB_PER_GIB * _FLOAT32_SLACK)).clip(0, 2**32 - 1)
+    shape, examples = distinct_rows([outline[jobs.kind], mem_mib])
+    cores, *rest = (column[jobs.kind[examples]] for column in by_kind)
+    return Needs(Shapes(cores, mem_mib[examples], *rest), shape)

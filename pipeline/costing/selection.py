@@ -1,0 +1,95 @@
+"""Which jobs a config asks about, and over which period."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pipeline.costing.arrays import Array
+from pipeline.costing.period import Period, Span, choose_period
+from pipeline.costing.workload import Workload
+from pipeline.errors import HpccostError
+from pipeline.jobs.ledger import Ledger
+from pipeline.jobs.site_facts import assume_gpus, clusters_with_gpus
+from pipeline.settings import Config
+from pipeline.settings.window import epoch_seconds, excluded_seconds, utc_text, window_seconds
+
+
+@dataclass(frozen=True)
+class Selection:
+    jobs: Workload
+    period: Period
+    everything: Workload  # before the window and the filters
+    narrowed: bool  # whether a queue or project filter dropped any job
+    clusters: int
+
+
+def with_site_gpus(jobs: Workload, config: Config) -> Workload:
+    return replace(jobs, kinds=assume_gpus(jobs.kinds, config.site, clusters_with_gpus(jobs.kinds)))
+
+
+def select(workload: Workload, ledger: Ledger | None, config: Config) -> Selection:
+    workload = with_site_gpus(workload, config)
+    start, end = window = _window(ledger, config)
+    in_window = (workload.start < end) & ((workload.finish > start) | (workload.start >= start))
+    if not in_window.any():
+        raise HpccostError(
+            f"No job ran in the window. The table's jobs ran from {utc_text(int(workload.start.min()))} to "
+            f"{utc_text(int(workload.finish.max()))}; change --starttime and --endtime."
+        )
+    wanted = np.ones(len(workload.kinds), bool)
+    for column, patterns in (("queue", config.workload.queues), ("project", config.workload.projects)):
+        if patterns:
+            wanted &= kinds_matching(workload, column, patterns)
+            if not (wanted[workload.kind] & in_window).any():
+                names = ", ".join(map(repr, sorted(workload.labels(column)[1])[:20]))
+                raise HpccostError(f"No job passes the {column}s filter. The table's {column}s: {names}.")
+    chosen = wanted[workload.kind]
+    coverages = _coverages(workload)
+    return Selection(
+        workload.where(chosen & in_window),
+        choose_period(coverages, window, excluded_seconds(config)),
+        workload,
+        narrowed=bool((in_window & ~chosen).any()),
+        clusters=len(coverages),
+    )
+
+
+def kinds_matching(jobs: Workload, column: str, patterns: Sequence[str], *, whole: bool = False) -> Array:
+    """Ordered regular expressions: the first to match decides, and a leading `-` excludes."""
+    match = re.fullmatch if whole else re.match
+    only_exclusions = bool(patterns) and all(pattern.startswith("-") for pattern in patterns)
+
+    def passes(name: str) -> bool:
+        verdicts = (not text.startswith("-") for text in patterns if match(text.removeprefix("-"), name))
+        return next(verdicts, only_exclusions)
+
+    codes, names = jobs.labels(column)
+    return np.asarray(np.array([passes(name) for name in names])[codes])
+
+
+def _window(ledger: Ledger | None, config: Config) -> Span:
+    """Where this stage's window and stage one's overlap."""
+    start, end = window_seconds(config)
+    low, high = -math.inf if start is None else start, math.inf if end is None else end
+    if ledger and ledger.starttime:
+        low = max(low, epoch_seconds(ledger.starttime, "UTC", "The ledger's starttime"))
+    if ledger and ledger.endtime:
+        high = min(high, epoch_seconds(ledger.endtime, "UTC", "The ledger's endtime"))
+    if low >= high:
+        raise HpccostError(
+            "The window lies outside the one that the table was parsed with. Parse the logs again."
+        )
+    return low, high
+
+
+def _coverages(jobs: Workload) -> list[Span]:
+    """Each cluster's first and last finish."""
+    codes, names = jobs.labels("cluster")
+    cluster = codes[jobs.kind]
+    first, last = np.full(len(names), 2**32 - 1, np.uint32), np.zeros(len(names), np.uint32)
+    np.minimum.at(first, cluster, jobs.finish)
+    np.maximum.at(last, cluster, jobs.finish)
+    return list(zip(first.tolist(), last.tolist(), strict=True))

@@ -1,0 +1,117 @@
+"""Placement `shared`: the workload replayed on an autoscaling cluster."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.costing.arrays import Array, batches
+from pipeline.costing.fleet import Charges, Leases, interrupted_seconds
+from pipeline.costing.matching import Matching
+from pipeline.costing.period import Period
+from pipeline.costing.pools import PoolModel
+from pipeline.costing.replay import HOME, OWNED, POOL, WHOLE, Replay, replay
+from pipeline.costing.routing import MAX_POOL_INSTANCES, Routes, plan_routes, pool_sizes
+from pipeline.errors import HpccostError
+
+
+@dataclass(frozen=True)
+class SharedFleet:
+    matching: Matching
+    routes: Routes
+    route: Array  # of each job
+    result: Replay
+
+    def used_offers(self) -> Array:
+        return np.sort(self.routes.offers)
+
+    def leases(self) -> Iterator[Leases]:
+        for rows in batches(len(self.result.leases)):
+            pool, count, start, end = self.result.leases[rows].T
+            yield Leases(self.routes.offers[pool.astype(int)], count, start, end)
+
+    def charges(self, rows: slice) -> Charges:
+        offers, placed = self.matching.offers, self.result.placed[rows]
+        offer = np.append(self.routes.offers, offers.unpriced)[placed]
+        whole = self.routes.demands[self.route[rows], np.where(offer == offers.owned, OWNED, HOME), WHOLE]
+        inside, outside = self.result.paid[rows].clip(0).T
+        return Charges(offer, np.where(placed < 0, 0, whole + 1), inside, outside)
+
+
+def job_routes(matching: Matching, *, use_spot: bool) -> Array:
+    route = matching.needs.shape * np.int32(2)
+    if use_spot:
+        route += matching.may_use_spot
+    return route
+
+
+def arrival_seconds(matching: Matching) -> Array:
+    jobs = matching.jobs
+    return jobs.start - jobs.wait_seconds if matching.config.placement.arrival == "eligible" else jobs.start
+
+
+def listed_pools(matching: Matching, *, use_spot: bool) -> dict[int, int] | None:
+    """The config's pools as offer: cap. Without Spot, a Spot pool is bought on demand instead."""
+    offers, pools = matching.offers, matching.config.placement.pools
+    if pools == "auto":
+        return None
+    caps: dict[int, int] = {}
+    for pool in pools:
+        name = pool.instance_type.lower()
+        on_sale = offers.spot if pool.spot else offers.on_demand
+        if name not in offers.names or np.isnan(on_sale[offers.names.index(name)]):
+            raise HpccostError(
+                f"placement.pools: {name} is not sold {'on Spot' if pool.spot else 'on demand'} in "
+                f"{matching.config.region}, or the instances section rules it out."
+            )
+        offer = offers.names.index(name) + len(offers) * (pool.spot and use_spot)
+        if np.isfinite(offers.price[offer]):
+            caps[offer] = min(
+                caps.get(offer, 0) + (pool.max_instances or MAX_POOL_INSTANCES), MAX_POOL_INSTANCES
+            )
+    return caps
+
+
+def replay_fleet(matching: Matching, period: Period, *, use_spot: bool) -> SharedFleet:
+    jobs, offers, config = matching.jobs, matching.offers, matching.config
+    route = job_routes(matching, use_spot=use_spot)
+    caps = listed_pools(matching, use_spot=use_spot)
+    if caps is None:
+        caps = dict.fromkeys(PoolModel(matching, route).best(), MAX_POOL_INSTANCES)
+    routes = plan_routes(matching, list(caps), list(caps.values()))
+    home, whole = routes.demands[:, HOME, POOL], routes.demands[:, HOME, WHOLE]
+
+    route_jobs = np.zeros(len(home))
+    home_seconds = np.empty(len(jobs))
+    for rows in batches(len(jobs)):
+        np.add.at(route_jobs, route[rows], 1.0)
+        offer = routes.offers[home[route[rows]]]
+        seconds = jobs.run_seconds[rows] / offers.offer_speed[offer]
+        spot = offers.is_spot(offer)
+        seconds[spot] = interrupted_seconds(seconds[spot], config.spot.interruptions_per_hour)
+        home_seconds[rows] = seconds
+
+    # A pool never runs more instances than its jobs ask for in all, which keeps its tree small.
+    asked = np.bincount(home[home >= 0], (route_jobs * (whole + 1))[home >= 0], len(routes.offers))
+    is_owned = routes.offers == offers.owned
+    pools = np.column_stack(
+        [
+            pool_sizes(matching, routes.offers),
+            np.where(is_owned, routes.caps, np.minimum(routes.caps, asked)),
+            np.where(is_owned, 0, config.placement.boot_seconds),
+            np.where(is_owned, np.inf, config.placement.effective_idle_seconds),
+            offers.offer_speed[routes.offers],
+        ]
+    )
+    arrival = arrival_seconds(matching)
+    # Sorting time and row as one number is several times quicker than a stable argsort.
+    keys = (arrival.astype(np.uint64) << np.uint64(32)) | np.arange(len(jobs), dtype=np.uint32)
+    keys.sort()
+    order = keys.astype(np.uint32)
+    del keys
+    order = order[(home >= 0)[route[order]]]
+    result = replay(
+        order, arrival, route, home_seconds, jobs.run_seconds, jobs.limit_seconds,
+        routes.demands, routes.lenders, pools, period.clock[0],
+    )  # fmt: skip
+    return SharedFleet(matching, routes, route, result)

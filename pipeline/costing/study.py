@@ -1,0 +1,113 @@
+"""One config priced under the four ways of buying: what a report, a comparison and a search start from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from instance_types import Catalog
+from instance_types.names import family
+from pipeline.costing.arrays import Array, batches, ratio
+from pipeline.costing.fleet import Fleet
+from pipeline.costing.matching import Matching, match
+from pipeline.costing.offers import allowed_offers
+from pipeline.costing.period import HOUR, HOURS_PER_YEAR, Period
+from pipeline.costing.pricing import Priced, build_fleet, buy, close_period, measure
+from pipeline.costing.result import HEADLINE_WAY, WAYS, PriceSource, Purchase
+from pipeline.costing.savings_plans import utilization
+from pipeline.costing.selection import Selection
+from pipeline.errors import HpccostError
+from pipeline.settings import Config
+from pipeline.settings.model import Commitments
+
+_UPFRONT_SHARE = {"all_upfront": 1, "partial_upfront": 0.5, "no_upfront": 0}
+
+
+@dataclass(frozen=True)
+class Study:
+    selection: Selection
+    catalog: Catalog
+    matching: Matching
+    period: Period  # with both ends closed, unlike the selection's
+    plain_fleet: Fleet  # without Spot
+    fleet: Fleet
+    ways: dict[str, Priced]
+
+    @property
+    def config(self) -> Config:
+        return self.matching.config
+
+    @property
+    def headline(self) -> Priced:
+        return self.ways[HEADLINE_WAY]
+
+    def purchase(self, way: str) -> Purchase:
+        priced, plans = self.ways[way], self.config.savings_plans
+        left, eligible = float(priced.coverage.left.sum()), float(priced.usage.plans.on_demand.sum())
+        bought = priced.commitments
+        term_total = bought.total * HOURS_PER_YEAR * plans.term_years if bought else None
+        on_demand = self.ways["on_demand"].cost
+        return Purchase(
+            cost=priced.cost,
+            yearly=self.period.yearly(priced.cost),
+            saving_share=float(ratio(on_demand - priced.cost, on_demand)),
+            on_demand_part=left,
+            spot_part=priced.spot_cost,
+            commitment_part=float(priced.coverage.owed.sum()),
+            commitments=bought,
+            term_total=term_total,
+            upfront=None if term_total is None else term_total * _UPFRONT_SHARE[plans.payment],
+            utilization=utilization(priced.usage.plans, priced.coverage),
+            coverage=1 - left / eligible if bought and eligible else None,
+        )
+
+
+def study(selection: Selection, catalog: Catalog, config: Config) -> Study:
+    _check_families(catalog, config)
+    matching = match(selection.jobs, allowed_offers(catalog, config), config)
+    fleet = build_fleet(matching, selection.period, use_spot=True)
+    uses_spot = matching.may_use_spot.any()
+    plain_fleet = build_fleet(matching, selection.period, use_spot=False) if uses_spot else fleet
+    period = close_period(selection.period, matching, fleet, plain_fleet)
+    with_spot = buy(measure(fleet, matching.offers, period), config.savings_plans)
+    plain = (
+        buy(measure(plain_fleet, matching.offers, period), config.savings_plans) if uses_spot else with_spot
+    )
+    priced = (Priced(plain.usage, None), Priced(with_spot.usage, None), plain, with_spot)
+    return Study(
+        selection, catalog, matching, period, plain_fleet, fleet, dict(zip(WAYS, priced, strict=True))
+    )
+
+
+def price_source(catalog: Catalog, config: Config) -> PriceSource:
+    return PriceSource(config.region, catalog.as_of, catalog.source, catalog.notes)
+
+
+def core_hours(matching: Matching, period: Period, rows: slice) -> Array:
+    """Of each job, within the period."""
+    jobs = matching.jobs
+    cores = matching.needs.shapes.cores.take(matching.needs.shape[rows])
+    return np.asarray(cores * period.seconds_between(*jobs.interval(rows)) / HOUR)
+
+
+def unpriced_by_shape(matching: Matching, fleet: Fleet, period: Period) -> tuple[Array, Array, float]:
+    """The jobs and the core-hours that the fleet leaves unpriced, and all core-hours."""
+    jobs, hours = np.zeros((2, len(matching.needs.shapes)))
+    total = 0.0
+    for rows in batches(len(matching.jobs)):
+        batch_hours = core_hours(matching, period, rows)
+        total += batch_hours.sum()
+        missed = fleet.charges(rows).offer == matching.offers.unpriced
+        np.add.at(jobs, matching.needs.shape[rows][missed], 1.0)
+        np.add.at(hours, matching.needs.shape[rows][missed], batch_hours[missed])
+    return jobs, hours, float(total)
+
+
+def _check_families(catalog: Catalog, config: Config) -> None:
+    """A plan for a misspelt family would be billed and cover nothing."""
+    commitments = config.savings_plans.commitments
+    known = {family(name) for name in catalog.table["instance_type"].to_pylist()}
+    if isinstance(commitments, Commitments) and (unknown := sorted(set(commitments.instance) - known)):
+        raise HpccostError(
+            f"savings_plans.commitments.instance: {unknown[0]} is no family in the prices of {config.region}. "
+            "Name a family such as c7a, in lower case and without a size."
+        )

@@ -1,0 +1,143 @@
+"""How sure the headline is: one change at a time, and commitments tested on hours they were not sized on."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from pipeline.costing.arrays import batches, ratio
+from pipeline.costing.bill import cloud_bill
+from pipeline.costing.commitments import ROUGH, best_commitments
+from pipeline.costing.matching import Matching, match
+from pipeline.costing.offers import allowed_offers
+from pipeline.costing.pricing import Priced, price_headline
+from pipeline.costing.result import Backtest, Bill, Range
+from pipeline.costing.savings_plans import apply_plans, utilization
+from pipeline.costing.study import Study
+from pipeline.errors import HpccostError
+from pipeline.settings import override
+from pipeline.settings.model import Commitments
+
+# The factor, the change, and a call that gives the whole bill for the period, or None if it cannot apply.
+Case = tuple[str, str, Callable[[], float | None]]
+
+
+def range_cases(study: Study) -> Iterator[Case]:
+    base, config, offers = study.matching, study.config, study.matching.offers
+    swing = config.sensitivity
+    if not swing.enabled or not study.headline.cost:
+        return
+
+    def scaled(trait: str, factor: float) -> float:
+        # Scaling every type alike changes no choice of type, so the fit stands.
+        return _bill(study, replace(base, offers=replace(offers, **{trait: getattr(offers, trait) * factor})))
+
+    def demand(factor: float) -> float:
+        held = Priced(study.headline.usage.scaled(factor), study.headline.commitments)
+        return cloud_bill(held, study.catalog, config).cost
+
+    for sign, slower, lower in ((-1, "slower", "lower"), (1, "faster", "higher")):
+        if swing.speed:
+            yield (
+                "Core speed",
+                f"{swing.speed:.0%} {slower}",
+                partial(scaled, "speed", 1 + sign * swing.speed),
+            )
+        if swing.spot_price and base.may_use_spot.any():
+            change = partial(scaled, "spot", 1 + sign * swing.spot_price)
+            yield "Spot prices", f"{swing.spot_price:.0%} {lower}", change
+        if swing.demand:
+            yield "Demand", f"{swing.demand:.0%} {lower}", partial(demand, 1 + sign * swing.demand)
+    for seconds in swing.boot_seconds:
+        if seconds != config.placement.boot_seconds:
+            booting = replace(
+                base, config=replace(config, placement=replace(config.placement, boot_seconds=seconds))
+            )
+            yield "Boot time", f"{seconds:g} s", partial(_bill, study, booting)
+    unit = "thread" if config.site.cpu_unit == "core" else "core"
+    yield "Cores or threads", f"a CPU is a {unit}", partial(_refitted, study, {"site.cpu_unit": unit})
+    reserve = swing.memory_reserved if swing.memory_reserved != config.instances.memory_reserved else 0
+    yield (
+        "Memory reserve",
+        f"{reserve:.0%}",
+        partial(_refitted, study, {"instances.memory_reserved": reserve}),
+    )
+    if any(offers.offer_names[offer].startswith("hpc") for offer in study.headline.usage.used):
+        yield "hpc capacity", "none available", partial(_refitted, study, _without_hpc(study))
+
+
+def _without_hpc(study: Study) -> dict[str, object]:
+    changes: dict[str, object] = {
+        "instances.deny": [*study.config.instances.deny, "hpc*"],
+        "placement.pools": "auto",
+    }
+    # Nobody commits to a family that they cannot launch.
+    held = study.config.savings_plans.commitments
+    if isinstance(held, Commitments) and any(name.startswith("hpc") for name in held.instance):
+        changes["savings_plans.commitments"] = "optimal"
+    return changes
+
+
+def _refitted(study: Study, changes: dict[str, object]) -> float | None:
+    config, base = override(study.config, changes), study.matching
+    try:
+        matching = match(base.jobs, allowed_offers(study.catalog, config), config, base.needs)
+    except HpccostError:  # the change leaves no type at all
+        return None
+    # Jobs that no longer fit keep their cost, or a harsher case would look cheaper.
+    lost, lost_cost = (matching.fit.count == 0) & (base.fit.count > 0), 0.0
+    for rows in batches(len(base.jobs) if lost.any() else 0):
+        lost_cost += study.headline.job_cost(study.fleet.charges(rows))[lost[base.needs.shape[rows]]].sum()
+    return _bill(study, matching) + lost_cost
+
+
+def _bill(study: Study, matching: Matching) -> float:
+    _, priced = price_headline(matching, study.selection.period, ROUGH)
+    return cloud_bill(priced, study.catalog, matching.config).cost
+
+
+def summarize_range(study: Study, bill: Bill, costs: list[tuple[str, str, float | None]]) -> Range | None:
+    cases = pd.DataFrame(costs, columns=["factor", "case", "cost"]).dropna()
+    if cases.empty:
+        return None
+    cases["yearly"] = [study.period.yearly(cost) for cost in cases["cost"]]
+    cases["change_share"] = ratio(cases["cost"].to_numpy(float) - bill.cost, bill.cost)
+    changes = cases.groupby("factor")["change_share"]
+    cases["swing"] = changes.transform("max").clip(lower=0) - changes.transform("min").clip(upper=0)
+    cases = cases.sort_values(["swing", "factor", "cost"], ascending=[False, True, True], ignore_index=True)
+    low, high = min(bill.cost, float(cases["cost"].min())), max(bill.cost, float(cases["cost"].max()))
+    return Range(cases.drop(columns="swing"), low, high, study.period.yearly(low), study.period.yearly(high))
+
+
+def backtest(study: Study) -> Backtest | None:
+    if not study.period.representative or study.config.savings_plans.commitments == "none":
+        return None
+    usage = study.headline.usage
+    middle = len(study.period.kept) // 2
+    first, second = usage.plans.hours(slice(middle)), usage.plans.hours(slice(middle, None))
+    spot = float(usage.spot_hourly[middle:].sum())
+    sized = best_commitments(first)
+    coverage = apply_plans(second, sized)
+    hindsight = min(apply_plans(second, best_commitments(second)).cost, coverage.cost) + spot
+    if not hindsight:
+        return None
+    cost = coverage.cost + spot
+    uncommitted = float(second.on_demand.sum()) + spot
+    return Backtest(sized, cost, hindsight, uncommitted, cost / hindsight - 1, utilization(second, coverage))
+
+
+def commitment_curve(study: Study) -> pd.DataFrame | None:
+    """The instance bill with the chosen commitments scaled from nothing to double."""
+    chosen, usage = study.headline.commitments, study.headline.usage
+    if chosen is None or not chosen.total:
+        return None
+    rows, compact = [], usage.plans.merged(0.002)
+    for factor in (np.arange(21) / 10).tolist():
+        scaled = Commitments(
+            chosen.compute * factor, {name: c * factor for name, c in chosen.instance.items()}
+        )
+        cost = apply_plans(usage.plans if factor == 1 else compact, scaled).cost + study.headline.spot_cost
+        rows.append((scaled.total, cost, study.period.yearly(cost), factor == 1))
+    return pd.DataFrame(rows, columns=["commitment_per_hour", "cost", "yearly", "chosen"])

@@ -1,0 +1,67 @@
+import random
+
+import pytest
+
+import pipeline
+from pipeline.settings import override
+from tests.costing.support import BARE, DAY, TYPES, configure, job, random_jobs, steady, table
+
+QUICK = {"sensitivity.enabled": False}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_plan_beats_the_lower_bound(tmp_path, seed):
+    speeds = {"instances.speed": {"c7a": 1.5}} if seed % 2 else {}
+    config = configure(tmp_path, QUICK | speeds)
+    jobs = table(*random_jobs(seed, 1200, 9 * DAY if seed else DAY))
+    plan = pipeline.optimize(jobs, config=config)
+    rng, others = random.Random(seed), {"per job": config}
+    for trial in range(8):
+        pools = [{"instance_type": kind["instance_type"]} for kind in rng.sample(TYPES, 3)]
+        placement = {"mode": "shared", "pools": pools, "idle_seconds": rng.choice([0, 600])}
+        others[str(trial)] = override(config, {"placement": placement})
+    costs = pipeline.compare(jobs, others).scenarios["spot_and_savings_plans"]
+    assert 0 < plan.lower_bound <= min(plan.report.headline.cost, costs.min())
+    assert plan.report.headline.cost <= costs[0]
+    assert plan.steps["cost"].iloc[-1] == plan.report.headline.cost
+    assert plan.steps["cost"][0] - plan.steps["saving"].sum() == pytest.approx(plan.report.headline.cost)
+
+
+def test_the_bound_knows_that_unlike_jobs_pack_together(tmp_path):
+    # One job fills the cores and the other the memory, so together they need one instance, not two.
+    jobs = steady(8, cores=95, mem=4) + steady(8, cores=1, mem=380)
+    plan = pipeline.optimize(table(*jobs), config=configure(tmp_path, BARE | QUICK))
+    assert plan.report.headline.cost == pytest.approx(192 * 2.88 * 0.4)
+    assert plan.gap_share == pytest.approx(0, abs=1e-6)
+
+
+def test_per_job_stays_when_sharing_saves_nothing(tmp_path):
+    plan = pipeline.optimize(table(*(job(day * DAY) for day in range(9))), config=configure(tmp_path, QUICK))
+    assert plan.config.placement.mode == "per_job"
+    assert plan.pools[["instance_type", "peak_instances"]].to_numpy().tolist() == [["c7a.large", 1]]
+
+
+def test_architecture_is_opt_in(tmp_path):
+    types = [*TYPES, TYPES[0] | {"instance_type": "c7g.large", "on_demand": 0.05, "arch": "arm64"}]
+    jobs = table(*steady(8))
+    for opted, winner in (([], "c7a.large"), (["arm64"], "c7g.large")):
+        plan = pipeline.optimize(
+            jobs, config=configure(tmp_path, BARE | QUICK | {"optimize.arch": opted}, types)
+        )
+        assert plan.pools["instance_type"].tolist() == [winner]
+        assert plan.lower_bound <= plan.report.headline.cost
+
+
+def test_a_region_that_cannot_run_every_job_is_no_saving():
+    jobs = table(*steady(8, num_gpus=8, gpu_model="H100", cores=8), job())
+    plan = pipeline.optimize(
+        jobs, config=pipeline.load_config(None, QUICK | {"optimize.regions": ["af-south-1"]})
+    )
+    assert (plan.config.region, plan.report.jobs.unpriced) == ("us-east-2", 0)
+
+
+def test_caps_are_kept(tmp_path):
+    pools = [{"instance_type": "c7a.2xlarge", "max_instances": 2}]
+    config = configure(tmp_path, QUICK | {"placement": {"mode": "shared", "pools": pools}})
+    plan = pipeline.optimize(table(*steady(8) * 3), config=config)
+    assert (plan.config.placement.pools, plan.lower_bound) == (config.placement.pools, None)

@@ -1,0 +1,93 @@
+import pytest
+
+import pipeline
+from tests.costing.support import BARE, DAY, HOUR, T0, configure, job, steady, table
+
+START = T0.timestamp()
+
+
+def priced(tmp_path, jobs, settings=None):
+    return pipeline.report(table(*jobs), config=configure(tmp_path, BARE | (settings or {})))
+
+
+def test_the_period_is_first_finish_to_last_finish(tmp_path):
+    early = job(-30 * DAY, 31 * DAY)  # began long before the log
+    report = priced(tmp_path, [*steady(10), early])
+    assert (report.period.start, report.period.hours, report.period.provisional) == (START, 240, True)
+    assert report.compute_cost["on_demand"] == pytest.approx((240 + 24) * 0.10)
+    assert report.outside_period_cost == pytest.approx((30 * 24 + 1) * 0.10)
+    assert report.purchases["on_demand"].yearly == pytest.approx(26.4 * 36.5)
+
+
+def test_a_short_log_has_no_year_and_no_commitment(tmp_path):
+    report = priced(tmp_path, steady(6))
+    assert report.period.hours == 6 * 24 + 1  # all usage
+    assert (report.bill.yearly, report.headline.commitments, report.backtest) == (None, None, None)
+    assert report.headline.cost == pytest.approx(14.5)
+
+
+def test_a_window_clips_to_the_second_and_owes_part_of_an_hour(tmp_path):
+    window = {"workload.starttime": "2026-03-03T00:30:00", "workload.endtime": "2026-03-11"}
+    report = priced(tmp_path, steady(12), window)
+    assert report.period.hours == 191.5
+    assert report.compute_cost["on_demand"] == pytest.approx(19.15)
+    assert report.compute_cost["savings_plans"] == pytest.approx(19.15 * 0.4)
+
+
+def test_a_window_is_in_the_sites_zone(tmp_path):
+    report = priced(tmp_path, steady(12), {"workload.starttime": "2026-03-03", "site.timezone": "Asia/Tokyo"})
+    assert report.period.start == START + 15 * HOUR
+
+
+def test_filters_do_not_shorten_the_period(tmp_path):
+    report = priced(
+        tmp_path, [*steady(10, queue="main"), job(DAY, queue="rare")], {"workload.queues": ["rare"]}
+    )
+    assert (report.period.hours, report.jobs.total, report.period.silences) == (240, 1, ())
+    assert report.headline.commitments.total == 0
+
+
+@pytest.mark.parametrize(
+    ("patterns", "kept"),
+    [(["a"], {"a", "ab"}), (["-ab", "a"], {"a"}), (["a$", "b"], {"a", "ba"}), (["-a"], {"ba", ""})],
+)
+def test_filters_are_ordered_expressions(tmp_path, patterns, kept):
+    report = priced(
+        tmp_path, [job(project=name) for name in ("a", "ab", "ba", None)], {"workload.projects": patterns}
+    )
+    assert set(report.breakdowns["project"]["name"]) == kept
+
+
+def test_clusters_share_one_span(tmp_path):
+    report = priced(tmp_path, steady(20, cluster="old") + steady(10, cluster="new"))
+    assert (report.period.hours, report.compute_cost["on_demand"]) == (240, pytest.approx(48))
+
+
+def test_a_silence_is_pointed_out_and_can_be_excluded(tmp_path):
+    jobs = [row for row in steady(14) if not 3 <= (row["start_time"] - T0).days < 5]
+    report = priced(tmp_path, jobs)
+    [(start, end)] = report.period.silences
+    assert (start, end) == pytest.approx((START + 3 * DAY, START + 5 * DAY), abs=HOUR)
+    report = priced(tmp_path, jobs, {"workload.exclude": [["2026-03-05", "2026-03-07"]]})
+    assert (report.period.hours, len(report.hourly), report.period.silences) == (288, 288, ())
+    assert report.purchases["savings_plans"].yearly == pytest.approx(8760 * 0.04)
+
+
+def test_a_missing_day_of_records_is_a_silence_even_while_long_jobs_run(tmp_path):
+    jobs = [row for row in steady(14) if (row["finish_time"] - T0).days != 6]
+    assert len(priced(tmp_path, [*jobs, job(0, 14 * DAY, cores=32)]).period.silences) == 1
+
+
+@pytest.mark.parametrize(
+    ("jobs", "settings", "message"),
+    [
+        ([job(), job(40 * 365 * DAY)], {}, "30 years"),
+        ([job()], {"workload.starttime": "2027-01-01"}, "No job ran in the window"),
+        ([job(queue="a")], {"workload.queues": ["b"]}, "queues: 'a'"),
+        ([job()], {"instances.allow": ["zz*"]}, "instances.allow"),
+        ([job()], {"savings_plans.commitments.instance.c7": 1}, "c7 is no family"),
+    ],
+)
+def test_refusals_name_the_cause(tmp_path, jobs, settings, message):
+    with pytest.raises(pipeline.HpccostError, match=message):
+        priced(tmp_path, jobs, settings)

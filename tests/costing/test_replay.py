@@ -1,0 +1,128 @@
+from collections import Counter
+
+import pandas as pd
+import pytest
+
+import pipeline
+from tests.costing.simulator import Simulator
+from tests.costing.support import BARE, DAY, HOUR, configure, job, random_jobs, steady, table
+
+SHARED = {"placement.mode": "shared", "sensitivity.enabled": False}
+
+
+def pools(*names, spot=(), cap=None):
+    listed = [{"instance_type": name, "max_instances": cap} for name in names]
+    return {"placement.pools": listed + [{"instance_type": name, "spot": True} for name in spot]}
+
+
+CLUSTERS = [
+    pools("hpc6a.48xlarge"),
+    pools(),
+    pools("c7a.8xlarge", "r7i.16xlarge", "g5.24xlarge", spot=["c7a.8xlarge"]) | {"placement.idle_seconds": 0},
+    pools("c7a.8xlarge", "r7i.16xlarge", cap=3) | {"placement.arrival": "eligible"},
+    pools("hpc6a.48xlarge", "c7a.2xlarge")
+    | {"placement.multi_node": "exclusive", "placement.boot_seconds": 0},
+    pools("c7a.8xlarge", cap=4) | {"placement.owned": {"nodes": 3, "cores": 20, "memory_gib": 64}},
+    pools("r7i.16xlarge", "c7a.8xlarge", "p4d.24xlarge")
+    | {"instances.speed": {"c7a": 2}, "site.cpu_unit": "thread"},
+    pools("c7a.2xlarge") | {"placement.boot_seconds": 0, "placement.idle_seconds": 10, "spot.max_minutes": 0},
+]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_replay_equals_the_slow_simulator(tmp_path, seed):
+    config = configure(tmp_path, SHARED | CLUSTERS[seed % len(CLUSTERS)])
+    # A coarse grain makes many events fall on the same second.
+    jobs = random_jobs(seed, 150, 6 * HOUR, grain_seconds=600 if seed % 3 else 1)
+    slow = Simulator(jobs, config).run()
+    report = pipeline.report(table(*jobs), config=config)
+
+    assert report.jobs.priced == len(slow.started) == report.cluster.pools["jobs"].sum()
+    cost = sum(pool.price * (stop - launch) / HOUR for pool, launch, stop in slow.leases)
+    assert report.compute_cost["spot"] == pytest.approx(cost, rel=1e-7)
+
+    def key(pool):
+        return pool.kind["instance_type"] if pool.kind else "owned nodes", pool.spot
+
+    found = report.cluster.pools.set_index(["instance_type", "spot"])
+    assert found["jobs"].to_dict() == Counter(key(pool) for pool, _ in slow.started.values())
+    assert Counter(found["launches"].to_dict()) == Counter(key(pool) for pool, _, _ in slow.leases)
+    waits = [wait / HOUR for _, wait in slow.started.values()]
+    assert report.cluster.replayed_wait_hours == pytest.approx(sum(waits) / len(waits), rel=1e-5)
+    assert sum(report.cluster.parts.values()) == pytest.approx(cost)
+    assert min(report.cluster.parts.values()) > -1e-9
+    assert report.job_costs["cost"].sum() == pytest.approx(cost)
+
+
+def replayed(tmp_path, jobs, settings):
+    return pipeline.report(table(*jobs), config=configure(tmp_path, BARE | SHARED | settings))
+
+
+def test_where_one_instances_money_goes(tmp_path):
+    # Half of one instance for an hour, after 6 minutes of boot and before 12 idle.
+    settings = pools("c7a.2xlarge") | {"placement.boot_seconds": 360, "placement.idle_seconds": 720}
+    report = replayed(tmp_path, [job(cores=3), job(cores=1)], settings)
+    hours = {"busy": 0.5, "stranded": 0.5, "booting": 0.1, "idle": 0.2}
+    assert report.cluster.parts == pytest.approx({part: 0.41 * share for part, share in hours.items()})
+    assert report.job_costs["cost"].tolist() == pytest.approx([0.41 * 1.1 * 3 / 4, 0.41 * (1.1 / 4 + 0.2)])
+    assert report.quotas["peak_vcpus"].tolist() == [8]
+
+
+@pytest.mark.parametrize(("multi_node", "instances"), [("shared", 2), ("exclusive", 3)])
+def test_the_remainder_of_a_multi_node_job_is_shared(tmp_path, multi_node, instances):
+    settings = pools("c7a.8xlarge") | {"placement.multi_node": multi_node, "placement.idle_seconds": 0}
+    report = replayed(tmp_path, [job(cores=40, hosts=2), job(cores=24)], settings)
+    assert report.compute_cost["on_demand"] == pytest.approx(instances * 1.63)
+
+
+def test_placement_never_looks_at_run_times(tmp_path):
+    """Up to the first finish, two workloads that differ only in run times must be placed alike."""
+    jobs = random_jobs(5, 200, 3 * HOUR)
+    hours = []
+    for parity in (0, 1):
+        ends = [pd.Timedelta(hours=5 + 10 * ((n + parity) % 2)) for n in range(len(jobs))]
+        changed = [
+            row | {"finish_time": row["start_time"] + end} for row, end in zip(jobs, ends, strict=True)
+        ]
+        hours.append(
+            replayed(tmp_path, changed, pools("hpc6a.48xlarge", "c7a.8xlarge")).hourly["on_demand_cost"][:5]
+        )
+    assert hours[0].tolist() == pytest.approx(hours[1].tolist())
+
+
+def test_a_cap_queues_jobs_and_refuses_one_that_can_never_start(tmp_path):
+    jobs = [job(cores=32), job(cores=32), job(cores=128, hosts=4)]
+    settings = pools("c7a.8xlarge", cap=1) | {"instances.allow": ["c7a.*"], "placement.idle_seconds": 0}
+    report = replayed(tmp_path, jobs, settings)
+    assert report.hourly["instances"].tolist() == pytest.approx([1, 1])
+    assert report.cluster.replayed_wait_hours == 0.5
+    assert report.unpriced["reason"].tolist() == ["needs more instances at once than its pool's cap"]
+
+
+def test_arriving_when_eligible_reports_the_wait_removed(tmp_path):
+    settings = {"placement.arrival": "eligible", "placement.boot_seconds": 360}
+    assert replayed(tmp_path, [job(wait=2 * HOUR)], settings).cluster.wait_removed_hours == pytest.approx(1.9)
+
+
+def test_owned_nodes_fill_first_and_are_on_the_bill(tmp_path):
+    owned = {"placement.owned": {"nodes": 1, "cores": 2, "memory_gib": 8}, "placement.idle_seconds": 0}
+    own = {"on_prem": {"cores": 100, "purchase_price": 50_000}}
+    report = replayed(tmp_path, steady(10, cores=2) * 2, owned | own)
+    assert report.compute_cost["on_demand"] == pytest.approx(24)
+    assert report.cluster.owned_core_hour_share == 0.5
+    assert report.bill.yearly == pytest.approx(8760 * 0.04 + 2 * 100)
+
+
+def test_automatic_pools_pack_a_crowd_but_do_not_buy_a_large_instance_for_one_job(tmp_path):
+    assert replayed(tmp_path, [job(run=DAY)] * 192, {}).cluster.pools["instance_type"].tolist() == [
+        "hpc6a.48xlarge"
+    ]
+    assert replayed(tmp_path, [job(run=DAY)], {}).cluster.pools["instance_type"].tolist() == ["c7a.large"]
+
+
+def test_a_per_job_report_shows_what_sharing_would_cost(tmp_path):
+    jobs = table(*random_jobs(1, 500, 9 * DAY))
+    aside = pipeline.report(jobs, config=configure(tmp_path)).cluster
+    first, second = (pipeline.report(jobs, config=configure(tmp_path, SHARED)) for _ in range(2))
+    assert aside.cost == first.headline.cost
+    pd.testing.assert_frame_equal(first.job_costs, second.job_costs, check_exact=True)
