@@ -40,7 +40,7 @@ def connect(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]
                     "Upgrade hpccost."
                 )
             yield connection
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:
         raise HpccostError(f"Cannot use the SQLite table {path}: {error}.") from error
 
 
