@@ -1,6 +1,6 @@
 """Every format that can be read, by its `--format` name."""
 
-from pipeline.logs import lsf_acct, pbs_accounting, sacct, sge_accounting
+from pipeline.logs import lsf_acct, pbs_accounting, sacct, sge_accounting, swf
 from pipeline.logs.formats import Format
 
 FORMATS: dict[str, Format] = {
@@ -8,4 +8,5 @@ FORMATS: dict[str, Format] = {
     "slurm": Format("Slurm sacct --parsable", sacct.recognise),
     "pbs": Format("Torque and PBS Pro accounting logs", pbs_accounting.recognise),
     "sge": Format("Grid Engine accounting", sge_accounting.recognise),
+    "swf": Format("Standard Workload Format", swf.recognise),
 }
