@@ -45,9 +45,14 @@ class Cells:
 
     def cell(self, index: Array | int, cells: Array | int = 1) -> Text:
         """From each row, the cell at `index`, or the text of several from there. Empty past the row's end."""
-        start = self.bounds[self.first + np.minimum(index, self.count)].astype(np.int64) + self.gap
-        end = self.bounds[self.first + np.minimum(index + cells, self.count)].astype(np.int64)
-        return Text(self.data, np.minimum(start, end), end)
+        begin = np.full(len(self.first), index, np.int64)
+        spans = np.empty((2, len(begin)), np.int64)
+        kernels.cells(self.bounds, self.first, self.count, begin, begin + cells, self.gap, spans)
+        return Text(self.data, spans[0], spans[1])
+
+    def separators(self) -> Array:
+        """Where the first row's separators are."""
+        return self.bounds[self.first[0] + 1 : self.first[0] + self.count[0]].astype(np.int64)
 
     def flatten(self) -> tuple[Array, Text]:
         """Every cell that is not empty, and the row of each."""

@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from pipeline.jobs.columns import LATEST_EPOCH_SECONDS
 from pipeline.jobs.times import local_to_utc
+from pipeline.logs import kernels
 from pipeline.logs.records import Note
 from pipeline.logs.text import Array, Text, positive
 
 _MONTH_STARTS = np.arange("1970-01", "2101-02", dtype="M8[M]").astype("M8[s]").astype(np.int64)
-_OFFSET_AT = len("2026-03-01T08:00:00")
 
 
 def zone_note(timezone: str) -> Note:
@@ -20,17 +20,12 @@ def zone_note(timezone: str) -> Note:
 
 def read_times(text: Text) -> tuple[Array, Array]:
     """Seconds since 1970 from epoch seconds or year-first times, and a mask of those that carry no zone."""
-    (year, month, day, hour, minute, second), count = text.digit_groups(6)
-    months = ((year - 1970) * 12 + month - 1).clip(0, len(_MONTH_STARTS) - 2)
-    midnight = _MONTH_STARTS[months] + (day - 1) * 86_400
-    dated = (count >= 6) & (year >= 1970) & (year <= 2100) & (month >= 1) & (month <= 12)
-    dated &= (
-        (day >= 1) & (midnight < _MONTH_STARTS[months + 1]) & (hour < 24) & (minute < 60) & (second <= 60)
-    )
-    seconds = np.where(dated, midnight + hour * 3600 + minute * 60 + second, np.inf)
-    local = dated & (text.lengths <= _OFFSET_AT)
+    seconds = np.empty(len(text))
+    kernels.timestamps(text.data, text.start, text.end, _MONTH_STARTS, seconds)
+    dated = np.isfinite(seconds)
+    local = dated & (text.lengths == kernels.TIMESTAMP_BYTES)
     if len(rows := np.flatnonzero(dated & ~local)):
-        (offset,) = text.take(rows).slice(_OFFSET_AT).apply(_offset_seconds, float)
+        (offset,) = text.take(rows).slice(kernels.TIMESTAMP_BYTES).apply(_offset_seconds, float)
         local[rows] = np.isnan(offset)
         seconds[rows] += np.nan_to_num(-offset, neginf=np.inf)
     if len(rows := np.flatnonzero(~dated)):

@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pipeline.errors import HpccostError
+from pipeline.logs.cells import Cells
 from pipeline.logs.records import Options, Runs
 from pipeline.logs.text import Array, Text, as_bytes
 
@@ -58,9 +60,9 @@ class Block:
     def __init__(self, data: bytes | bytearray) -> None:
         self.data = data
         self._array = as_bytes(data)
-        self.newlines = np.flatnonzero(self._array == ord("\n"))
+        self.newlines = Cells.split(self.spans([0], [len(data)]), b"\n").separators()
 
-    def spans(self, start: Array, end: Array) -> Text:
+    def spans(self, start: ArrayLike, end: ArrayLike) -> Text:
         return Text(self._array, np.array(start, np.int64), np.array(end, np.int64))
 
     def lines(self, comment: bytes = b"#") -> Text:

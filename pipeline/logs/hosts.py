@@ -30,7 +30,7 @@ class Grants:
         pair = pair[order]
         first = np.flatnonzero(np.diff(pair, prepend=-1))
         totals = np.add.reduceat(cores[order], first) if len(first) else np.zeros(0)
-        return Grants(jobs, *np.divmod(pair[first], len(names)), totals, names)
+        return Grants(jobs, pair[first] // len(names), pair[first] % len(names), totals, names)
 
     def host_counts(self) -> Array:
         return np.bincount(self.job, minlength=self.jobs).astype(float)

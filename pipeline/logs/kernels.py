@@ -7,17 +7,82 @@ Indices into the buffer are unsigned, so that Numba leaves out its test for nega
 from typing import Any
 
 import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import types
+from numba.extending import intrinsic
 from numpy import uint64
 from numpy.typing import NDArray
 
-from pipeline.jit import kernel
+from pipeline.jit import inner, kernel
 
 Array = NDArray[Any]
 
+WIDTH = 64  # bytes compared at once; a buffer is at least this long
 KEY_SLOTS = 1024
+TIMESTAMP_BYTES = len("2026-03-01T08:00:00")
+_AHEAD = 12  # rows; a column's values lie a record apart, so that each would be a cache miss
 _QUOTE, _APOSTROPHE, _PLUS, _MINUS, _DOT, _ZERO, _COLON, _EQUALS = b"\"'+-.0:="
 _BLANK, _LOWER_A, _LOWER_E, _LOWER_Z = b" aez"
 _LOWER = 32  # the bit that makes a letter lower case
+_ONE = uint64(1)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        address = builder.bitcast(_address(context, builder, array, *values), pointer)
+        for_reading, keep_close, is_data = flag(0), flag(3), flag(1)
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [address, for_reading, keep_close, is_data])
+
+    return types.void(array, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _matches(_: Any, data: Any, at: Any, stop: Any, byte: Any) -> Any:
+    """One bit for each of the next `WIDTH` bytes before `stop`, set where it equals `byte`. `at < stop`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, at, stop, byte = values
+        word, vector = ir.IntType(WIDTH), ir.VectorType(ir.IntType(8), WIDTH)
+
+        def smaller(one: Any, other: Any) -> Any:
+            return builder.select(builder.icmp_signed("<", one, other), one, other)
+
+        # Near the buffer's end, load from further back and shift, so as never to read past it.
+        base = smaller(at, builder.sub(context.make_array(data)(context, builder, array).nitems, word(WIDTH)))
+        address = builder.bitcast(_address(context, builder, data, array, base), vector.as_pointer())
+        single = builder.insert_element(vector(None), builder.trunc(byte, vector.element), word(0))
+        repeated = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), WIDTH)(None))
+        bits = builder.bitcast(builder.icmp_unsigned("==", builder.load(address, align=1), repeated), word)
+        wanted = builder.lshr(word(-1), builder.sub(word(WIDTH), smaller(builder.sub(stop, at), word(WIDTH))))
+        return builder.and_(builder.lshr(bits, builder.sub(at, base)), wanted)
+
+    return types.uint64(data, types.int64, types.int64, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _lowest_bit(_: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return types.int64(types.uint64), emit
+
+
+@inner
+def _find(data: Array, at: int, stop: int, byte: int) -> int:
+    while at < stop:
+        bits = _matches(data, at, stop, byte)
+        if bits:
+            return at + _lowest_bit(bits)  # type: ignore[no-any-return]
+        at += WIDTH
+    return stop
 
 
 @kernel
@@ -27,34 +92,55 @@ def separators(data: Array, start: Array, end: Array, separator: int, bounds: Ar
     for row in range(len(start)):
         first[row] = found
         bounds[found] = start[row] - 1
-        found += uint64(1)
-        for at in range(uint64(start[row]), uint64(end[row])):
-            bounds[found] = at
-            found += uint64(data[at] == separator)
+        found += _ONE
+        for at in range(start[row], end[row], WIDTH):
+            bits = _matches(data, at, end[row], separator)
+            while bits:
+                bounds[found] = at + _lowest_bit(bits)
+                found += _ONE
+                bits &= bits - _ONE
         bounds[found] = end[row]
-        found += uint64(1)
+        found += _ONE
     first[len(start)] = found
 
 
 @kernel
 def blanks(data: Array, start: Array, end: Array, bounds: Array, first: Array, unclosed: Array) -> None:
-    """As `separators`, for runs of blanks outside double quotes."""
+    """As `separators`, for the first of each run of blanks outside double quotes."""
     found = uint64(0)
     for row in range(len(start)):
         first[row] = found
         bounds[found] = start[row] - 1
-        found += uint64(1)
-        outside, in_word = True, False
-        for at in range(uint64(start[row]), uint64(end[row])):
-            outside ^= data[at] == _QUOTE
-            blank = data[at] == _BLANK
-            bounds[found] = at
-            found += uint64(blank & outside & in_word)
-            in_word = not blank
+        found += _ONE
+        quoted = blank = uint64(0)
+        for at in range(start[row], end[row], WIDTH):
+            # A running parity of the quotes, carried over from the last bit before, marks quoted bytes.
+            quoted = _matches(data, at, end[row], _QUOTE) ^ (quoted >> uint64(WIDTH - 1))
+            for doubling in range(6):
+                quoted ^= quoted << uint64(1 << doubling)
+            after_blank = blank >> uint64(WIDTH - 1)
+            blank = _matches(data, at, end[row], _BLANK)
+            bits = blank & ~(quoted | blank << _ONE | after_blank)
+            while bits:
+                bounds[found] = at + _lowest_bit(bits)
+                found += _ONE
+                bits &= bits - _ONE
         bounds[found] = end[row]
-        found += uint64(1)
-        unclosed[row] = not outside
+        found += _ONE
+        unclosed[row] = quoted >> uint64(WIDTH - 1)
     first[len(start)] = found
+
+
+@kernel
+def cells(
+    bounds: Array, first: Array, count: Array, begin: Array, stop: Array, gap: int, spans: Array
+) -> None:
+    """The span from each row's cell `begin` up to its cell `stop`."""
+    for row in range(len(first)):
+        ahead = min(row + _AHEAD, len(first) - 1)
+        _prefetch(bounds, first[ahead] + begin[ahead])
+        spans[1, row] = bounds[uint64(first[row] + min(stop[row], count[row]))]
+        spans[0, row] = min(bounds[uint64(first[row] + min(begin[row], count[row]))] + gap, spans[1, row])
 
 
 @kernel
@@ -63,6 +149,8 @@ def pairs(
 ) -> None:
     """Find the values of `key=value` items. `keys` is a hash table, and `slots` gives each key's plane."""
     for row in range(len(start)):
+        _prefetch(data, start[min(row + _AHEAD, len(start) - 1)])
+        _prefetch(data, end[min(row + _AHEAD, len(start) - 1)])
         at, stop, plane = start[row], end[row], -1
         while at < stop:
             code = 0
@@ -78,13 +166,10 @@ def pairs(
                 if plane >= 0:
                     spans[plane, 0, row] = at
                 if at < stop and (data[at] == _QUOTE or data[at] == _APOSTROPHE):
-                    close = at + 1
-                    while close < stop and data[close] != data[at]:
-                        close += 1
+                    close = _find(data, at + 1, stop, data[at] + 0)
                     if close + 1 == stop or (close < stop and data[close + 1] == separator):
                         at = close
-                while at < stop and data[uint64(at)] != separator:
-                    at += 1
+                at = _find(data, at, stop, separator)
             if plane >= 0:  # an item without "=" continues the value before it
                 spans[plane, 1, row] = at
             at += 1
@@ -93,6 +178,7 @@ def pairs(
 @kernel
 def trim(data: Array, start: Array, end: Array, unwanted: Array) -> None:
     for row in range(len(start)):
+        _prefetch(data, start[min(row + _AHEAD, len(start) - 1)])
         while start[row] < end[row] and unwanted[data[start[row]]]:
             start[row] += 1
         while start[row] < end[row] and unwanted[data[end[row] - 1]]:
@@ -103,15 +189,14 @@ def trim(data: Array, start: Array, end: Array, unwanted: Array) -> None:
 def find(data: Array, start: Array, end: Array, byte: int, found: Array) -> None:
     """The first position of `byte`, or the span's end."""
     for row in range(len(start)):
-        at = start[row]
-        while at < end[row] and data[uint64(at)] != byte:
-            at += 1
-        found[row] = at
+        _prefetch(data, start[min(row + _AHEAD, len(start) - 1)])
+        found[row] = _find(data, start[row], end[row], byte)
 
 
 @kernel
 def gather(data: Array, start: Array, offsets: Array, packed: Array) -> None:
     for row in range(len(start)):
+        _prefetch(data, start[min(row + _AHEAD, len(start) - 1)])
         source, target = uint64(start[row]), uint64(offsets[row])
         for step in range(uint64(offsets[row + 1] - offsets[row])):
             packed[target + step] = data[source + step]
@@ -121,6 +206,7 @@ def gather(data: Array, start: Array, offsets: Array, packed: Array) -> None:
 def hashes(data: Array, start: Array, end: Array, codes: Array) -> None:
     """64-bit FNV-1a."""
     for row in range(len(start)):
+        _prefetch(data, start[min(row + _AHEAD, len(start) - 1)])
         code = uint64(0xCBF29CE484222325)
         for at in range(uint64(start[row]), uint64(end[row])):
             code = (code ^ uint64(data[at])) * uint64(0x100000001B3)
@@ -131,6 +217,7 @@ def hashes(data: Array, start: Array, end: Array, codes: Array) -> None:
 def numbers(data: Array, start: Array, end: Array, values: Array, rest: Array) -> None:
     """Read a leading decimal number, or NaN; `rest` is the position after it."""
     for row in range(len(start)):
+        _prefetch(data, start[min(row + _AHEAD, len(start) - 1)])
         at, stop = start[row], end[row]
         value, divisor, digits, point = 0.0, 1.0, 0, False
         if at < stop and data[at] == _MINUS:
@@ -161,6 +248,7 @@ def numbers(data: Array, start: Array, end: Array, values: Array, rest: Array) -
 def durations(data: Array, start: Array, end: Array, seconds: Array) -> None:
     """Read `[[[D-]H:]M:]S[.fff]`. Empty text or a word is NaN, anything else infinity."""
     for row in range(len(start)):
+        _prefetch(data, start[min(row + _AHEAD, len(start) - 1)])
         days, total, part, divisor, colons, digits = 0.0, 0.0, 0.0, 1.0, 0, 0
         point, dash, good = False, False, True
         for at in range(uint64(start[row]), uint64(end[row])):
@@ -188,17 +276,29 @@ def durations(data: Array, start: Array, end: Array, seconds: Array) -> None:
 
 
 @kernel
-def digit_groups(data: Array, start: Array, end: Array, groups: Array, count: Array) -> None:
-    """The runs of digits in each span, as far as `groups` has room: a date's year, month, day and so on."""
+def timestamps(data: Array, start: Array, end: Array, month_starts: Array, seconds: Array) -> None:
+    """Read `2026-03-01T08:00:00`, with any separators and ignoring what follows; anything else is infinity.
+
+    `month_starts` has the seconds at which each month begins, from January 1970 on.
+    """
     for row in range(len(start)):
-        found, value, digits = 0, 0, 0
-        for at in range(start[row], end[row] + 1):
-            digit = data[uint64(at)] - _ZERO if at < end[row] else -1
-            if 0 <= digit <= 9:
-                value = value * 10 + digit
-                digits += 1
-            elif digits:
-                if found < len(groups):
-                    groups[found, row] = value if digits < 19 else -1
-                found, value, digits = found + 1, 0, 0
-        count[row] = found
+        _prefetch(data, start[min(row + _AHEAD, len(start) - 1)])
+        seconds[row] = np.inf
+        at = start[row]
+        if end[row] - at < TIMESTAMP_BYTES or 0 <= data[at + 4] - _ZERO <= 9:
+            continue
+        year = _two_digits(data, at) * 100 + _two_digits(data, at + 2)
+        month, day, hour = _two_digits(data, at + 5), _two_digits(data, at + 8), _two_digits(data, at + 11)
+        minute, second = _two_digits(data, at + 14), _two_digits(data, at + 17)
+        months = (year - 1970) * 12 + month - 1
+        if 1 <= month <= 12 and 0 <= months < len(month_starts) - 1 and day >= 1:
+            midnight = month_starts[months] + (day - 1) * 86_400
+            if midnight < month_starts[months + 1] and hour < 24 and minute < 60 and second <= 60:
+                seconds[row] = midnight + hour * 3600 + minute * 60 + second
+
+
+@inner
+def _two_digits(data: Array, at: int) -> int:
+    """Far too large a number where they are not digits."""
+    tens, ones = data[uint64(at)] - _ZERO, data[uint64(at + 1)] - _ZERO
+    return tens * 10 + ones if 0 <= tens <= 9 and 0 <= ones <= 9 else 9999

@@ -27,7 +27,7 @@ _STATES = {  # by exitInfo
 # runTime falls a few seconds short of finish minus start in jobs that were never suspended.
 _DISPATCH_SECONDS = 30
 
-_SCOPES = {"": 0, "host": 1, "task": 2, "job": 3}
+SCOPES = {"": 0, "host": 1, "task": 2, "job": 3}
 _UNIT_BYTES = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40, "p": 2**50}
 _RUSAGE = re.compile(r"rusage ?\[([^\[\]]*)")
 _AMOUNT = r" ?= ?\(? ?(\d+\.?\d*) ?(?:([kmgtp])b?\b)?(?:[ \d.kmgtb]{0,200}\))?(?:/(host|task|job))?"
@@ -122,7 +122,7 @@ def _whole(values: Array) -> Array:
 
 def _times(times: Array, scopes: Array, default: str) -> Array:
     """How many times a job holds an amount: its hosts, its tasks or once."""
-    return np.asarray(times[np.where(scopes == 0, _SCOPES[default], scopes) - 1, np.arange(len(scopes))])
+    return np.asarray(times[np.where(scopes == 0, SCOPES[default], scopes) - 1, np.arange(len(scopes))])
 
 
 def _grants(host_lists: Text) -> Grants:
@@ -162,7 +162,7 @@ def _reserved(text: str, resource: re.Pattern[str]) -> tuple[float, float, int]:
         return _compound([(int(slots), *_reserved(term, resource)) for slots, term in terms])
     for section in _RUSAGE.findall(text):
         if found := resource.search(section):
-            return float(found[1]), _UNIT_BYTES.get(found[2], math.nan), _SCOPES[found[3] or ""]
+            return float(found[1]), _UNIT_BYTES.get(found[2], math.nan), SCOPES[found[3] or ""]
     return math.nan, math.nan, 0
 
 

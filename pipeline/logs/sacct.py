@@ -28,7 +28,7 @@ _HEADERLESS = [  # with how many of the last columns may be missing
 _HEADERLESS_DELIMITERS = (b"|", b"!", b"#", b";", b"\t")
 _HEADER = re.compile(rb"[A-Za-z]+([^A-Za-z0-9 _\"']{1,8})[A-Za-z]")
 _KNOWN = {*SHAPES, "jobname", "partition", "account", "user", "nodelist", "maxrss"}
-_FULL_TIME = re.compile(rb"\d{9,10}$|\d{4}\D\d\d?\D\d\d?\D\d\d?:\d\d:\d\d")
+_FULL_TIME = re.compile(rb"\d{9,10}$|\d{4}\D\d\d\D\d\d\D\d\d:\d\d:\d\d")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 

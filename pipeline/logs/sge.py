@@ -22,6 +22,9 @@ _UNIT_BYTES = {"": 1} | {unit: 1000**power for power, unit in enumerate("kmgt", 
 _UNIT_BYTES |= {unit: 1024**power for power, unit in enumerate("KMGT", 1)}
 _DURATION = re.compile(r"(?:(\d*):(\d*):)?(\d*\.?\d*)", re.ASCII)
 _COUNT = re.compile(r"\d+\.?\d*")
+_PEAK_NOTE = Note(
+    "", "The log has only the peak memory of a parallel job's largest process, which may be too low."
+)
 
 
 def runs(fields: Fields, options: Options) -> Runs:
@@ -56,13 +59,14 @@ def runs(fields: Fields, options: Options) -> Runs:
     fields.skip((start == 0) | ((finish == 0) & (failed > 0)), "never_started")
 
     slots, environment = fields["slots"].numbers(), _named(fields["granted_pe"])
-    (shared_memory,) = environment.apply(lambda name: (_stays_on_one_host(name, settings),), bool)
+    (shared_memory,) = environment.apply(lambda name: (stays_on_one_host(name, settings),), bool)
     one_host = shared_memory | (slots == 1) | ~environment.present
     category = _named(fields["category"])
     memory, gpus, limit, exclusive, gpu_model = category.apply(
         request_parser(settings), float, float, float, bool, str
     )
-    out_of_time = finish - start >= limit
+    # One code serves every enforced limit. A queue's limits are not logged, and time is the usual one.
+    out_of_time = np.where(np.isnan(limit), failed == _LIMIT_ENFORCED, finish - start >= limit - 1)
     account = fields["account"]
     columns = {
         "job_id": job_id,
@@ -84,7 +88,7 @@ def runs(fields: Fields, options: Options) -> Runs:
         "state": choose(
             [
                 ((failed == _MIGRATED) | (failed == _RESCHEDULED), "REQUEUED"),
-                ((failed == _LIMIT_ENFORCED) | ((failed == _KILLED) & out_of_time), "TIMEOUT"),
+                (((failed == _LIMIT_ENFORCED) | (failed == _KILLED)) & out_of_time, "TIMEOUT"),
                 (failed == _KILLED, "CANCELLED"),
                 ((failed > 0) | (exit_status > 0), "FAILED"),
             ],
@@ -99,6 +103,7 @@ def runs(fields: Fields, options: Options) -> Runs:
         columns |= {name: fields[name].numbers() for name in RUSAGE_COUNTERS}
     grants = Grants.of(len(fields), np.arange(len(fields)), fields["hostname"], np.where(one_host, slots, 0))
     notes = _notes(settings, memory > 0, gpus > 0, slots > 1, shared_memory)
+    notes[_PEAK_NOTE] = (slots > 1) & (peak_gb > 0) & ~(fields["maxrss"].numbers() > 0)
     return Runs(fields, columns, notes, grants, exclusive, parts=parts, family=family, host=host)
 
 
@@ -139,7 +144,7 @@ def _named(text: Text) -> Text:
     return text.only(~placeholder)
 
 
-def _stays_on_one_host(environment: str, settings: GridEngine) -> bool:
+def stays_on_one_host(environment: str, settings: GridEngine) -> bool:
     return any(fnmatchcase(environment.lower(), glob.lower()) for glob in settings.single_host_pes)
 
 

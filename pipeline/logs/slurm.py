@@ -72,7 +72,8 @@ def runs(fields: Fields, options: Options) -> Runs:
     fields.skip(np.isnan(times["finish_time"]) & np.isfinite(times["start_time"]), "still_running")
 
     peaks, parts = _fold_steps(steps, family[is_step], fields, family[~is_step], options.site.timezone)
-    (code, signal), codes = fields["exitcode"].digit_groups(2)
+    code, after_code = fields["exitcode"].leading_number()
+    signal = after_code.slice(1).numbers()
     cpu = first_known(
         fields["totalcpu"].seconds(), fields["usercpu"].seconds() + fields["systemcpu"].seconds()
     )
@@ -88,9 +89,9 @@ def runs(fields: Fields, options: Options) -> Runs:
         "user": fields["user"].strings(),
         "cluster": fields["cluster"].strings(),
         "state": state,
-        "exit_status": np.where(codes > 0, np.where((code == 0) & (signal > 0), 128 + signal, code), np.nan),
+        "exit_status": np.where((code == 0) & (signal > 0), 128 + signal, code),
         "time_limit_seconds": positive(limit),
-        "features": fields["constraints"].apply(_features, str)[0],
+        "features": fields["constraints"].apply(feature_names, str)[0],
     }
     if options.all_columns:
         columns |= {
@@ -161,7 +162,7 @@ def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
         old = fields.where(rows)
         asked = old["reqtres"].pairs(b",", _TRES_KEYS)
         nodes = first_known(hosts[rows], _count(old["nnodes"]), _count(old["allocnodes"]))
-        listed = old["nodelist"].only(np.isnan(nodes)).apply(_host_count, float)[0]
+        listed = old["nodelist"].only(np.isnan(nodes)).apply(host_count, float)[0]
         hosts[rows] = nodes = first_known(nodes, listed, _count(asked["node"]), _count(old["reqnodes"]))
         cpus = first_known(cores[rows], _count(old["ncpus"]), _count(old["alloccpus"]))
         requested_only[rows] = np.isnan(cpus)
@@ -238,7 +239,7 @@ def gres_gpus(gres: str) -> tuple[float, str | None]:
 
 
 @functools.lru_cache(maxsize=2**14)
-def _host_count(nodelist: str) -> tuple[float]:
+def host_count(nodelist: str) -> tuple[float]:
     """`a[1-3,7],b` is five hosts."""
 
     def numbers(ranges: str) -> float:
@@ -249,5 +250,5 @@ def _host_count(nodelist: str) -> tuple[float]:
     return (sum(math.prod(map(numbers, re.findall(r"\[([^\]]*)\]", host))) for host in hosts) or math.nan,)
 
 
-def _features(constraints: str) -> tuple[str | None]:
+def feature_names(constraints: str) -> tuple[str | None]:
     return (",".join(re.findall(r"(?<![*\w.:-])[\w.:-]+", constraints)) or None,)

@@ -180,7 +180,7 @@ class Stream:
             if len(buffer) >= CHUNK_BYTES and (cut := reader.cut(buffer)):
                 rest = buffer[cut:]
                 del buffer[cut:]
-                yield Piece(file, buffer, path and (path, offset))
+                yield Piece(file, buffer, (path, offset) if path else None)
                 offset, buffer = offset + cut, rest
             elif len(buffer) > MAX_RECORD_BYTES:
                 excerpt = bytes(buffer[:_EXCERPT_BYTES])
@@ -197,7 +197,7 @@ class Stream:
             )
         cut = max(reader.cut(buffer), buffer.rfind(b"\n") + 1) if self.damage else len(buffer)
         if cut:
-            yield Piece(file, buffer[:cut] if self.damage else buffer, path and (path, offset))
+            yield Piece(file, buffer[:cut] if self.damage else buffer, (path, offset) if path else None)
         if self.damage:
             yield Piece(file, bytes(buffer[cut : cut + _EXCERPT_BYTES]), damage=self.damage)
 

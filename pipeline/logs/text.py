@@ -6,7 +6,7 @@ Numbers come out as floats: NaN where the value is absent, infinity where it is 
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,9 @@ _POWER_OF_1024[list(b"KMGTPkmgtp")] = np.tile(1024.0 ** np.arange(1, 6), 2)
 
 def as_bytes(buffer: Any) -> Array:
     """A read-only view. Kernels get no other kind, since each kind would be compiled apart."""
-    data = np.frombuffer(buffer if buffer is not None and len(buffer) else b"\0", np.uint8)
+    data = np.frombuffer(
+        buffer if len(buffer) >= kernels.WIDTH else bytes(buffer).ljust(kernels.WIDTH, b"\0"), np.uint8
+    )
     data.flags.writeable = False
     return data
 
@@ -64,17 +66,17 @@ class Text:
             strings = strings.cast(pa.string())
         _, offsets, data = (strings := strings.fill_null("")).buffers()
         bounds = np.frombuffer(offsets, np.int32, len(strings) + 1, 4 * strings.offset).astype(np.int64)
-        return Text(as_bytes(data), bounds[:-1], bounds[1:])
+        return Text(as_bytes(data or b""), bounds[:-1], bounds[1:])
 
     @staticmethod
     def empty(rows: int) -> "Text":
-        return Text(as_bytes(None), np.zeros(rows, np.int64), np.zeros(rows, np.int64))
+        return Text(as_bytes(b""), np.zeros(rows, np.int64), np.zeros(rows, np.int64))
 
     def __len__(self) -> int:
         return len(self.start)
 
-    def __getitem__(self, row: int) -> bytes:
-        return self.data[self.start[row] : self.end[row]].tobytes()
+    def __getitem__(self, row: SupportsInt) -> bytes:
+        return self.data[self.start[int(row)] : self.end[int(row)]].tobytes()
 
     @property
     def lengths(self) -> Array:
@@ -153,12 +155,6 @@ class Text:
         kernels.durations(self.data, self.start, self.end, seconds)
         return seconds
 
-    def digit_groups(self, most: int) -> tuple[Array, Array]:
-        """The first `most` runs of digits, one array each, and how many runs each row has."""
-        groups, count = np.zeros((most, len(self)), np.int64), np.empty_like(self.start)
-        kernels.digit_groups(self.data, self.start, self.end, groups, count)
-        return groups, count
-
     def binary(self) -> pa.Array:
         offsets = np.zeros(len(self) + 1, np.int32)
         np.cumsum(self.lengths, out=offsets[1:])
@@ -170,7 +166,7 @@ class Text:
 
     def strings(self) -> pa.Array:
         """Arrow strings, null where empty. Bytes that are not UTF-8 are replaced."""
-        return _decoded(self.binary())
+        return _decoded(self.binary()) if self.present.any() else pa.nulls(len(self), pa.string())
 
     def distinct(self) -> tuple[Array, pa.Array]:
         """Codes, and the strings that they stand for. Empty text is the empty string."""
@@ -189,9 +185,13 @@ class Text:
         codes, values = self.distinct()
         columns = zip(*map(parse, values.to_pylist()), strict=True)
         return [
-            pa.array(column, pa.string()).take(codes) if kind is str else np.array(column, kind)[codes]
+            _spread(pa.array(column, pa.string()), codes) if kind is str else np.array(column, kind)[codes]
             for kind, column in zip(types, columns, strict=True)
         ]
+
+
+def _spread(values: pa.Array, codes: Array) -> pa.Array:
+    return values.take(codes) if values.null_count < len(values) else pa.nulls(len(codes), pa.string())
 
 
 def _decoded(binary: pa.Array) -> pa.Array:
