@@ -37,7 +37,7 @@ TYPES = [
         ("p4d.24xlarge", 96, 48, 1152, 8, "A100", True, 21.96, None),
     ]
 ]
-BARE = {"placement.boot_seconds": 0, "spot.max_minutes": 0, "cloud.root_volume.gib": None}
+BARE = {"placement.boot_seconds": 0, "spot.max_minutes": 0}
 
 
 def configure(folder, settings=None, types=TYPES):

@@ -7,6 +7,7 @@ from tests.costing.support import BARE, DAY, HOUR, configure, job, random_jobs, 
 INSTANCE_YEAR = 8760 * 0.04  # one c7a.large under its plan
 EVERYTHING = {
     "cloud": {
+        "root_volume": {"gib": 40},
         "fsx_lustre": {"gib": 2400},
         "s3": {"gib": 1000},
         "egress": {"gib_per_month": 500},

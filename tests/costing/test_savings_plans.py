@@ -84,7 +84,7 @@ def random_usage(seed, families, hours=200):
     return PlanUsage(tuple(f"f{index}" for index in family), dollars, *ratios, np.ones(hours))
 
 
-@pytest.mark.parametrize(("seed", "families"), enumerate([1, 2, 3, 4, 6, 8, 15]))
+@pytest.mark.parametrize(("seed", "families"), list(enumerate([1, 2, 3, 4, 6, 8, 15])))
 def test_the_optimiser_is_within_a_ten_thousandth_of_the_full_lp(seed, families):
     usage = random_usage(seed, families)
     assert apply_plans(usage, best_commitments(usage)).cost == pytest.approx(full_lp(usage), rel=1e-4)
@@ -100,9 +100,10 @@ def test_flat_usage_is_committed_exactly(tmp_path):
 def test_families_that_take_turns_get_a_compute_plan(tmp_path):
     # Each of four families runs a quarter of the time, too little for a plan of its own.
     types = [
-        {"instance_type": f"{family}.large", "vcpus": 2**i, "cores": 2**i, "memory_gib": 2 ** (8 - i), "gpus": 0, "on_demand": 1}
+        {"instance_type": f"{family}.large", "gpus": 0, "on_demand": 1}
+        | {"vcpus": 2**i, "cores": 2**i, "memory_gib": 2 ** (8 - i)}
         for i, family in enumerate(["r7a", "m7a", "m6a", "c7a"])
-    ]  # fmt: skip
+    ]
     jobs = [job(hour * HOUR, cores=2 ** (hour % 4), mem=2 ** (8 - hour % 4)) for hour in range(-1, 192)]
     headline = pipeline.report(table(*jobs), config=configure(tmp_path, BARE, types)).headline
     assert (headline.commitments.compute, headline.commitments.instance) == (pytest.approx(0.5), {})
