@@ -1,0 +1,157 @@
+"""The first screen of a report, in words that the page, the workbook and the terminal share."""
+
+from datetime import UTC, datetime
+
+from pipeline.costing.period import HOUR, MIN_REPRESENTATIVE_HOURS
+from pipeline.costing.result import Report
+from pipeline.render.blocks import Answer, Tile
+from pipeline.render.privacy import AnonymousReport, time_text
+from pipeline.render.text import about, count, counted, duration, money, share, words
+
+MAX_SILENCES_LISTED = 12
+TOO_SHORT = (
+    f"The logs cover less than {MIN_REPRESENTATIVE_HOURS // 24} days, "
+    "which is too little for a yearly figure or for sizing Savings Plans."
+)
+
+
+def basis(report: Report) -> str:
+    """What the report's main figures are for."""
+    return "a year" if report.period.representative else "for the period"
+
+
+def main_figure(cost: float, yearly: float | None) -> float:
+    return cost if yearly is None else yearly
+
+
+def committed(report: Report) -> float:
+    """The headline's commitments, in dollars per hour."""
+    return report.headline.commitments.total if report.headline.commitments else 0
+
+
+def terms(report: Report) -> str:
+    plans = report.config.savings_plans
+    return f"{plans.term_years}-year Savings Plans, {words(plans.payment)}"
+
+
+def unpriced_notes(report: Report) -> list[str]:
+    """What must stand beside every total."""
+    jobs = report.jobs
+    if not jobs.unpriced:
+        return []
+    return [
+        f"Leaves out {counted(jobs.unpriced, 'unpriced job')}: "
+        f"{share(jobs.unpriced_core_hour_share)} of the core-hours."
+    ]
+
+
+def period_text(report: Report) -> str:
+    period = report.period
+    length = duration(period.hours * HOUR)
+    if isinstance(report, AnonymousReport):
+        return f"{length} of work, names and dates hidden"
+    first, last = (datetime.fromtimestamp(seconds, UTC) for seconds in (period.start, period.end - 1))
+    dates = " to ".join(dict.fromkeys(f"{day.day} {day:%b %Y}" for day in (first, last)))
+    return f"{length} of work, {dates}"
+
+
+def _means(report: Report) -> str:
+    used = ["Spot"] * (report.headline.spot_part > 0) + ["Savings Plans"] * (committed(report) > 0)
+    return f"with {' and '.join(used)}" if used else "at on-demand prices"
+
+
+def _detail(report: Report) -> str:
+    parts = []
+    if spread := report.range:
+        low, high = main_figure(spread.low, spread.low_yearly), main_figure(spread.high, spread.high_yearly)
+        if about(low) != about(high):
+            parts.append(f"Between {about(low)} and {about(high)} as the assumptions vary.")
+    missing = sum(line.cost is None for line in report.bill.lines)
+    parts.append(f"This is the bill {_means(report)}")
+    parts[-1] += (
+        f"; {count(missing)} of its {len(report.bill.lines)} lines are not included yet." if missing else "."
+    )
+    return " ".join(parts + unpriced_notes(report))
+
+
+def _on_prem_tile(report: Report) -> Tile:
+    label, own, yearly = "Against your own cluster", report.on_prem, report.bill.yearly
+    if yearly is None or (own and own.cloud_minus_on_prem_yearly is None):
+        cost = f"Your cluster costs {about(own.annual_cost)} a year. " if own else ""
+        return Tile(label, "No comparison yet", f"{cost}Comparing takes a yearly figure for the cloud.")
+    if own is None or own.cloud_minus_on_prem_yearly is None:
+        return Tile(
+            label,
+            f"Break-even at {about(yearly)}",
+            "The cloud is cheaper if your cluster costs more than that a year. "
+            "Add on_prem to the config to compare.",
+        )
+    difference = own.cloud_minus_on_prem_yearly
+    return Tile(
+        label,
+        f"{about(abs(difference))} a year {'more' if difference > 0 else 'less'}",
+        f"Your cluster costs {about(own.annual_cost)} a year, "
+        f"of which a move would avoid {about(own.avoidable_per_year)} now.",
+    )
+
+
+def _buy_tile(report: Report) -> Tile:
+    purchase = report.headline
+    spot = f" Run {counted(report.jobs.on_spot, 'job')} on Spot." if report.jobs.on_spot else ""
+    if not committed(report):
+        if not report.period.representative:
+            return Tile("What to buy", "No commitment yet", f"The period is too short to size one.{spot}")
+        chosen = report.config.savings_plans.commitments == "optimal"
+        reason = "None would pay for itself on this usage." if chosen else "The config asks for none."
+        return Tile("What to buy", "No commitment", reason + spot)
+    upfront = f" ({about(purchase.upfront)} due on purchase)" if purchase.upfront else ""
+    return Tile(
+        "What to buy",
+        f"{money(committed(report), 2)} an hour",
+        f"Committed in {terms(report)}{upfront}.{spot}",
+    )
+
+
+def _priced_tile(report: Report) -> Tile:
+    jobs = report.jobs
+    filtered = f" Another {count(jobs.filtered_out)} were filtered out." if jobs.filtered_out else ""
+    return Tile(
+        "Work that was priced",
+        f"{share(1 - jobs.unpriced_core_hour_share)} of core-hours",
+        f"{count(jobs.priced)} of {counted(jobs.total, 'job')}. "
+        f"The work is {counted(report.core_hours, 'core-hour')} in all.{filtered}",
+    )
+
+
+def _silence_caution(report: Report) -> list[str]:
+    silences = report.period.silences
+    if not silences:
+        return []
+    length = duration(sum(end - start for start, end in silences))
+    longest = sorted(silences, key=lambda span: span[0] - span[1])[:MAX_SILENCES_LISTED]
+    ranges = [[time_text(report, seconds) for seconds in span] for span in sorted(longest)]
+    found = f"Almost no jobs ran or finished for {length}, which lowers the yearly figure."
+    if isinstance(report, AnonymousReport):
+        return [f"{found} See {'; '.join(' to '.join(pair) for pair in ranges)}."]
+    # The setting is replaced whole, so it must repeat the ranges that it already holds.
+    listed = ", ".join(f"[{start}, {end}]" for start, end in [*report.config.workload.exclude, *ranges])
+    which = "it" if len(longest) == len(silences) else f"the {len(longest)} longest stretches"
+    return [
+        f"{found} If that was an outage or a missing file, take {which} out with "
+        f"--set 'workload.exclude=[{listed}]'"
+    ]
+
+
+def report_answer(report: Report) -> Answer:
+    prices = report.prices
+    return Answer(
+        title="Cloud cost report",
+        scope=f"{period_text(report)} · {prices.region} prices of {prices.as_of}, in US dollars",
+        lead="On AWS, this work would cost about",
+        figure=about(main_figure(report.bill.cost, report.bill.yearly)),
+        unit=basis(report),
+        detail=_detail(report),
+        tiles=(_on_prem_tile(report), _buy_tile(report), _priced_tile(report)),
+        cautions=[*_silence_caution(report), *report.warnings],
+        synthetic=report.synthetic,
+    )

@@ -1,0 +1,164 @@
+"""What `compare` shows: the scenarios side by side, and the settings that set them apart."""
+
+import pandas as pd
+
+from pipeline.costing.result import Comparison
+from pipeline.render import charts
+from pipeline.render.blocks import Answer, Column, Row, Section, Table, Tile
+from pipeline.render.tables import NOT_INCLUDED, WAY_LABELS, records
+from pipeline.render.text import about, counted, share, shorten
+
+MAX_NAME_LENGTH = 40
+SCENARIOS_PER_TABLE = 5  # more columns fit neither a screen nor paper
+
+
+def _measure(comparison: Comparison) -> tuple[str, str]:
+    """The column that every scenario has, and its unit."""
+    yearly = comparison.scenarios["yearly"].notna().all()
+    return ("yearly", "a year") if yearly else ("cost", "for the period")
+
+
+def _name(row: Row) -> str:
+    return f"“{shorten(row['name'], MAX_NAME_LENGTH)}”"
+
+
+def _unpriced_column() -> Column:
+    return Column("unpriced_core_hour_share", "Unpriced work", "share")
+
+
+def comparison_answer(comparison: Comparison) -> Answer:
+    rows, (key, unit) = records(comparison.scenarios), _measure(comparison)
+    base, cheapest, dearest = (
+        rows[0],
+        min(rows, key=lambda row: row[key]),
+        max(rows, key=lambda row: row[key]),
+    )
+    saving = f"That is {about(base[key] - cheapest[key])} less than the base, {_name(base)}."
+    detail = "It is the base, which the others are measured against." if cheapest is base else saving
+    if cheapest["unpriced_jobs"]:
+        detail += (
+            f" It leaves out {share(cheapest['unpriced_core_hour_share'])} of the core-hours as unpriced."
+        )
+
+    def tile(label: str, row: Row) -> Tile:
+        priced = share(1 - row["unpriced_core_hour_share"])
+        return Tile(label, about(row[key]), f"{_name(row)}, with {priced} of the core-hours priced.")
+
+    dates = ", ".join(sorted({str(row["price_date"]) for row in rows}))
+    return Answer(
+        title="Cloud cost comparison",
+        scope=f"{counted(len(rows), 'scenario')} on one set of jobs · prices of {dates}, in US dollars",
+        lead=f"The cheapest scenario, {_name(cheapest)}, would cost about",
+        figure=about(cheapest[key]),
+        unit=unit,
+        detail=detail,
+        tiles=(tile("The base", base), tile("Cheapest", cheapest), tile("Dearest", dearest)),
+        cautions=comparison.warnings,
+        synthetic=comparison.synthetic,
+    )
+
+
+def scenarios_table(comparison: Comparison) -> Table:
+    key, unit = _measure(comparison)
+    rows = records(comparison.scenarios)
+    columns = [
+        Column("name", "Scenario"),
+        Column(key, f"Bill {unit}", "money"),
+        Column("change_share", "Change", "change", missing="base"),
+        Column("commitment_per_hour", "Commitment per hour", "rate", minor=True, missing="none"),
+        _unpriced_column(),
+    ]
+    if comparison.scenarios["on_prem_yearly"].notna().any():
+        columns.append(Column("on_prem_yearly", "Own cluster a year", "money", minor=True))
+    rows = [{**row, "commitment_per_hour": row["commitment_per_hour"] or None} for row in rows]
+    return Table("Scenarios", columns, [{**rows[0], "change_share": None}, *rows[1:]])
+
+
+def differences_table(comparison: Comparison) -> Table:
+    """A row for each setting in which a scenario departs from the base."""
+    differences = comparison.differences
+    base, *others = differences.columns
+    rows = []
+    for name in others:
+        changed = differences[differences[name] != differences[base]]
+        pairs = zip(changed.index, changed[base], changed[name], strict=True)
+        rows += [
+            {"name": "" if n else name, "setting": setting, "base": old, "value": new}
+            for n, (setting, old, new) in enumerate(pairs)
+        ]
+    columns = [
+        Column("name", "Scenario"),
+        Column("setting", "Setting", "code"),
+        Column("base", "In the base", "code", minor=True),
+        Column("value", "Here", "code"),
+    ]
+    return Table("Settings that differ from the base", columns, rows)
+
+
+def _bill_tables(comparison: Comparison) -> list[Table]:
+    key, unit = _measure(comparison)
+    bills: pd.DataFrame = comparison.bills.dropna(how="all")
+    rows: list[Row] = [
+        {"label": label} | {str(n): v for n, v in enumerate(line)} for label, line in bills.iterrows()
+    ]
+    rows.append({"label": "Total"} | {str(n): total for n, total in enumerate(comparison.scenarios[key])})
+    columns = [Column(str(n), name, "money", missing=NOT_INCLUDED) for n, name in enumerate(bills.columns)]
+    return [
+        Table(
+            f"The bill {unit}",
+            [Column("label", "Item"), *columns[n : n + SCENARIOS_PER_TABLE]],
+            rows,
+            total=True,
+        )
+        for n in range(0, len(columns), SCENARIOS_PER_TABLE)
+    ]
+
+
+def comparison_sections(comparison: Comparison) -> list[Section]:
+    scenarios, (key, unit) = comparison.scenarios, _measure(comparison)
+    costs = scenarios[key].tolist()
+    colours = [charts.BLUE if cost == min(costs) else charts.SKY for cost in costs]
+    chart = charts.bars(
+        "The bill by scenario", list(scenarios["name"]), {"Bill": (costs, colours)}, costs, unit
+    )
+    ways = list(WAY_LABELS.items())[: None if key == "yearly" else 2]
+    way_columns = [
+        Column("name", "Scenario"),
+        *(Column(way, label, "money") for way, label in ways),
+        _unpriced_column(),
+    ]
+    unsized = comparison.bills.index[comparison.bills.isna().all(axis=1)]
+    swings = comparison.bills.fillna(0).pipe(lambda bills: bills.max(axis=1) - bills.min(axis=1))
+    notes = [f"Not included in any scenario: {'; '.join(unsized)}."] if len(unsized) else []
+    notes += [
+        f"{_name(row)} leaves out {share(row['unpriced_core_hour_share'])} of the core-hours as unpriced."
+        for row in records(scenarios)
+        if row["unpriced_jobs"]
+    ]
+    settings = len(comparison.differences)
+    return [
+        Section(
+            "Scenarios",
+            f"The bill runs from {about(min(costs))} to {about(max(costs))} {unit}",
+            chart=chart,
+            tables=[scenarios_table(comparison)],
+        ),
+        Section(
+            "Settings",
+            f"The scenarios differ in {counted(settings, 'setting')}"
+            if settings
+            else "The settings are all the same",
+            tables=[differences_table(comparison)],
+        ),
+        Section(
+            "Bills",
+            f"The line that differs most is “{swings.idxmax()}”"
+            if swings.any()
+            else "The bills are the same",
+            tables=[
+                *_bill_tables(comparison),
+                Table("Instances for the period, by way of buying", way_columns, records(scenarios)),
+            ],
+            notes=notes,
+        ),
+    ]

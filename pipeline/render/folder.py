@@ -1,0 +1,96 @@
+"""The files of a report, a plan and a comparison, staged so that they appear together."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import yaml
+
+from pipeline.costing.result import Comparison, Plan, Report
+from pipeline.errors import HpccostError
+from pipeline.outputs import Outputs
+from pipeline.render.page import comparison_page, plan_page, report_page
+from pipeline.render.parallelcluster import scheduling_yaml
+from pipeline.render.privacy import anonymized, comparison_without_paths, without_paths
+from pipeline.render.summary import comparison_json, summary_json
+from pipeline.render.text import SYNTHETIC, count
+from pipeline.render.workbook import write_workbook
+from pipeline.settings import to_dict
+from pipeline.settings.template import config_yaml
+from pipeline.sheets import write_csv
+
+SHAREABLE_FILES = ("summary.json", "hourly.csv", "report.html", "report.xlsx")
+PLAN_FILES = ("plan.yaml", "parallelcluster.yaml")
+
+
+def write_report(report: Report, folder: Path, outputs: Outputs, *, anonymize: bool = False) -> None:
+    if anonymize:
+        refuse_other_files(folder, SHAREABLE_FILES)
+    shown = anonymized(report) if anonymize else without_paths(report)
+    _write_text(outputs.stage(folder / "report.html"), report_page(shown))
+    _write_figures(shown, None, folder, outputs, job_level=not anonymize)
+
+
+def write_plan(plan: Plan, folder: Path, outputs: Outputs, *, anonymize: bool = False) -> None:
+    if anonymize:
+        refuse_other_files(folder, SHAREABLE_FILES + PLAN_FILES)
+    report = anonymized(plan.report) if anonymize else without_paths(plan.report)
+    shown = replace(plan, report=report, config=report.config)
+    if anonymize:
+        settings = "# Anonymised: put the hidden names and the dates back before you use it.\n"
+        settings += yaml.safe_dump(to_dict(shown.config), sort_keys=False)
+    else:
+        settings = "# hpccost report TABLE -c plan.yaml gives this plan's report again.\n" + config_yaml(
+            plan.config
+        )
+    _write_text(outputs.stage(folder / "plan.yaml"), f"# {SYNTHETIC}\n" * report.synthetic + settings)
+    _write_text(outputs.stage(folder / "parallelcluster.yaml"), scheduling_yaml(shown))
+    _write_text(outputs.stage(folder / "report.html"), plan_page(shown))
+    _write_figures(report, shown, folder, outputs, job_level=not anonymize)
+
+
+def write_comparison(comparison: Comparison, folder: Path, outputs: Outputs) -> None:
+    shown = comparison_without_paths(comparison)
+    _write_text(outputs.stage(folder / "compare.html"), comparison_page(shown))
+    _write_text(outputs.stage(folder / "compare.json"), comparison_json(shown))
+    _write_frame(outputs.stage(folder / "compare.csv"), shown.scenarios, shown.synthetic)
+
+
+def refuse_other_files(folder: Path, replaced: tuple[str, ...]) -> None:
+    """An anonymised folder is sent whole, so it may hold nothing that this run does not replace."""
+    others = sorted(path.name for path in folder.glob("*") if path.name not in replaced)
+    if others:
+        more = f" and {count(len(others) - 3)} more" if len(others) > 3 else ""
+        raise HpccostError(
+            f"{folder} holds other files, which are not anonymous: {', '.join(others[:3])}{more}. "
+            "Give --anonymize a new folder with -o."
+        )
+
+
+def _write_figures(
+    report: Report, plan: Plan | None, folder: Path, outputs: Outputs, *, job_level: bool
+) -> None:
+    _write_text(outputs.stage(folder / "summary.json"), summary_json(report, plan))
+    _write_frame(outputs.stage(folder / "hourly.csv"), report.hourly, report.synthetic)
+    write_workbook(outputs.stage(folder / "report.xlsx"), report, plan)
+    if job_level:
+        costs = report.job_cost_batches
+        _write_rows(outputs.stage(folder / "job_costs.csv"), costs.batches(), costs.schema, report.synthetic)
+
+
+def _write_text(path: Path, text: str) -> None:
+    path.write_text(text, "utf-8", newline="\n")
+
+
+def _write_frame(path: Path, frame: pd.DataFrame, synthetic: bool) -> None:
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    _write_rows(path, [table], table.schema, synthetic)
+
+
+def _write_rows(path: Path, batches: Iterable[pa.Table], schema: pa.Schema, synthetic: bool) -> None:
+    if synthetic:
+        schema = schema.append(pa.field("synthetic", pa.bool_()))
+        batches = (batch.append_column("synthetic", pa.repeat(True, len(batch))) for batch in batches)
+    write_csv(path, batches, schema)

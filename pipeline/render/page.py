@@ -1,0 +1,78 @@
+"""One self-contained HTML page: an answer, then sections."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+
+import jinja2
+
+from pipeline import __version__
+from pipeline.costing.result import Comparison, Plan, Report
+from pipeline.render import cost_sections as cost
+from pipeline.render import work_sections as work
+from pipeline.render.answer import report_answer
+from pipeline.render.blocks import Answer, Section
+from pipeline.render.comparison import comparison_answer, comparison_sections
+from pipeline.render.plan import plan_answer, shopping_section, steps_section
+from pipeline.render.text import SYNTHETIC, printable
+
+MAX_POOLS_LISTED = 15
+# In reading order. Each gives None when it has nothing to say.
+SECTIONS = (
+    cost.ways_of_buying,
+    cost.hourly_usage,
+    cost.commitment_size,
+    cost.whole_bill,
+    cost.own_cluster,
+    cost.hybrid,
+    cost.shared_instances,
+    work.families,
+    work.who_spends,
+    work.job_sizes,
+    work.rightsizing,
+    cost.how_sure,
+    work.quotas,
+    work.assumptions,
+    work.ledger,
+    work.unpriced,
+)
+
+
+def report_page(report: Report) -> str:
+    return _page(report_answer(report), [build(report) for build in SECTIONS])
+
+
+def plan_page(plan: Plan) -> str:
+    rest = [build(plan.report) for build in SECTIONS if build is not work.quotas]  # they are on the list
+    return _page(plan_answer(plan), [steps_section(plan), shopping_section(plan, MAX_POOLS_LISTED), *rest])
+
+
+def comparison_page(comparison: Comparison) -> str:
+    return _page(comparison_answer(comparison), comparison_sections(comparison))
+
+
+def _plotly_script() -> str:
+    spec = find_spec("plotly")  # found, not imported
+    assert spec and spec.origin
+    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
+
+
+def _page(answer: Answer, sections: Sequence[Section | None]) -> str:
+    style, script, template = (
+        (files("pipeline.render") / "templates" / f"page.{kind}").read_text("utf-8")
+        for kind in ("css", "js", "html")
+    )
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["printable"] = printable
+    return environment.from_string(template).render(
+        answer=answer,
+        sections=[section for section in sections if section],
+        synthetic=SYNTHETIC,
+        version=__version__,
+        style=style,
+        script=script,
+        plotly=_plotly_script(),
+    )

@@ -1,0 +1,205 @@
+"""What the commands print. Every string goes through `line`, so users' text is never markup."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from pipeline.costing.result import Comparison, Explanation, Need, Plan, Report
+from pipeline.render import tables
+from pipeline.render.answer import basis, main_figure, report_answer, unpriced_notes
+from pipeline.render.blocks import Answer, Column, Table
+from pipeline.render.comparison import comparison_answer, differences_table, scenarios_table
+from pipeline.render.ledger import bullets, ledger_summary, line
+from pipeline.render.plan import bound_sentence, placement_sentence, plan_answer, pools_table, steps_table
+from pipeline.render.text import SYNTHETIC, about, counted, duration, money, number, rate
+
+__all__ = [
+    "comparison_summary",
+    "explanation_summary",
+    "ledger_summary",
+    "plan_summary",
+    "quote_summary",
+    "report_summary",
+]
+
+MAX_POOLS_LISTED = 8
+MAX_PLANS_LISTED = 6
+RULE_UNDER_HEAD = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
+
+
+def _table(table: Table) -> list[RenderableType]:
+    if not table.rows:
+        return []
+    drawn = RichTable(
+        box=RULE_UNDER_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, border_style="dim"
+    )
+    for column in table.columns:
+        drawn.add_column(line(column.label), justify="right" if column.numeric else "left", overflow="fold")
+    for index, row in enumerate(table.rows, 1):
+        style = "bold" if table.total and index == len(table.rows) else ""
+        drawn.add_row(*(line(table.text(row, column), style) for column in table.columns))
+    return [Text(), drawn]
+
+
+def _pairs(pairs: Sequence[tuple[str, Text]]) -> RenderableType:
+    grid = RichTable.grid(padding=(0, 2))
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, value in pairs:
+        grid.add_row(line(label, "cyan"), value)
+    return grid
+
+
+def _headline(answer: Answer) -> list[RenderableType]:
+    return [
+        *([line(SYNTHETIC, "yellow")] if answer.synthetic else []),
+        line(f"{answer.lead} ", "bold")
+        + line(f"{answer.figure} {answer.unit}", "bold cyan")
+        + line(".", "bold"),
+        line(answer.detail),
+    ]
+
+
+def _tiles(answer: Answer) -> list[RenderableType]:
+    pairs = [(tile.label, line(f"{tile.figure}. ", "bold") + line(tile.detail)) for tile in answer.tiles]
+    return [Text(), _pairs(pairs)]
+
+
+def _closing(answer: Answer) -> list[RenderableType]:
+    return [
+        *bullets("Before you rely on this", list(answer.cautions), "yellow"),
+        Text(),
+        line(answer.scope, "dim"),
+    ]
+
+
+def _commitments(report: Report) -> list[RenderableType]:
+    table = tables.commitments_table(report)
+    plans = table.rows[:-1] if table.total else table.rows
+    if len(rest := plans[MAX_PLANS_LISTED - 1 :]) > 1:
+        others = {"plan": f"{len(rest)} other plans", "hourly": sum(row["hourly"] for row in rest)}
+        plans = [*plans[: MAX_PLANS_LISTED - 1], others]
+    return _table(replace(table, rows=plans, total=False))
+
+
+def report_summary(report: Report) -> RenderableType:
+    answer, cluster = report_answer(report), report.cluster
+    ways = tables.ways_table(report)
+    ways = replace(ways, columns=[replace(ways.columns[0], label="Instances alone"), *ways.columns[1:]])
+    notes = unpriced_notes(report)
+    if cluster and cluster.cost and report.config.placement.mode != "shared":
+        figure = about(main_figure(cluster.cost, cluster.yearly))
+        notes.append(
+            f"Shared between jobs, instances would cost {figure} {basis(report)}: see hpccost optimize."
+        )
+    return Group(
+        *_headline(answer),
+        *_tiles(answer),
+        *_table(ways),
+        *map(line, notes),
+        *_commitments(report),
+        *_closing(answer),
+    )
+
+
+def plan_summary(plan: Plan) -> RenderableType:
+    answer = plan_answer(plan)
+    return Group(
+        *_headline(answer),
+        *_tiles(answer),
+        *_table(steps_table(plan)),
+        *map(line, [*unpriced_notes(plan.report), bound_sentence(plan), placement_sentence(plan)]),
+        *_table(tables.commitments_table(plan.report)),
+        *_table(pools_table(plan, MAX_POOLS_LISTED)),
+        *_table(tables.quotas_table(plan.report)),
+        *_closing(answer),
+    )
+
+
+def comparison_summary(comparison: Comparison) -> RenderableType:
+    answer = comparison_answer(comparison)
+    return Group(
+        *_headline(answer),
+        *_table(scenarios_table(comparison)),
+        *_table(differences_table(comparison)),
+        *_closing(answer),
+    )
+
+
+def _need_text(need: Need) -> str:
+    parts = [counted(need.cores, "core"), f"{number(need.memory_gib)} GiB of memory ({need.memory_basis})"]
+    if need.gpus:
+        parts.append(counted(need.gpus, "GPU") + (f" ({need.gpu_class} or better)" if need.gpu_class else ""))
+    return ", ".join(parts) + (", on several hosts" if need.several_hosts else ", on one host")
+
+
+def _choice_text(explanation: Explanation) -> str:
+    chosen = f"{explanation.num_instances:,} x {explanation.instance_type}"
+    return (
+        chosen if explanation.hourly_rate is None else f"{chosen} at {rate(explanation.hourly_rate)} an hour"
+    )
+
+
+def _explained(headline: str, time: str, explanation: Explanation) -> list[RenderableType]:
+    pairs = [("Needs", _need_text(explanation.need)), ("Time", time)]
+    if explanation.instance_type:
+        pairs.append(("Gets", _choice_text(explanation)))
+    if explanation.spot_cost is not None:
+        pairs.append(("On Spot", f"{money(explanation.spot_cost)} on {explanation.spot_instance_type}"))
+    losers = [
+        Column("instance_type", "What lost"),
+        Column("num_instances", "Count", "count"),
+        Column("cores", "Cores", "count"),
+        Column("memory_gib", "GiB", "number"),
+        *([Column("gpus", "GPUs", "number")] if explanation.losers["gpus"].any() else []),
+        Column("hourly_rate", "Per hour", "rate"),
+        Column("reason", "Why"),
+    ]
+    return [
+        line(headline, "bold"),
+        _pairs([(label, line(value)) for label, value in pairs]),
+        *bullets("How", list(explanation.steps)),
+        *_table(Table("", losers, tables.records(explanation.losers))),
+        *bullets("Notes", list(explanation.notes)),
+        Text(),
+    ]
+
+
+def _prices(explanation: Explanation) -> Text:
+    return line(f"{explanation.prices.region} prices of {explanation.prices.as_of}, in US dollars", "dim")
+
+
+def explanation_summary(explanations: Sequence[Explanation]) -> RenderableType:
+    """Every run of one job."""
+    parts: list[RenderableType] = []
+    for index, run in enumerate(explanations, 1):
+        name = f"Job {run.job_id}" + (
+            f", run {index} of {len(explanations)}," if len(explanations) > 1 else ""
+        )
+        cost, limit = run.on_demand_cost, run.need.time_limit_seconds
+        verdict = "cannot be priced" if cost is None else f"would cost {money(cost)} on demand"
+        time = f"ran for {duration(run.need.run_seconds)}" + (
+            f", with a limit of {duration(limit)}" if limit else ""
+        )
+        parts += _explained(f"{name} {verdict}.", time, run)
+    return Group(*parts, *map(_prices, explanations[:1]))
+
+
+def quote_summary(explanation: Explanation) -> RenderableType:
+    cost, hourly, limit = (
+        explanation.on_demand_cost,
+        explanation.hourly_rate,
+        explanation.need.time_limit_seconds,
+    )
+    if cost is not None:
+        headline = f"At its time limit, this job would cost {money(cost)} on demand."
+    elif hourly is not None:
+        headline = f"This job would cost {rate(hourly)} an hour on demand."
+    else:
+        headline = "This job cannot be priced."
+    time = f"up to {duration(limit)}" if limit else "no limit is set"
+    return Group(*_explained(headline, time, explanation), _prices(explanation))
