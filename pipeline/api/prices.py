@@ -20,7 +20,7 @@ from instance_types.refresh import RegionUpdate, refresh
 from pipeline import prices
 from pipeline.errors import HpccostError
 from pipeline.outputs import Outputs
-from pipeline.price_file import read_price_file, write_price_file
+from pipeline.prices.price_file import read_price_file, write_price_file
 from pipeline.progress import Progress, silent
 from pipeline.settings import Config, load_config
 

@@ -1,8 +1,6 @@
 """Everything in a report, from one job table and one config."""
 
-from collections.abc import Callable
-from concurrent.futures import as_completed
-from functools import partial
+from concurrent.futures import Future, as_completed
 from typing import Any
 
 import numpy as np
@@ -38,13 +36,33 @@ def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Repo
     config, jobs, offers = base.config, base.matching.jobs, base.matching.offers
     bill = cloud_bill(base.headline, base.catalog, config)
     cases = list(uncertainty.range_cases(base))
-    # In this order the two that hold most memory, the replay and right-sizing, do not run side by side.
-    parts = (describe_cluster, add_up, listings.hourly, uncertainty.backtest, uncertainty.commitment_curve)
-    calls = [*(partial(part, base) for part in parts), *(call for _, _, call in cases)]
-    cluster, totals, hourly, backtest, curve, *case_costs, quota_table, rightsizing = _run_all(
-        [*calls, partial(quotas, base), partial(rightsize, base)], progress
-    )
-    missed_jobs, missed_hours, core_hours = unpriced_by_shape(base.matching, base.fleet, base.period)
+    with threads() as pool:
+        # The replay and right-sizing hold the most memory, so they are kept apart.
+        cluster = pool.submit(describe_cluster, base)
+        hourly = listings.hourly(base)
+        missed_jobs, missed_hours, core_hours = unpriced_by_shape(base.matching, base.fleet, base.period)
+        priced_hours = core_hours - float(missed_hours.sum())
+        own = pool.submit(compare_with_own, base, bill, hourly["cores"].to_numpy(), priced_hours)
+        case_costs = [pool.submit(call) for _, _, call in cases]
+        rightsizing = pool.submit(rightsize, base)
+        sums = pool.submit(add_up, base)
+        backtest = pool.submit(uncertainty.backtest, base)
+        curve = pool.submit(uncertainty.commitment_curve, base)
+        quota_table = pool.submit(quotas, base)
+        pending: list[Future[Any]] = [
+            cluster,
+            own,
+            *case_costs,
+            rightsizing,
+            sums,
+            backtest,
+            curve,
+            quota_table,
+        ]
+        for done, future in enumerate(as_completed(pending), 1):
+            future.result()
+            progress("Pricing", done, len(pending))
+    totals = sums.result()
     counts = JobCounts(
         total=len(jobs),
         priced=len(jobs) - int(missed_jobs.sum()),
@@ -55,8 +73,6 @@ def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Repo
     )
     tables = breakdowns(base, totals)
     by_state = tables["state"].set_index("name")["cost"].rename(str.upper)
-    priced_hours = core_hours - float(missed_hours.sum())
-    own = config.on_prem
     return Report(
         config=config,
         prices=price_source(base.catalog, config),
@@ -68,38 +84,29 @@ def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Repo
         gpu_hours=totals.gpu_hours,
         purchases={way: base.purchase(way) for way in WAYS},
         bill=bill,
-        on_prem=compare_with_own(base, own, bill, hourly["cores"].to_numpy(), priced_hours) if own else None,
+        on_prem=own.result(),
         range=uncertainty.summarize_range(
-            base, bill, [(*case[:2], cost) for case, cost in zip(cases, case_costs, strict=True)]
+            base, bill, [(*case[:2], cost.result()) for case, cost in zip(cases, case_costs, strict=True)]
         ),
-        backtest=backtest,
-        rightsizing=rightsizing,
-        cluster=cluster,
+        backtest=backtest.result(),
+        rightsizing=rightsizing.result(),
+        cluster=cluster.result(),
         outside_period_cost=totals.outside_period_cost,
         unrequested_gpu_cost=totals.unrequested_gpu_cost,
         failed_cost=float(by_state[by_state.index.isin(FAILED_STATES)].sum()),
         retried_cost=float(by_state[by_state.index.isin(RETRIED_STATES)].sum()),
         hourly=hourly,
-        commitment_curve=curve,
+        commitment_curve=curve.result(),
         plan_usage=base.headline.usage.plans,
         breakdowns=tables,
         memory_by_runtime=presentable(totals.by_bands),
         rates=listings.rates(base),
-        quotas=quota_table,
+        quotas=quota_table.result(),
         unpriced=listings.unpriced(base, missed_jobs, missed_hours, core_hours),
         warnings=tuple(remarks.warnings(base, counts, ledger)),
         assumptions=tuple(remarks.assumptions(base, ledger)),
         job_cost_batches=listings.job_costs(base),
     )
-
-
-def _run_all(calls: list[Callable[[], Any]], progress: Progress) -> list[Any]:
-    with threads() as pool:
-        futures = [pool.submit(call) for call in calls]
-        for done, future in enumerate(as_completed(futures), 1):
-            future.result()
-            progress("Pricing", done, len(calls))
-    return [future.result() for future in futures]
 
 
 def _with_silences(base: Study) -> Period:

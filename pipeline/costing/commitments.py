@@ -1,22 +1,38 @@
 """The cheapest mix of commitments. The bill is convex in them, so cutting planes over a small LP find it."""
 
+import itertools
+import math
+
 import highspy
 import numpy as np
 
-from pipeline.costing.arrays import Array
+from pipeline.costing.arrays import Array, ratio
 from pipeline.costing.savings_plans import PlanUsage, apply_plans
 from pipeline.settings.model import Commitments
 
 NO_COMMITMENTS = Commitments(0.0, {})
-EXACT = 2e-6  # how far above the minimum the bill may be, as a share of it
-ROUGH = 2e-4  # for what-if figures, which are shown to three digits
 
+# How far above the minimum the bill may be, as a share of it.
+_EXACT_GAP = 1e-5
+_ROUGH_GAP = 5e-4
+_ROUGH_HOURS = 2000
 _MAX_CUTS = 1000
 _DUST = 1e-9  # dollars
 
 
-def best_commitments(usage: PlanUsage, tolerance: float = EXACT) -> Commitments:
-    usage = usage.merged(0.002 if tolerance == EXACT else 0.02)
+def best_commitments(usage: PlanUsage, near: Commitments | None = None) -> Commitments:
+    """With `near`, a quicker answer for what-if figures: from there, on a sample of the hours, to about 0.1%."""
+    if near is None:
+        return _minimise(usage.merged(0.002), NO_COMMITMENTS, _EXACT_GAP)
+    usage = usage.merged(0.02)
+    # A stride that shares no factor with a week visits every hour of every weekday alike.
+    least = math.ceil(len(usage.hour_shares) / _ROUGH_HOURS)
+    stride = next(n for n in itertools.count(least) if math.gcd(n, 7 * 24) == 1)
+    found = _minimise(usage.hours(slice(None, None, stride)), near, _ROUGH_GAP)
+    return min((found, near, NO_COMMITMENTS), key=lambda choice: apply_plans(usage, choice).cost)
+
+
+def _minimise(usage: PlanUsage, start: Commitments, gap: float) -> Commitments:
     uncommitted = float(usage.on_demand.sum())
     if not uncommitted:
         return NO_COMMITMENTS
@@ -35,7 +51,9 @@ def best_commitments(usage: PlanUsage, tolerance: float = EXACT) -> Commitments:
         return Commitments(compute, {name: c for name, c in zip(families, instance, strict=True) if c})
 
     master = _Master(len(groups))
-    point = best = np.zeros(len(groups))
+    point = best = ratio(
+        np.array([start.compute, *(start.instance.get(name, 0) for name in families)]), most
+    ).clip(0, 1)
     best_bill, bound = np.inf, 0.0
     for _ in range(_MAX_CUTS):
         bill, slopes = _bill_and_slopes(usage, commitments(point), families)
@@ -43,7 +61,7 @@ def best_commitments(usage: PlanUsage, tolerance: float = EXACT) -> Commitments:
             best, best_bill = point, bill / uncommitted
         last_bound = bound
         corner, bound = master.add_cut(point, bill / uncommitted, slopes * most / uncommitted)
-        if best_bill - bound <= tolerance * best_bill:
+        if best_bill - bound <= gap * best_bill:
             break
         # Stepping only part of the way from the best point stops the search from swinging between corners.
         point = corner if bound <= last_bound + 1e-12 and bound > 0 else 0.7 * best + 0.3 * corner
@@ -56,19 +74,18 @@ def best_commitments(usage: PlanUsage, tolerance: float = EXACT) -> Commitments:
 def _bill_and_slopes(usage: PlanUsage, commitments: Commitments, families: list[str]) -> tuple[float, Array]:
     """The bill, and its change per dollar an hour of the Compute plan and of each family's plan."""
     coverage = apply_plans(usage, commitments)
-    # One more dollar of a plan goes to the first row that it left uncovered.
+    # One more dollar of a plan goes to the uncovered row where it saves most.
     compute_worth = np.zeros(len(usage.hour_shares))
-    for row in reversed(usage.compute_order):
-        np.putmask(compute_worth, coverage.left[row] > _DUST, 1 / usage.compute_ratio[row])
-    worths = [compute_worth]
-    for name in families:
-        worth = np.zeros(len(usage.hour_shares))
-        for row in reversed(usage.instance_order[name]):
+    for row in usage.compute_order:
+        np.maximum(compute_worth, (coverage.left[row] > _DUST) / usage.compute_ratio[row], out=compute_worth)
+    worths = np.zeros((1 + len(families), len(compute_worth)))
+    worths[0] = compute_worth
+    for worth, name in zip(worths[1:], families, strict=True):
+        for row in usage.instance_order[name]:
             # Covering that row saves its on-demand price, or frees Compute commitment, whichever paid for it.
-            saved = np.fmin(1, compute_worth * usage.compute_ratio[row])
-            np.putmask(worth, coverage.after_instance[row] > _DUST, saved / usage.instance_ratio[row])
-        worths.append(worth)
-    return coverage.cost, np.array([((1 - worth) * usage.hour_shares).sum() for worth in worths])
+            saved = np.fmin(1, compute_worth * usage.compute_ratio[row]) / usage.instance_ratio[row]
+            np.maximum(worth, (coverage.after_instance[row] > _DUST) * saved, out=worth)
+    return coverage.cost, usage.hour_shares.sum() - np.einsum("ph,h->p", worths, usage.hour_shares)
 
 
 class _Master:

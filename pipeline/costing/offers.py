@@ -1,15 +1,15 @@
 """The instance types that a config allows, as arrays."""
 
-from collections.abc import Iterable
+import re
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from functools import cached_property
+from fnmatch import translate
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from instance_types import Catalog
 from instance_types.gpus import gpu_class
-from instance_types.names import family, is_accelerated
+from instance_types.names import is_accelerated
 from pipeline.costing.arrays import Array
 from pipeline.errors import HpccostError
 from pipeline.settings import Config
@@ -77,17 +77,20 @@ class Offers:
         return np.asarray((offer >= len(self)) & (offer < self.unpriced))
 
 
-def _any_match(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern.lower()) or family(name) == pattern.lower() for pattern in patterns)
+@lru_cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    """Matches type names. A bare family, such as c7a, stands for all its sizes."""
+    globs = [glob for pattern in patterns for glob in (pattern.lower(), f"{pattern.lower()}.*")]
+    return re.compile("|".join(map(translate, globs)) or "(?!)")
 
 
 def exclusion(name: str, arch: str, config: Config) -> str | None:
     """Why the config rules a type out."""
     if arch not in config.instances.arch:
         return f"{arch} is not in instances.arch"
-    if not _any_match(name, config.instances.allow):
+    if not _any_of(config.instances.allow).match(name):
         return "not in instances.allow"
-    return "in instances.deny" if _any_match(name, config.instances.deny) else None
+    return "in instances.deny" if _any_of(config.instances.deny).match(name) else None
 
 
 def allowed_offers(catalog: Catalog, config: Config) -> Offers:
@@ -120,9 +123,7 @@ def allowed_offers(catalog: Catalog, config: Config) -> Offers:
         gpu_class=np.array([UNKNOWN_GPU if rank is None else rank for rank in classes]),
         accelerated=(gpus > 0) | [is_accelerated(name) for name in names],
         efa=np.asarray(table["efa"].fill_null(False)),
-        speed=np.array(
-            [next((v for k, v in speeds if _any_match(family(n), [k])), 1.0) for n in names], float
-        ),
+        speed=np.array([next((v for k, v in speeds if _any_of((k,)).match(n)), 1.0) for n in names], float),
         on_demand=numbers("on_demand"),
         spot=numbers("spot"),
         instance_rate=numbers(f"instance_{plan}"),

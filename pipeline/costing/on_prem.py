@@ -8,7 +8,6 @@ import pandas as pd
 
 from pipeline.costing.arrays import Array, batches, ratio
 from pipeline.costing.bill import cloud_bill, owned_cores
-from pipeline.costing.commitments import ROUGH
 from pipeline.costing.owning import HARDWARE, yearly_cost, yearly_cost_per_core, yearly_lines
 from pipeline.costing.period import HOUR, HOURS_PER_YEAR
 from pipeline.costing.pricing import buy
@@ -18,9 +17,11 @@ from pipeline.settings.model import OnPrem
 
 
 def compare_with_own(
-    study: Study, own: OnPrem, bill: Bill, hourly_cores: Array, priced_core_hours: float
-) -> OnPremCost:
+    study: Study, bill: Bill, hourly_cores: Array, priced_core_hours: float
+) -> OnPremCost | None:
     """`hourly_cores` is the mean of busy cores in each hour of the period."""
+    if (own := study.config.on_prem) is None:
+        return None
     lines, annual = yearly_lines(own), yearly_cost(own)
     sunk = lines[HARDWARE] or 0
     measured = _measured_utilization(study, own)
@@ -108,7 +109,9 @@ def _hybrid(study: Study, own: OnPrem, all_cloud_yearly: float, hourly_cores: Ar
     def add(sizes: Array) -> None:
         for cores in set(np.ceil(sizes - 1e-6).astype(int).tolist()) - set(points):
             burst = (hourly_cores - cores - 1e-6).clip(0)
-            priced = buy(study.headline.usage.scaled(ratio(burst, hourly_cores)), plans, ROUGH)
+            priced = buy(
+                study.headline.usage.scaled(ratio(burst, hourly_cores)), plans, study.headline.commitments
+            )
             yearly = cloud_bill(priced, study.catalog, study.config).yearly if burst.any() else 0
             share = ratio((burst * period.hour_shares).sum(), (hourly_cores * period.hour_shares).sum())
             points[cores] = float(share), yearly or 0.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from instance_types.names import family
 from pipeline.costing.arrays import Array, ratio
-from pipeline.costing.commitments import EXACT, NO_COMMITMENTS, best_commitments
+from pipeline.costing.commitments import NO_COMMITMENTS, best_commitments
 from pipeline.costing.fleet import Charges, Fleet, HourlySum, billed_span
 from pipeline.costing.matching import Matching
 from pipeline.costing.offers import Offers
@@ -126,18 +126,20 @@ def measure(fleet: Fleet, offers: Offers, period: Period) -> Usage:
     return Usage(offers, period, used[busy], totals[busy])
 
 
-def buy(usage: Usage, plans: SavingsPlans, tolerance: float = EXACT) -> Priced:
-    """With the commitments that the config asks for. A short period cannot size any."""
+def buy(usage: Usage, plans: SavingsPlans, near: Commitments | None = None) -> Priced:
+    """With the config's commitments; a short period cannot size any. `near` makes it a rough what-if."""
     if isinstance(plans.commitments, Commitments):
         return Priced(usage, plans.commitments)
     if not usage.period.representative:
         return Priced(usage, None)
     optimal = plans.commitments == "optimal"
-    return Priced(usage, best_commitments(usage.plans, tolerance) if optimal else NO_COMMITMENTS)
+    return Priced(usage, best_commitments(usage.plans, near) if optimal else NO_COMMITMENTS)
 
 
-def price_headline(matching: Matching, period: Period, tolerance: float = EXACT) -> tuple[Fleet, Priced]:
+def price_headline(
+    matching: Matching, period: Period, near: Commitments | None = None
+) -> tuple[Fleet, Priced]:
     """With Spot and commitments."""
     fleet = build_fleet(matching, period, use_spot=True)
     usage = measure(fleet, matching.offers, close_period(period, matching, fleet))
-    return fleet, buy(usage, matching.config.savings_plans, tolerance)
+    return fleet, buy(usage, matching.config.savings_plans, near)

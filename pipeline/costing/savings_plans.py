@@ -32,7 +32,9 @@ class PlanUsage:
         return _deepest_first(self.compute_ratio)
 
     def hours(self, which: slice) -> "PlanUsage":
-        return replace(self, on_demand=self.on_demand[:, which], hour_shares=self.hour_shares[which])
+        return replace(
+            self, on_demand=self.on_demand[:, which].copy(), hour_shares=self.hour_shares[which].copy()
+        )
 
     def scaled(self, factor: float | Array) -> "PlanUsage":
         return replace(self, on_demand=self.on_demand * factor)

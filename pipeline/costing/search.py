@@ -12,7 +12,7 @@ from instance_types import Catalog
 from pipeline.costing.analysis import build_report
 from pipeline.costing.arrays import threads
 from pipeline.costing.cluster import replay_work
-from pipeline.costing.commitments import ROUGH
+from pipeline.costing.commitments import NO_COMMITMENTS
 from pipeline.costing.lower_bound import lower_bound
 from pipeline.costing.matching import Matching, match
 from pipeline.costing.offers import allowed_offers
@@ -63,7 +63,9 @@ class _Search:
 
         def price(matching: Matching) -> _Trial:
             # A copy is priced, so that the per-job arrays that it caches are not kept.
-            return _Trial(matching, price_headline(replace(matching), self._selection.period, ROUGH)[1].cost)
+            return _Trial(
+                matching, price_headline(replace(matching), self._selection.period, NO_COMMITMENTS)[1].cost
+            )
 
         with threads() as pool:
             for trial in pool.map(price, matchings):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pipeline.costing.arrays import batches, ratio
 from pipeline.costing.bill import cloud_bill
-from pipeline.costing.commitments import ROUGH, best_commitments
+from pipeline.costing.commitments import NO_COMMITMENTS, best_commitments
 from pipeline.costing.matching import Matching, match
 from pipeline.costing.offers import allowed_offers
 from pipeline.costing.pricing import Priced, price_headline
@@ -94,7 +94,7 @@ def _refitted(study: Study, changes: dict[str, object]) -> float | None:
 
 
 def _bill(study: Study, matching: Matching) -> float:
-    _, priced = price_headline(matching, study.selection.period, ROUGH)
+    _, priced = price_headline(matching, study.selection.period, study.headline.commitments)
     return cloud_bill(priced, study.catalog, matching.config).cost
 
 
@@ -118,9 +118,9 @@ def backtest(study: Study) -> Backtest | None:
     middle = len(study.period.kept) // 2
     first, second = usage.plans.hours(slice(middle)), usage.plans.hours(slice(middle, None))
     spot = float(usage.spot_hourly[middle:].sum())
-    sized = best_commitments(first)
+    sized = best_commitments(first, NO_COMMITMENTS)
     coverage = apply_plans(second, sized)
-    hindsight = min(apply_plans(second, best_commitments(second)).cost, coverage.cost) + spot
+    hindsight = min(apply_plans(second, best_commitments(second, sized)).cost, coverage.cost) + spot
     if not hindsight:
         return None
     cost = coverage.cost + spot

@@ -12,6 +12,7 @@ from pipeline.errors import HpccostError
 
 _COUNTS = ("num_cores", "num_gpus", "num_hosts", "cores_per_host", "gpus_assumed")
 _LABELS = ("queue", "project", "user", "cluster", "state", "gpu_model", "partition", "features")
+_KIND_BATCH_ROWS = 150_000
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def load_workload(tables: Iterable[pa.Table]) -> Workload:
         described = table.select(_COUNTS + _LABELS)
         pending.append(described.append_column("has_request", pc.is_valid(table["requested_mem_gb"])))
         # Waiting for as many rows as there are kinds keeps the work linear when nearly all jobs differ.
-        if kinds is None or sum(map(len, pending)) >= len(kinds):
+        if sum(map(len, pending)) >= max(_KIND_BATCH_ROWS, 0 if kinds is None else len(kinds)):
             kinds = _add_kinds(kinds, pending, kind_parts)
     if pending:
         kinds = _add_kinds(kinds, pending, kind_parts)

@@ -113,7 +113,7 @@ def _unknown_key(section: str, given: Node, known: Node) -> str:
     if name in ("instance_mapping", "consumption_model_mapping"):
         hint = "This is hpc-cost-simulator's config: convert it with `hpccost init --from FILE`."
     elif nearby or elsewhere:
-        hint = f"Did you mean {(nearby or elsewhere)[0]}?"
+        hint = f"Did you mean {(elsewhere or nearby)[0]}?"
     else:
         hint = f"The keys here are {', '.join(known)}."
     return f"unknown key {prefix}{name}. {hint}"

@@ -47,6 +47,8 @@ def _check_size(text: bytes | str, source: str) -> None:
     anchored: dict[str | None, int] = {}
     values = 0
     for item in yaml.parse(text, _Loader):
+        if getattr(item, "tag", None):  # a tag could bring in NaN, dates or bytes
+            raise yaml.MarkedYAMLError(problem="tags (!) are not read", problem_mark=item.start_mark)  # type: ignore[arg-type]
         if isinstance(item, yaml.CollectionStartEvent):
             open_nodes.append((item.anchor, values))
         elif isinstance(item, yaml.CollectionEndEvent):
@@ -71,7 +73,7 @@ def parse_yaml(text: bytes | str, source: str) -> Any:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise HpccostError(
             f"{source}{line}: not valid YAML: {error.problem}. "
-            "Indent with spaces, start a title or comment with #, and quote text that starts with * or [."
+            "Indent with spaces, start a title or comment with #, and quote text that starts with *, ! or [."
         ) from error
     except (yaml.YAMLError, ValueError) as error:
         problem = str(error).splitlines()[0]

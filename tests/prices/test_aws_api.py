@@ -14,8 +14,8 @@ from instance_types import aws_api
 from instance_types.embedded import specifications
 from instance_types.normalise import describe
 from pipeline import HpccostError, load_config, show_prices, update_prices
-from pipeline.price_file import read_price_file
 from pipeline.prices import load_prices
+from pipeline.prices.price_file import read_price_file
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 CALLS = {

@@ -11,8 +11,8 @@ from instance_types import PLAN_COLUMNS, offer_csv, offers
 from instance_types.columns import PRICE_COLUMNS
 from instance_types.downloads import open_file
 from pipeline import HpccostError, load_config, show_prices, update_prices
-from pipeline.price_file import read_price_file
 from pipeline.prices import load_prices
+from pipeline.prices.price_file import read_price_file
 from pipeline.progress import silent
 
 

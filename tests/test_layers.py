@@ -1,0 +1,58 @@
+"""Imports flow one way."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PLUMBING = {"errors", "progress", "outputs", "jit", "sheets", "settings"}
+MAY_IMPORT = {
+    "instance_types": set(),
+    **dict.fromkeys(PLUMBING, PLUMBING),
+    "jobs": PLUMBING,
+    "prices": PLUMBING | {"instance_types"},
+    "synthetic": PLUMBING | {"jobs"},
+    "logs": PLUMBING | {"jobs"},
+    "scripts": PLUMBING | {"jobs", "logs"},
+    "costing": PLUMBING | {"jobs", "instance_types"},
+    "render": PLUMBING | {"jobs", "costing", "instance_types"},
+    "api": PLUMBING
+    | {"jobs", "prices", "synthetic", "logs", "scripts", "costing", "render", "instance_types"},
+    "cli": PLUMBING | {"api", "render", "costing", "instance_types"},
+}
+
+
+def layer(module):
+    package, _, rest = module.partition(".")
+    return {"pipeline": rest.partition(".")[0], "instance_types": package}.get(package)
+
+
+def imported_layers(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (layer(alias.name) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            yield from (layer(f"{node.module}.{alias.name}") for alias in node.names)
+
+
+@pytest.mark.parametrize("package", ["pipeline", "instance_types"])
+def test_each_layer_imports_only_those_below_it(package):
+    wrong = {}
+    for path in (ROOT / package).rglob("*.py"):
+        own = layer(".".join(path.relative_to(ROOT).with_suffix("").parts))
+        if not own.startswith("__"):
+            found = set(imported_layers(path)) - {None, "", "__version__", own}
+            wrong[str(path.relative_to(ROOT))] = found - MAY_IMPORT[own]
+    assert {path: layers for path, layers in wrong.items() if layers} == {}
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, pipeline.cli.app; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert not {"numpy", "pandas", "pyarrow", "numba", "jsonschema", "boto3"} & set(loaded)
