@@ -23,6 +23,7 @@ from pipeline.sheets import Rows, Sheet
 KNOWN = pa.schema([*SCHEMA, *simulator_table.COLUMNS])
 
 _Columns = dict[str, pa.Array]
+_Clock = tuple[pa.Array, pa.Array]  # as `Rows.times` gives it
 
 _RANGES = {
     "num_cores": (1, MAX_CORES),
@@ -43,16 +44,18 @@ def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
     timezone = "UTC" if simulator else config.site.timezone
 
     def check(rows: Rows) -> pa.Table:
-        columns = {
-            field.name: _times(rows, field.name, timezone)
-            if field.type == TIME
-            else _values(rows, field.name)
-            for field in SCHEMA
-        }
+        clocks = {field.name: rows.times(field.name) for field in SCHEMA if field.type == TIME}
+        columns = {name: _values(rows, name) for name in SCHEMA.names if name not in clocks}
+        for name, clock in clocks.items():
+            columns[name] = _to_utc(clock, timezone)
+            limits = (EARLIEST_EPOCH_SECONDS, LATEST_EPOCH_SECONDS)
+            _refuse_outside(
+                rows, name, columns[name].cast(pa.int64()), *limits, "is not between 1990 and 2100."
+            )
         for name in _NEVER_EMPTY:
             rows.refuse(columns[name].is_null(), name, "is not allowed here. Fill it in, or delete the row.")
         if timezone != "UTC":
-            columns |= _settle_repeated_hour(rows, columns, timezone)
+            columns |= _settle_repeated_hour(clocks, columns, timezone)
         if simulator:
             columns |= simulator.columns(rows, columns, _LOST_SECONDS + _CLOCK_CHANGE_SECONDS)
         columns["run_seconds"] = _run_seconds(rows, columns)
@@ -80,22 +83,19 @@ def _refuse_outside(rows: Rows, name: str, values: pa.Array, low: int, high: int
     rows.refuse(pc.or_(pc.less(values, low), pc.greater(values, high)), name, problem)
 
 
-def _times(rows: Rows, name: str, timezone: str, *, later: bool = False) -> pa.Array:
-    clock, is_utc = rows.times(name)
-    times = clock.cast(TIME)
-    if timezone != "UTC" and is_utc.false_count:
-        times = pc.if_else(is_utc, times, local_to_utc(clock, timezone, later=later))
-    limits = (EARLIEST_EPOCH_SECONDS, LATEST_EPOCH_SECONDS)
-    _refuse_outside(rows, name, times.cast(pa.int64()), *limits, "is not between 1990 and 2100.")
-    return times
+def _to_utc(clock: _Clock, timezone: str, *, later: bool = False) -> pa.Array:
+    seconds, is_utc = clock
+    if not is_utc.false_count:
+        return seconds.cast(TIME)
+    return pc.if_else(is_utc, seconds.cast(TIME), local_to_utc(seconds, timezone, later=later))
 
 
-def _settle_repeated_hour(rows: Rows, columns: _Columns, timezone: str) -> _Columns:
+def _settle_repeated_hour(clocks: dict[str, _Clock], columns: _Columns, timezone: str) -> _Columns:
     """An autumn time that occurs twice is its second occurrence where the row's other values say so."""
     start, finish, run = columns["start_time"], columns["finish_time"], columns["run_seconds"]
     least = pc.max_element_wise(pc.subtract(run, _LOST_SECONDS), 0)
     late_start, late_finish = (
-        _times(rows, name, timezone, later=True) for name in ("start_time", "finish_time")
+        _to_utc(clocks[name], timezone, later=True) for name in ("start_time", "finish_time")
     )
     finish = pc.if_else(pc.less(pc.seconds_between(start, finish), least), late_finish, finish)
     room = pc.greater_equal(pc.seconds_between(late_start, finish), least)

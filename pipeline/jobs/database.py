@@ -19,7 +19,7 @@ EXTENSIONS = (".db", ".sqlite", ".sqlite3")
 FORMAT_VERSION = 1  # kept in PRAGMA user_version
 APPLICATION_ID = int.from_bytes(b"hpcc")
 
-_BATCH_ROWS = 16_384  # rows are Python objects on the way
+_BATCH_ROWS = 4096  # rows are Python objects on the way
 _LOCK_WAIT_SECONDS = 300
 
 

@@ -24,6 +24,8 @@ OPENING = re.compile(rb"\s*(\[\s*)?\{")
 MAX_DEPTH = 32
 
 _SAMPLE_LINES = 50
+_SAMPLE_KEYS = 100
+_TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.float64(), float: pa.float64()}
 _STRING = re.compile(rb'"(?:[^"\\]|\\.?)*+"?')
 
 
@@ -54,11 +56,15 @@ def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Pro
     def load(data: bytes, first_line: int, needed: Collection[str] = ()) -> Cells:
         check_utf8(path, data, first_line)
         lines = {number: line for number, line in enumerate(data.splitlines(), first_line) if line.strip()}
-        by_key = _columns(path, data, lines)
-        keys, numbers = list(by_key), list(lines)
+        for number, line in lines.items():
+            if (b"[" in line or line.rfind(b"{") > 0) and _depth(line) > MAX_DEPTH:
+                raise HpccostError(
+                    f"{path}, line {number} is over the limit of {MAX_DEPTH} levels of nesting."
+                )
+        keys, values = _columns(path, data, lines, schema)
         positions = match_columns(str(path), keys, schema.names, needed)
-        columns = {name: by_key[keys[position]] for name, position in positions.items()}
-        return typed_cells(columns, len(numbers), lambda row: f"line {numbers[row]}")
+        columns = {name: values(keys[position]) for name, position in positions.items()}
+        return typed_cells(columns, len(lines), lambda row: f"line {list(lines)[row]}")
 
     def blocks() -> Iterator[Callable[[], Cells]]:
         return (functools.partial(load, *block) for block in line_blocks(path, progress))
@@ -66,25 +72,36 @@ def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Pro
     return Sheet(str(path), schema, tuple(load(*next(line_blocks(path)), required).columns), blocks)
 
 
-def _columns(path: Path, data: bytes, lines: dict[int, bytes]) -> dict[str, Any]:
-    for number, line in lines.items():
-        if (b"[" in line or line.rfind(b"{") > 0) and _depth(line) > MAX_DEPTH:
-            raise HpccostError(f"{path}, line {number} is over the limit of {MAX_DEPTH} levels of nesting.")
+def _columns(
+    path: Path, data: bytes, lines: dict[int, bytes], schema: pa.Schema
+) -> tuple[list[str], Callable[[str], Any]]:
+    """A block's keys, and a function that gives the values of one."""
     records = (_record(path, number, line) for number, line in lines.items())
     sample = list(itertools.islice(records, _SAMPLE_LINES))
-    # Left to itself, Arrow would take text for timestamps and drop the difference between UTC and local time.
-    texts = {key: pa.string() for record in sample for key, value in record.items() if isinstance(value, str)}
     with contextlib.suppress(pa.ArrowException, UnicodeError):
         table = pyarrow.json.read_json(
             pa.BufferReader(data),
             pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
-            pyarrow.json.ParseOptions(pa.schema(texts)),
+            pyarrow.json.ParseOptions(_types(sample, schema), unexpected_field_behavior="error"),
         )
-        if len(table) == len(lines) and not any(map(pa.types.is_timestamp, table.schema.types)):
-            return {key: table[key].combine_chunks() for key in table.column_names}
+        if len(table) == len(lines):
+            return table.column_names, lambda key: table[key].combine_chunks()
     # Arrow has no type for a key that holds both 7 and "8_1", and names no line when it fails.
     sample += records
-    return {key: [record.get(key) for record in sample] for key in set().union(*sample)}
+    return list(set().union(*sample)), lambda key: [record.get(key) for record in sample]
+
+
+def _types(sample: list[dict[str, Any]], schema: pa.Schema) -> pa.Schema:
+    """Left to infer types, Arrow would read times itself and lose which of them are UTC."""
+    known = {field.name: field.type for field in schema if not pa.types.is_timestamp(field.type)}
+    keys = itertools.islice(dict.fromkeys(itertools.chain(*sample)), _SAMPLE_KEYS)
+    types = {key: known.get(key, pa.string()) for key in keys}
+    for record in sample:
+        for key, value in record.items():
+            if key in types and type(value) in _TYPES:
+                is_id = type(value) is int and known.get(key) == pa.string()
+                types[key] = pa.int64() if is_id else _TYPES[type(value)]
+    return pa.schema(types)
 
 
 def _record(path: Path, number: int, line: bytes) -> dict[str, Any]:

@@ -16,6 +16,8 @@ from pipeline.settings.model import Config, Site
 MAX_SCRIPT_BYTES = 4 << 20  # Slurm's own default limit
 MAX_DIRECTIVE_CHARACTERS = 100_000
 
+_DASHES = "\u2010-\u2015\u2212"  # what word processors and web pages make of - and --
+
 
 class _Dialect(NamedTuple):
     prefix: str
@@ -78,7 +80,9 @@ def _lines(path: Path) -> list[str]:
 
 def _scan(lines: list[str], dialect: _Dialect) -> tuple[dict[int, str], list[str]]:
     """The text of each directive by line number, and a note on those that the scheduler would not see."""
-    directive = re.compile(rf"(\s*){re.escape(dialect.prefix)}(?=\s*-|\s+(?:het|pack)job\b)(.*)")
+    directive = re.compile(
+        rf"(\s*){re.escape(dialect.prefix)}(?=\s*[-{_DASHES}]|\s+(?:het|pack)job\b|(?<!\$)\s+[\w-]+=)(.*)"
+    )
     texts: dict[int, str] = {}
     unseen: dict[str, int] = {}
     past_header = False
@@ -103,6 +107,9 @@ def _scan(lines: list[str], dialect: _Dialect) -> tuple[dict[int, str], list[str
 
 def _directive(where: str, text: str) -> Directive:
     try:
-        return Directive(where, shlex.split(text, comments=True))
+        words = shlex.split(text, comments=True)
     except ValueError as error:
         raise HpccostError(f"{where}: the directive has an unclosed quote or ends in a backslash.") from error
+    if re.match(r"\w[\w-]*=", words[0]) or any(re.match(rf"[{_DASHES}]+[A-Za-z]", word) for word in words):
+        raise HpccostError(f"{where}: an option must start with a plain - or --. Type it again.")
+    return Directive(where, words)

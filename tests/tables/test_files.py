@@ -313,3 +313,9 @@ def test_the_simulators_lsf_memory_is_repaired(sheet, caplog, stated, asked, uni
     )
     assert (job["max_mem_gb"], job["requested_mem_gb"], job["run_seconds"]) == (expected, expected, 93_600)
     assert ("site.lsf.memory_unit" in caplog.text) == (stated != expected)
+
+
+def test_json_keys_may_appear_late_and_change_type(sheet):
+    plain = [json.dumps(JOB | {f"note{line}": 1}) for line in range(3000)]
+    jobs = sheet(*plain, json.dumps(JOB | {"job_id": "8_1", "Num GPUs": 2}))
+    assert [(job["job_id"], job["num_gpus"]) for job in jobs[-2:]] == [("7", 0), ("8_1", 2)]

@@ -117,6 +117,8 @@ def test_assumptions_follow_the_site_and_are_stated(read):
         ("echo hello", "has no #SBATCH"),
         ("set -e\n#SBATCH -n 4", "follows the first command, as line 2"),
         ("\n#SBATCH -n $N", r"line 2: --ntasks '\$N' is not a whole number. Directives are not expanded"),
+        ("#SBATCH -N 1 \u2013ntasks=8", "plain - or --"),
+        ("#SBATCH -N 1\n#SBATCH cpus-per-task=8", "line 2: an option must start"),
         ("#SBATCH --mem=1.5G", "is not a size"),
         ("#SBATCH --mem = 4G", "is not a size"),
         ("#SBATCH --gpus=$N", "is not GPUs"),
