@@ -17,9 +17,9 @@ from instance_types.errors import nearest_regions
 from instance_types.names import family
 from instance_types.normalise import Quotes
 from instance_types.refresh import RegionUpdate, refresh
-from pipeline import prices
 from pipeline.errors import HpccostError
 from pipeline.outputs import Outputs
+from pipeline.prices import choice
 from pipeline.prices.price_file import read_price_file, write_price_file
 from pipeline.progress import Progress, silent
 from pipeline.settings import Config, load_config
@@ -48,7 +48,7 @@ def show_prices(
     config = config or load_config()
     if all_regions and regions:
         raise HpccostError("Give --region or --all-regions, not both.")
-    catalog = prices.load_regions(config, None if all_regions else _names(regions) or [config.region])
+    catalog = choice.load_regions(config, None if all_regions else _names(regions) or [config.region])
     table = _in_reading_order(_matching(catalog.table, _names(patterns)))
     if output is not None:
         with Outputs([*config.files, *filter(None, [catalog.path])]) as outputs:
@@ -80,21 +80,21 @@ def update_prices(
     config = config or load_config()
     wanted = _names(regions or config.region)
     _check_request(wanted, source, profile, base_url, folder)
-    path = prices.refreshed_path() if output is None else Path(output)
+    path = choice.refreshed_path() if output is None else Path(output)
     with Outputs(config.files) as outputs:
         outputs.stage(path).touch()  # fail before the download if it cannot be written
-        previous = prices.replace_regions(snapshot(), _stored(path))
+        previous = choice.replace_regions(snapshot(), _stored(path))
         try:
             fetched = _fetch(wanted, source, profile, base_url, folder, progress)
-            results = [refresh(each, prices.in_regions(previous, [each.region])) for each in fetched]
+            results = [refresh(each, choice.in_regions(previous, [each.region])) for each in fetched]
         except PriceError as error:
             raise HpccostError(f"{error} The previous prices are untouched.") from error
         # Read again: another update may have finished during the download.
-        table = prices.replace_regions(_stored(path), pa.concat_tables(rows for rows, _ in results))
+        table = choice.replace_regions(_stored(path), pa.concat_tables(rows for rows, _ in results))
         write_price_file(_in_reading_order(table), path, outputs)
     updates = tuple(update for _, update in results)
     for update in updates:
-        before = provenance.oldest_date(prices.in_regions(previous, [update.region]))
+        before = provenance.oldest_date(choice.in_regions(previous, [update.region]))
         if before[0].isdigit() and update.as_of < before:
             log.warning(
                 "The new prices of %s date from %s, before the previous ones (%s).",
@@ -156,7 +156,7 @@ def _check_request(
         if not REGION.fullmatch(region):
             raise HpccostError(
                 f"{region} is not the name of a region; Local and Wavelength Zones are not priced. "
-                + nearest_regions(region, prices.regions_of(snapshot()))
+                + nearest_regions(region, choice.regions_of(snapshot()))
             )
 
 

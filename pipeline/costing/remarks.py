@@ -83,7 +83,7 @@ def warnings(study: Study, counts: JobCounts, ledger: Ledger | None) -> Iterator
             f" that its {study.selection.clusters} clusters share" if study.selection.clusters > 1 else ""
         )
         yield f"The log covers under seven days{shared}: too little for a yearly figure or to size commitments."
-    elif period.provisional and config.savings_plans.commitments == "optimal":
+    elif period.provisional and config.savings_plans.commitments != "none":
         yield (
             f"Commitments are provisional: they rest on {period.hours / 24:.0f} days. "
             f"Check them on {MIN_SETTLED_HOURS // 24} days or more before you buy."
