@@ -32,7 +32,7 @@ _EXIT_CODES = {
 _LAUNCHER_KIB = 8192  # what the batch script of an MPI job uses
 
 
-def slurm_duration(seconds: Any) -> pa.Array:
+def _duration(seconds: Any) -> pa.Array:
     """`[D-]HH:MM:SS`."""
     days, rest = np.divmod(np.asarray(seconds), 86_400)
     parts = {"days": days, "rest": duration(rest)}
@@ -54,15 +54,15 @@ def job_fields(fields: Fields) -> Fields:
         "state_text": pc.replace_substring(state, "CANCELLED", "CANCELLED by 1501"),
         "step_state": pc.replace_substring_regex(state, "TIMEOUT|REQUEUED", "CANCELLED"),
         "exit_code": lookup(state, _EXIT_CODES),
-        "limit": slurm_duration(fields["time_limit_seconds"]),
+        "limit": _duration(fields["time_limit_seconds"]),
         "request": optional("{mib}M", fields),
         "tres": _tres(fields),
-        "cpu_text": slurm_duration(fields["cpu"]),
+        "cpu_text": _duration(fields["cpu"]),
         "node_list": pc.if_else(fields["hosts"] > 1, fill("node[{host}-{last_host}]", ends), fields["host"]),
     }
 
 
-def records(fields: Fields, job_row: str = _JOB, step_row: str = _STEP) -> pa.Array:
+def records(fields: Fields) -> pa.Array:
     job = job_fields(fields)
     is_mpi = job["hosts"] > 1
     batch_kib = np.where(is_mpi, _LAUNCHER_KIB, job["used_kib"])
@@ -86,8 +86,8 @@ def records(fields: Fields, job_row: str = _JOB, step_row: str = _STEP) -> pa.Ar
         "task_kib": job["used_kib"] // job["cores"],
     }
     return pc.binary_join_element_wise(
-        fill(job_row, job),
-        fill(step_row, batch | {"tres": _tres(batch)}),
-        pc.if_else(is_mpi, fill(step_row, mpi), ""),
+        fill(_JOB, job),
+        fill(_STEP, batch | {"tres": _tres(batch)}),
+        pc.if_else(is_mpi, fill(_STEP, mpi), ""),
         "",
     )
