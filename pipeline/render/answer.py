@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from pipeline.costing.period import HOUR, MIN_REPRESENTATIVE_HOURS
 from pipeline.costing.result import Report
-from pipeline.render.blocks import Answer, Tile
+from pipeline.render.blocks import Answer, Caution, Tile
 from pipeline.render.privacy import AnonymousReport, time_text
 from pipeline.render.text import about, count, counted, duration, money, share, words
 
@@ -22,6 +22,10 @@ def basis(report: Report) -> str:
 
 def main_figure(cost: float, yearly: float | None) -> float:
     return cost if yearly is None else yearly
+
+
+def more_or_less(yearly_difference: float) -> str:
+    return f"{about(abs(yearly_difference))} a year {'more' if yearly_difference > 0 else 'less'}"
 
 
 def committed(report: Report) -> float:
@@ -66,11 +70,14 @@ def _detail(report: Report) -> str:
         low, high = main_figure(spread.low, spread.low_yearly), main_figure(spread.high, spread.high_yearly)
         if about(low) != about(high):
             parts.append(f"Between {about(low)} and {about(high)} as the assumptions vary.")
-    missing = sum(line.cost is None for line in report.bill.lines)
-    parts.append(f"This is the bill {_means(report)}")
-    parts[-1] += (
-        f"; {count(missing)} of its {len(report.bill.lines)} lines are not included yet." if missing else "."
-    )
+    others = [line.cost for line in report.bill.lines if line.key not in ("instances", "spot", "discount")]
+    if all(cost is None for cost in others):
+        parts.append(
+            f"This is for instances alone, {_means(report)}: storage, support and staff are not included."
+        )
+    else:
+        missing = f", but for {counted(others.count(None), 'line')} not yet sized" * (None in others)
+        parts.append(f"This is the whole bill {_means(report)}{missing}.")
     return " ".join(parts + unpriced_notes(report))
 
 
@@ -86,18 +93,16 @@ def _on_prem_tile(report: Report) -> Tile:
             "The cloud is cheaper if your cluster costs more than that a year. "
             "Add on_prem to the config to compare.",
         )
-    difference = own.cloud_minus_on_prem_yearly
-    return Tile(
-        label,
-        f"{about(abs(difference))} a year {'more' if difference > 0 else 'less'}",
-        f"Your cluster costs {about(own.annual_cost)} a year, "
-        f"of which a move would avoid {about(own.avoidable_per_year)} now.",
-    )
+    detail = f"Your cluster costs {about(own.annual_cost)} a year."
+    if own.sunk_per_year and own.cloud_minus_avoidable_yearly is not None:
+        difference = more_or_less(own.cloud_minus_avoidable_yearly)
+        detail += f" Leaving out hardware already bought, the cloud costs {difference}."
+    return Tile(label, more_or_less(own.cloud_minus_on_prem_yearly), detail)
 
 
 def _buy_tile(report: Report) -> Tile:
-    purchase = report.headline
-    spot = f" Run {counted(report.jobs.on_spot, 'job')} on Spot." if report.jobs.on_spot else ""
+    purchase, jobs = report.headline, report.jobs
+    spot = f" Spot takes {share(jobs.on_spot / jobs.total)} of the jobs." if jobs.on_spot else ""
     if not committed(report):
         if not report.period.representative:
             return Tile("What to buy", "No commitment yet", f"The period is too short to size one.{spot}")
@@ -123,7 +128,7 @@ def _priced_tile(report: Report) -> Tile:
     )
 
 
-def _silence_caution(report: Report) -> list[str]:
+def _silence_caution(report: Report) -> list[Caution]:
     silences = report.period.silences
     if not silences:
         return []
@@ -132,14 +137,12 @@ def _silence_caution(report: Report) -> list[str]:
     ranges = [[time_text(report, seconds) for seconds in span] for span in sorted(longest)]
     found = f"Almost no jobs ran or finished for {length}, which lowers the yearly figure."
     if isinstance(report, AnonymousReport):
-        return [f"{found} See {'; '.join(' to '.join(pair) for pair in ranges)}."]
+        return [Caution(f"{found} See {'; '.join(' to '.join(pair) for pair in ranges)}.")]
     # The setting is replaced whole, so it must repeat the ranges that it already holds.
     listed = ", ".join(f"[{start}, {end}]" for start, end in [*report.config.workload.exclude, *ranges])
     which = "it" if len(longest) == len(silences) else f"the {len(longest)} longest stretches"
-    return [
-        f"{found} If that was an outage or a missing file, take {which} out with "
-        f"--set 'workload.exclude=[{listed}]'"
-    ]
+    advice = f"If that was an outage or a missing file, take {which} out with:"
+    return [Caution(f"{found} {advice}", f"--set 'workload.exclude=[{listed}]'")]
 
 
 def report_answer(report: Report) -> Answer:
@@ -152,6 +155,6 @@ def report_answer(report: Report) -> Answer:
         unit=basis(report),
         detail=_detail(report),
         tiles=(_on_prem_tile(report), _buy_tile(report), _priced_tile(report)),
-        cautions=[*_silence_caution(report), *report.warnings],
+        cautions=[*map(Caution, report.warnings), *_silence_caution(report)],
         synthetic=report.synthetic,
     )

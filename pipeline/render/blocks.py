@@ -14,6 +14,7 @@ MAX_TEXT_LENGTH = 400
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "money": text.money,
     "rate": text.rate,
+    "commitment": text.commitment,
     "count": text.count,
     "number": text.number,
     "share": text.share,
@@ -72,7 +73,6 @@ class Section:
     chart: Chart | None = None
     tables: Sequence[Table] = ()
     notes: Sequence[str] = ()  # small print
-    code: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,12 @@ class Tile:
     label: str
     figure: str
     detail: str
+
+
+@dataclass(frozen=True)
+class Caution:
+    text: str
+    remedy: str = ""  # an option to paste into the command line
 
 
 @dataclass(frozen=True)
@@ -93,5 +99,5 @@ class Answer:
     unit: str
     detail: str
     tiles: Sequence[Tile]
-    cautions: Sequence[str]
+    cautions: Sequence[Caution]
     synthetic: bool

@@ -20,7 +20,8 @@ from pipeline.render.text import about, change, count, counted, money, printable
 # From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, SKY, ORANGE, VERMILION = "#0072b2", "#56b4e9", "#e69f00", "#d55e00"
 INK, GREY, RULE = "#1c2733", "#a9b4bf", "#e6eaee"
-MAX_POINTS = 2400  # a hundred days of hours; a screen shows no more
+FONT = "-apple-system, 'Segoe UI', Helvetica, Arial, sans-serif"
+MAX_POINTS = 3000  # four months of hours; a screen shows no more
 LABEL_WIDTH = 18
 
 Json = dict[str, Any]
@@ -33,28 +34,37 @@ def label(text: str, width: int = LABEL_WIDTH) -> str:
 
 
 def _axis(title: str, **more: Any) -> Json:
-    usual = {"automargin": True, "fixedrange": True, "zeroline": False, "gridcolor": RULE}
-    return {"title": {"text": title, "standoff": 10}} | usual | more
+    usual = {
+        "automargin": True,
+        "fixedrange": True,
+        "zeroline": False,
+        "gridcolor": RULE,
+        "ticklabelstandoff": 4,
+    }
+    return {"title": {"text": title, "standoff": 10, "font": {"size": 12}}} | usual | more
 
 
 def _dollars(title: str, largest: float, **more: Any) -> Json:
     digits = "~s" if largest >= 10_000 else ",~r"
-    return _axis(title, **{"tickformat": f"${digits}", "rangemode": "tozero", "nticks": 6} | more)
+    return _axis(
+        title,
+        **{
+            "tickformat": f"${digits}",
+            "rangemode": "tozero",
+            "nticks": 6,
+            "zeroline": True,
+            "zerolinecolor": GREY,
+        }
+        | more,
+    )
 
 
 def _layout(height: int, xaxis: Json, yaxis: Json, **more: Any) -> Json:
     return {
         "height": height,
         "margin": {"l": 4, "r": 12, "t": 8, "b": 8},
-        "font": {"family": "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif", "size": 13, "color": INK},
-        "legend": {
-            "orientation": "h",
-            "x": 0,
-            "xref": "container",
-            "y": 1,
-            "yanchor": "bottom",
-            "traceorder": "normal",
-        },
+        "font": {"family": FONT, "size": 13, "color": INK},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
         "hoverlabel": {"bgcolor": "white", "bordercolor": GREY, "font": {"color": INK}},
         "xaxis": xaxis,
         "yaxis": yaxis,
@@ -64,7 +74,7 @@ def _layout(height: int, xaxis: Json, yaxis: Json, **more: Any) -> Json:
 def _rows_axis(names: Sequence[str]) -> Json:
     """Rows by position, so that a name is never taken for a date or a number, nor merged with its twin."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name) for name in names]}
-    return _axis("", showgrid=False, range=[len(names) - 0.5, -0.5], ticklabelstandoff=8, **ticks)
+    return _axis("", showgrid=False, range=[len(names) - 0.5, -0.5], **ticks)
 
 
 def _bar(name: str, values: Sequence[float], colour: str | list[str], hover: list[str], **more: Any) -> Json:
@@ -102,7 +112,7 @@ def bars(
     ]
     legend = len(parts) > 1
     xaxis = _dollars(f"US dollars {unit}", max(totals))
-    height = 70 + 30 * legend + 42 * len(names)
+    height = 64 + 30 * legend + 36 * len(names)
     layout = _layout(height, xaxis, _rows_axis(names), barmode="stack", annotations=ends, showlegend=legend)
     return Chart(description, data, layout)
 
@@ -148,6 +158,7 @@ def usage(report: Report) -> Chart:
         level = {"line": {"color": VERMILION, "width": 2.5}}
         data.append(steps("Commitment", np.full(len(mean), commitment), VERMILION, **level))
         yaxis = _dollars("US dollars per hour", np.nanmax(peak), hoverformat="$,.2f")
+    yaxis["range"] = [0, 1.05 * max(float(np.nanmax(peak)), commitment)]
     xaxis |= {"fixedrange": False, "showgrid": False, "ticks": "outside", "tickcolor": GREY}
     return Chart(f"{name}, over time", data, _layout(340, xaxis, yaxis, hovermode="x unified"))
 
@@ -203,12 +214,13 @@ def heat_map(cells: pd.DataFrame) -> Chart:
         "type": "heatmap",
         "x": list(range(len(runtime))),
         "y": list(range(len(memory))),
-        "colorscale": [[0, "#eef5fa"], [0.5, SKY], [1, "#004a75"]],
+        "colorscale": [[0, "#f3f7fa"], [1, SKY]],
         "zmin": 0,
         "showscale": False,
         "xgap": 2,
         "ygap": 2,
         "texttemplate": "%{text}",
+        "textfont": {"color": INK, "size": 12},
         "hoverinfo": "text",
         "hoverongaps": False,
     }
@@ -219,13 +231,18 @@ def heat_map(cells: pd.DataFrame) -> Chart:
     for cell in used:
         row, column = memory.index(cell["memory"]), runtime.index(cell["runtime"])
         grids["z"][row][column] = cell["cost_share"]
-        grids["text"][row][column] = html.escape(share(cell["cost_share"]))
+        grids["text"][row][column] = share(cell["cost_share"]) if cell["cost_share"] >= 0.01 else ""
         grids["hovertext"][row][column] = html.escape(f"{cell['memory']}, {cell['runtime']}") + (
             f"<br>{counted(cell['jobs'], 'job')}, {count(cell['core_hours'])} core-hours"
             f"<br>{money(cell['cost'])} for the period"
         )
-    xaxis = _axis("Run time", showgrid=False, tickvals=trace["x"], ticktext=[label(n, 9) for n in runtime])
-    yaxis = _axis("Memory per job", showgrid=False, tickvals=trace["y"], ticktext=[label(n) for n in memory])
+
+    def bands(title: str, names: list[str]) -> Json:
+        tops = [label(name.rpartition(" to ")[2], 7) for name in names]
+        ticks = {"tickvals": list(range(len(names))), "ticktext": tops, "ticks": "", "tickangle": 0}
+        return _axis(f"{title}, up to", showgrid=False, **ticks)
+
+    xaxis, yaxis = bands("Run time", runtime), bands("Memory per job", memory)
     layout = _layout(90 + 38 * len(memory), xaxis, yaxis)
     return Chart("Share of the cost by memory and run time", [trace | grids], layout)
 
@@ -238,13 +255,13 @@ def tornado(report: Report, spread: Range) -> Chart:
         ends = [pick(rows, key=lambda row: row["change_share"]) for _, rows in factors]
         values = [end["change_share"] if end["change_share"] * sign > 0 else 0 for end in ends]
         hover = [f"{label(end['case'], 40)}<br>{money(end['figure'])} {basis(report)}" for end in ends]
-        texts = [change(value) if value else "" for value in values]
+        texts = [change(value) if change(value) != "0%" else "" for value in values]
         data.append(_bar(name, values, colour, hover, text=texts, textposition="outside", cliponaxis=False))
     low, high = min(*cases["change_share"], 0), max(*cases["change_share"], 0)
     room = 0.25 * (high - low)
-    xaxis = _axis("Change in the bill", tickformat="+.1~%", range=[low - room, high + room], nticks=7)
+    xaxis = _axis("Change in the bill", tickformat=".1~%", range=[low - room, high + room], nticks=7)
     xaxis |= {"zeroline": True, "zerolinecolor": INK}
     layout = _layout(
-        100 + 42 * len(factors), xaxis, _rows_axis([name for name, _ in factors]), barmode="overlay"
+        94 + 36 * len(factors), xaxis, _rows_axis([name for name, _ in factors]), barmode="overlay"
     )
     return Chart("How far each assumption moves the bill", data, layout)

@@ -1,15 +1,21 @@
 """What `compare` shows: the scenarios side by side, and the settings that set them apart."""
 
+import math
+
 import pandas as pd
 
 from pipeline.costing.result import Comparison
 from pipeline.render import charts
-from pipeline.render.blocks import Answer, Column, Row, Section, Table, Tile
+from pipeline.render.blocks import Answer, Caution, Column, Row, Section, Table, Tile
 from pipeline.render.tables import NOT_INCLUDED, WAY_LABELS, records
 from pipeline.render.text import about, counted, share, shorten
 
 MAX_NAME_LENGTH = 40
 SCENARIOS_PER_TABLE = 5  # more columns fit neither a screen nor paper
+DISCOUNT_LINE = "Negotiated discount"
+UNLIKE_BILLS = (
+    "The bills do not all include the same lines. One that leaves a line out looks cheaper than it is."
+)
 
 
 def _measure(comparison: Comparison) -> tuple[str, str]:
@@ -23,7 +29,7 @@ def _name(row: Row) -> str:
 
 
 def _unpriced_column() -> Column:
-    return Column("unpriced_core_hour_share", "Unpriced work", "share")
+    return Column("unpriced_core_hour_share", "Unpriced", "share")
 
 
 def comparison_answer(comparison: Comparison) -> Answer:
@@ -44,6 +50,8 @@ def comparison_answer(comparison: Comparison) -> Answer:
         priced = share(1 - row["unpriced_core_hour_share"])
         return Tile(label, about(row[key]), f"{_name(row)}, with {priced} of the core-hours priced.")
 
+    included = comparison.bills.drop(index=DISCOUNT_LINE, errors="ignore").notna()
+    unlike = bool((included.any(axis=1) != included.all(axis=1)).any())
     dates = ", ".join(sorted({str(row["price_date"]) for row in rows}))
     return Answer(
         title="Cloud cost comparison",
@@ -53,7 +61,7 @@ def comparison_answer(comparison: Comparison) -> Answer:
         unit=unit,
         detail=detail,
         tiles=(tile("The base", base), tile("Cheapest", cheapest), tile("Dearest", dearest)),
-        cautions=comparison.warnings,
+        cautions=[Caution(warning) for warning in (*comparison.warnings, *[UNLIKE_BILLS] * unlike)],
         synthetic=comparison.synthetic,
     )
 
@@ -65,32 +73,30 @@ def scenarios_table(comparison: Comparison) -> Table:
         Column("name", "Scenario"),
         Column(key, f"Bill {unit}", "money"),
         Column("change_share", "Change", "change", missing="base"),
-        Column("commitment_per_hour", "Commitment per hour", "rate", minor=True, missing="none"),
+        Column("commitment_per_hour", "Committed an hour", "commitment", minor=True, missing="none"),
         _unpriced_column(),
     ]
     if comparison.scenarios["on_prem_yearly"].notna().any():
-        columns.append(Column("on_prem_yearly", "Own cluster a year", "money", minor=True))
+        columns.append(Column("on_prem_yearly", "Own cluster", "money", minor=True))
     rows = [{**row, "commitment_per_hour": row["commitment_per_hour"] or None} for row in rows]
     return Table("Scenarios", columns, [{**rows[0], "change_share": None}, *rows[1:]])
 
 
 def differences_table(comparison: Comparison) -> Table:
-    """A row for each setting in which a scenario departs from the base."""
-    differences = comparison.differences
-    base, *others = differences.columns
+    """A row for each value that departs from the base's, with the scenarios that hold it."""
     rows = []
-    for name in others:
-        changed = differences[differences[name] != differences[base]]
-        pairs = zip(changed.index, changed[base], changed[name], strict=True)
-        rows += [
-            {"name": "" if n else name, "setting": setting, "base": old, "value": new}
-            for n, (setting, old, new) in enumerate(pairs)
-        ]
+    for setting, values in comparison.differences.iterrows():
+        base, others = values.iloc[0], values.iloc[1:]
+        for index, value in enumerate(others[others != base].unique()):
+            names = list(others.index[others == value])
+            where = "all the others" if len(names) == len(others) > 2 else ", ".join(names)
+            first = {} if index else {"setting": setting, "base": base}
+            rows.append(first | {"value": value, "names": where})
     columns = [
-        Column("name", "Scenario"),
         Column("setting", "Setting", "code"),
-        Column("base", "In the base", "code", minor=True),
-        Column("value", "Here", "code"),
+        Column("base", "In the base", minor=True),
+        Column("value", "Changed to"),
+        Column("names", "In"),
     ]
     return Table("Settings that differ from the base", columns, rows)
 
@@ -103,14 +109,10 @@ def _bill_tables(comparison: Comparison) -> list[Table]:
     ]
     rows.append({"label": "Total"} | {str(n): total for n, total in enumerate(comparison.scenarios[key])})
     columns = [Column(str(n), name, "money", missing=NOT_INCLUDED) for n, name in enumerate(bills.columns)]
+    size = math.ceil(len(columns) / math.ceil(len(columns) / SCENARIOS_PER_TABLE))
     return [
-        Table(
-            f"The bill {unit}",
-            [Column("label", "Item"), *columns[n : n + SCENARIOS_PER_TABLE]],
-            rows,
-            total=True,
-        )
-        for n in range(0, len(columns), SCENARIOS_PER_TABLE)
+        Table(f"The bill {unit}", [Column("label", "Item"), *columns[n : n + size]], rows, total=True)
+        for n in range(0, len(columns), size)
     ]
 
 

@@ -5,7 +5,15 @@ import pandas as pd
 from pipeline.costing.period import HOUR, MIN_SETTLED_HOURS
 from pipeline.costing.result import Report
 from pipeline.render import charts, tables
-from pipeline.render.answer import TOO_SHORT, basis, committed, main_figure, terms, unpriced_notes
+from pipeline.render.answer import (
+    TOO_SHORT,
+    basis,
+    committed,
+    main_figure,
+    more_or_less,
+    terms,
+    unpriced_notes,
+)
 from pipeline.render.blocks import Column, Section, Table
 from pipeline.render.text import about, count, counted, duration, money, number, rate, share
 
@@ -40,6 +48,8 @@ def ways_of_buying(report: Report) -> Section:
         "Spot": (part("spot_part"), charts.ORANGE),
     }
     chart = charts.bars("The instance bill by way of buying", list(ways), parts, part("cost"), basis(report))
+    if report.config.placement.mode == "shared":
+        explained += " In every way shown here, jobs share instances."
     absent = [] if report.period.representative or committed(report) else [TOO_SHORT]
     return Section(
         "Ways of buying",
@@ -106,7 +116,8 @@ def commitment_size(report: Report) -> Section | None:
 
 def whole_bill(report: Report) -> Section:
     bill, paragraphs = report.bill, []
-    if any(line.cost is None for line in bill.lines):
+    unsized = any(line.cost is None and line.key != "discount" for line in bill.lines)
+    if unsized:
         paragraphs.append(
             "A line that is “not included” has not been sized in the config. It is unknown, not free, "
             "so the real bill may be higher."
@@ -124,7 +135,8 @@ def whole_bill(report: Report) -> Section:
             f"Usage outside the period comes to {about(report.outside_period_cost)} at on-demand prices. "
             "It is in no other figure."
         )
-    finding = f"The whole bill comes to {about(main_figure(bill.cost, bill.yearly))} {basis(report)}"
+    subject = "The lines sized so far come" if unsized else "The whole bill comes"
+    finding = f"{subject} to {about(main_figure(bill.cost, bill.yearly))} {basis(report)}"
     return Section("Whole bill", finding, paragraphs, tables=[tables.bill_table(report)], notes=notes)
 
 
@@ -134,7 +146,7 @@ def own_cluster(report: Report) -> Section | None:
         return None
     finding = f"Your own cluster costs {about(own.annual_cost)} a year"
     if (difference := own.cloud_minus_on_prem_yearly) is not None:
-        finding = f"The cloud costs {about(abs(difference))} a year {'more' if difference > 0 else 'less'} than owning"
+        finding = f"The cloud costs {more_or_less(difference)} than owning"
     source = "as measured from the logs" if own.utilization_measured else "as the config states"
     use = f"The cluster is {share(own.utilization)} busy, {source}."
     if own.cost_per_used_core_hour is not None:
@@ -157,7 +169,7 @@ def own_cluster(report: Report) -> Section | None:
             f"Until it is replaced, a move avoids only the other {about(own.avoidable_per_year)}"
         )
         if (extra := own.cloud_minus_avoidable_yearly) is not None:
-            sunk += f", and the cloud costs {about(abs(extra))} a year {'more' if extra > 0 else 'less'} than that"
+            sunk += f", and the cloud costs {more_or_less(extra)} than that"
         paragraphs.append(f"{sunk}.")
     notes = [*own.caveats, *unpriced_notes(report)]
     return Section("On premises", finding, paragraphs, tables=[tables.on_prem_table(own)], notes=notes)
@@ -167,13 +179,16 @@ def hybrid(report: Report) -> Section | None:
     mix = report.on_prem.hybrid if report.on_prem else None
     if mix is None:
         return None
-    finding = f"The cheapest mix owns {counted(mix.best_cores, 'core')} and rents the rest"
+    all_cloud, all_owned = mix.curve["total_yearly"].iloc[[0, -1]]
+    saving = share(1 - mix.best_yearly / min(all_cloud, all_owned)) if mix.best_yearly else "nothing"
+    finding = f"Owning {counted(mix.best_cores, 'core')} and renting the rest saves {saving}"
     if not mix.best_cores or not mix.best_burst_share:
         finding = f"No mix is cheaper than {'owning' if mix.best_cores else 'renting'} every core"
     explained = (
         "Owned cores take the steady work and the cloud takes the peaks. The lowest total is "
         f"{about(mix.best_yearly)} a year, with {count(mix.best_cores)} cores owned and "
-        f"{share(mix.best_burst_share)} of the work in the cloud."
+        f"{share(mix.best_burst_share)} of the work in the cloud. Renting everything costs "
+        f"{about(all_cloud)}, and owning enough for the peak {about(all_owned)}."
     )
     return Section("Hybrid", finding, [explained], charts.hybrid_curve(mix), notes=unpriced_notes(report))
 
@@ -192,7 +207,8 @@ def shared_instances(report: Report) -> Section | None:
         paragraphs = [replay]
     else:
         saving = 1 - cluster.cost / report.headline.cost
-        finding = f"Sharing instances would {'cut' if saving > 0 else 'raise'} the instance bill by {share(abs(saving))}"
+        verb = "cut" if saving > 0 else "raise"
+        finding = f"Sharing instances would {verb} the instance bill by {share(abs(saving))}"
         paragraphs = [
             f"The figures above give each job instances of its own. {replay} Its instances cost {figure}. "
             "The command hpccost optimize searches for the cheapest such set-up."

@@ -43,9 +43,9 @@ def ledger_sentence(ledger: Ledger) -> str:
     return f"Read {counted(ledger.jobs, 'job')} from {counted(ledger.records, 'record')}{source}."
 
 
-def assumption_text(assumption: Assumption) -> str:
-    jobs = f"{counted(assumption.jobs, 'job')}; " if assumption.jobs else ""
-    return f"{assumption.text} ({jobs}{assumption.setting})"
+def _assumption_text(assumption: Assumption) -> str:
+    scope = [counted(assumption.jobs, "job") if assumption.jobs else "", assumption.setting]
+    return assumption.text + (f" ({'; '.join(filter(None, scope))})" if any(scope) else "")
 
 
 def _first(items: list[str]) -> list[str]:
@@ -70,5 +70,5 @@ def ledger_summary(ledger: Ledger) -> RenderableType:
         *bullets("Files passed over", _first(passed_over)),
         *bullets("Notes on files", _first(noted), "yellow"),
         *bullets("Invalid records, kept beside the job table", _first(sidecars), "yellow"),
-        *bullets("Assumed", [assumption_text(assumption) for assumption in ledger.assumptions]),
+        *bullets("Assumed", [_assumption_text(assumption) for assumption in ledger.assumptions]),
     )

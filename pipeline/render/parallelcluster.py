@@ -36,6 +36,11 @@ def _resource(pool: Row, name: str, priority: int, config: Config) -> dict[str, 
         "MaxCount": max(1, int(pool["peak_instances"])),
         "DynamicNodePriority": priority,
     }
+    if pool["memory_gib"] > 0:
+        # In MiB. The default, 95%, would turn away requests that the plan lets fill an instance.
+        resource["SchedulableMemory"] = int(
+            pool["memory_gib"] * 1024 * (1 - config.instances.memory_reserved)
+        )
     if pool["smt"] and config.site.cpu_unit == "core":
         resource["DisableSimultaneousMultithreading"] = True
     if pool["efa"]:
@@ -43,14 +48,12 @@ def _resource(pool: Row, name: str, priority: int, config: Config) -> dict[str, 
     return resource
 
 
-def _queues(pools: list[Row], plan: Plan) -> list[dict[str, Any]]:
+def _queues(pools: list[Row], config: Config) -> list[dict[str, Any]]:
     """Apart by market and by GPUs, since the plan gives neither Spot nor a GPU to a job unasked."""
-    config, rates = plan.report.config, plan.report.rates
-    prices = dict(zip(rates["instance_type"], rates["on_demand"], strict=True))
     queues = []
     for gpus, spot in sorted({(bool(pool["gpus"]), bool(pool["spot"])) for pool in pools}):
         members = [pool for pool in pools if (bool(pool["gpus"]), bool(pool["spot"])) == (gpus, spot)]
-        members.sort(key=lambda pool: prices.get(pool["instance_type"], math.inf))
+        members.sort(key=lambda pool: pool["on_demand"])
         resources: list[dict[str, Any]] = []
         for rank, pool in enumerate(members):
             name = _name(pool["instance_type"], {resource["Name"] for resource in resources})
@@ -69,7 +72,10 @@ def _queues(pools: list[Row], plan: Plan) -> list[dict[str, Any]]:
 
 def scheduling_yaml(plan: Plan) -> str:
     config = plan.report.config
-    pools = records(plan.pools.sort_values("cost", ascending=False, kind="stable"))
+    # A pool that runs only outside the period has no rate; it is tried last.
+    rates = plan.report.rates[["instance_type", "on_demand", "memory_gib"]]
+    priced = plan.pools.merge(rates, how="left", on="instance_type").fillna({"on_demand": math.inf})
+    pools = records(priced.sort_values("cost", ascending=False, kind="stable"))
     idle_seconds = config.placement.effective_idle_seconds
     idle_minutes = max(1, math.ceil(idle_seconds / 60))
     comments = [
@@ -87,6 +93,10 @@ def scheduling_yaml(plan: Plan) -> str:
         comments.append(
             "A cluster has one architecture: put the Graviton types below in a cluster of their own."
         )
+    if config.placement.mode == "shared" and config.placement.multi_node == "exclusive":
+        comments.append("The plan gives multi-node jobs whole instances: submit them with --exclusive.")
+    if config.placement.mode == "shared" and config.placement.owned:
+        comments.append("Your own nodes, which the plan fills first, are not part of this cluster.")
     if left_out := pools[MAX_COMPUTE_RESOURCES:]:
         comments.append(
             f"A cluster holds at most {MAX_COMPUTE_RESOURCES} compute resources. These pools, the plan's "
@@ -99,7 +109,7 @@ def scheduling_yaml(plan: Plan) -> str:
     section = {
         "Scheduler": "slurm",
         "SlurmSettings": {"ScaledownIdletime": idle_minutes, "EnableMemoryBasedScheduling": True},
-        "SlurmQueues": _queues(pools[:MAX_COMPUTE_RESOURCES], plan),
+        "SlurmQueues": _queues(pools[:MAX_COMPUTE_RESOURCES], config),
     }
     body = yaml.safe_dump({"Scheduling": section}, sort_keys=False)
     body = body.replace(PLACEHOLDER_SUBNET, f"{PLACEHOLDER_SUBNET}  # PLACEHOLDER: put your subnet here")

@@ -1,6 +1,7 @@
 """A worksheet written from top to bottom, in the report's style."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import xlsxwriter
@@ -10,12 +11,14 @@ from pipeline.render.charts import BLUE, GREY, INK, RULE
 from pipeline.render.text import printable, shorten
 
 MAX_CELL_LENGTH = 32_767  # Excel's
+MAX_LINES = 12
 SOFT = "#566472"
 _STYLES: dict[str, dict[str, Any]] = {
     "text": {},
     "code": {},
     "money": {"num_format": "$#,##0.00"},
     "rate": {"num_format": "$#,##0.0000"},
+    "commitment": {"num_format": "$#,##0.000"},
     "count": {"num_format": "#,##0"},
     "number": {"num_format": "#,##0.0"},
     "ratio": {"num_format": "0.0000"},
@@ -27,6 +30,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "head": {"bottom": 1, "bottom_color": GREY, "font_color": SOFT, "text_wrap": True, "valign": "bottom"},
     "soft": {"font_color": SOFT},
     "right": {"align": "right"},
+    "indent": {"align": "left", "indent": 1},
     "wrap": {"text_wrap": True},
     "total": {"bold": True, "top": 1, "top_color": GREY},
     "input": {"bg_color": "#fff3c4", "border": 1, "border_color": "#e69f00"},
@@ -94,21 +98,28 @@ class Sheet:
     def heading(self, text: str, style: str = "heading") -> None:
         self.row += style == "heading"
         self.put(0, text, style)
+        self.cells.set_row(self.row, 26 if style == "title" else 19)
         self.row += 1
+
+    def _fit(self, texts: Iterable[tuple[str, int]]) -> None:
+        """Give the row room for texts wrapped to their widths: few viewers work that out."""
+        lines = max((math.ceil(len(text) / width) for text, width in texts), default=1)
+        if lines > 1:
+            self.cells.set_row(self.row, 15 * min(lines, MAX_LINES) + 1)
 
     def paragraph(self, text: str, *styles: str) -> None:
         self.cells.merge_range(
             self.row, 0, self.row, len(self.widths) - 1, "", self.book.style("wrap", *styles)
         )
         self.put(0, text, "wrap", *styles)
-        # Spreadsheets do not fit a row to a merged cell.
-        self.cells.set_row(self.row, 15 * math.ceil(len(text) / sum(self.widths)) + 1)
+        self._fit([(text, sum(self.widths))])
         self.row += 1
 
     def head(self, *labels: str) -> None:
         """A row of labels: one for names, then some for numbers."""
         for column, label in enumerate(labels):
             self.put(column, label, "head", "right" if column else "text")
+        self._fit(zip(labels, self.widths, strict=False))
         self.row += 1
 
     def table(self, table: Table) -> range:
@@ -116,16 +127,23 @@ class Sheet:
         if not table.rows:
             return range(0)
         self.heading(table.title)
+        # Text is set off from a number on its left.
+        aligns = [
+            "right" if column.numeric else "indent" if n else "text" for n, column in enumerate(table.columns)
+        ]
         for index, column in enumerate(table.columns):
-            self.put(index, column.label, "head", "right" if column.numeric else "text")
+            self.put(index, column.label, "head", aligns[index])
+        self._fit(zip((column.label for column in table.columns), self.widths, strict=False))
         first = self.row = self.row + 1
         for number, row in enumerate(table.rows, 1):
             weight = "total" if table.total and number == len(table.rows) else "text"
             for index, column in enumerate(table.columns):
                 if (value := column.value(row)) is None:
-                    self.put(index, column.missing, "soft", "right" if column.numeric else "text", weight)
+                    self.put(index, column.missing, "soft", aligns[index], weight)
                 else:
-                    self.put(index, value, column.kind if column.numeric else "wrap", weight)
+                    self.put(index, value, column.kind if column.numeric else "wrap", aligns[index], weight)
+            widths = zip(table.columns, self.widths, strict=False)
+            self._fit((str(row.get(column.key)), width) for column, width in widths if not column.numeric)
             self.row += 1
         return range(first, self.row)
 

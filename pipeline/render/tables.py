@@ -57,13 +57,13 @@ def plan_label(family: str | None) -> str:
 
 def commitments_table(report: Report) -> Table:
     plans = report.headline.commitments
-    amounts = (
-        [*sorted(plans.instance.items(), key=lambda item: -item[1]), (None, plans.compute)] if plans else []
+    amounts = sorted(
+        [*plans.instance.items(), (None, plans.compute)] if plans else [], key=lambda item: -item[1]
     )
     rows = [{"plan": plan_label(family), "hourly": amount} for family, amount in amounts if amount > 0]
     if several := len(rows) > 1:
         rows.append({"plan": "Total", "hourly": committed(report)})
-    columns = [Column("plan", "Savings Plan"), Column("hourly", "Commitment per hour", "rate")]
+    columns = [Column("plan", "Savings Plan"), Column("hourly", "Commitment per hour", "commitment")]
     return Table("Commitments to buy", columns, rows, total=several)
 
 
@@ -110,7 +110,7 @@ def breakdown_table(report: Report, kind: str, limit: int | None = None) -> Tabl
 
 def rightsizing_tables(report: Report, limit: int | None = None) -> list[Table]:
     figures = [
-        Column("jobs", "Jobs that would ask for less", "count"),
+        Column("jobs", "Jobs", "count"),
         Column("saving", "Saving for the period", "money"),
     ]
     return [
@@ -131,7 +131,7 @@ def rates_table(report: Report) -> Table:
         Column("instance_type", "Instance type"),
         Column("cores", "Cores", "count"),
         Column("memory_gib", "GiB", "number"),
-        Column("gpus", "GPUs", "number"),
+        Column("gpus", "GPUs", "count"),
         Column("on_demand", "On demand", "rate"),
         Column("spot", "Spot", "rate", missing="not sold"),
         Column("instance_plan", "EC2 Instance plan", "rate", missing="not sold"),

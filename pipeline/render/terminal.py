@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rich import box
-from rich.console import Group, RenderableType
+from rich.console import Group, JustifyMethod, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -15,7 +15,7 @@ from pipeline.render.blocks import Answer, Column, Table
 from pipeline.render.comparison import comparison_answer, differences_table, scenarios_table
 from pipeline.render.ledger import bullets, ledger_summary, line
 from pipeline.render.plan import bound_sentence, placement_sentence, plan_answer, pools_table, steps_table
-from pipeline.render.text import SYNTHETIC, about, counted, duration, money, number, rate
+from pipeline.render.text import SYNTHETIC, about, counted, duration, money, number, rate, shorten
 
 __all__ = [
     "comparison_summary",
@@ -27,7 +27,8 @@ __all__ = [
 ]
 
 MAX_POOLS_LISTED = 8
-MAX_PLANS_LISTED = 6
+MAX_PLANS_LISTED = 4
+MAX_CELL_LENGTH = 100
 RULE_UNDER_HEAD = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 
 
@@ -38,10 +39,15 @@ def _table(table: Table) -> list[RenderableType]:
         box=RULE_UNDER_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, border_style="dim"
     )
     for column in table.columns:
-        drawn.add_column(line(column.label), justify="right" if column.numeric else "left", overflow="fold")
+        # The name of a setting is kept on one line; prose gives way instead.
+        widest = max(len(table.text(row, column)) for row in table.rows)
+        whole = column.kind == "code" and widest <= MAX_CELL_LENGTH // 3
+        justify: JustifyMethod = "right" if column.numeric else "left"
+        drawn.add_column(line(column.label), justify=justify, overflow="fold", no_wrap=whole)
     for index, row in enumerate(table.rows, 1):
         style = "bold" if table.total and index == len(table.rows) else ""
-        drawn.add_row(*(line(table.text(row, column), style) for column in table.columns))
+        cells = (shorten(table.text(row, column), MAX_CELL_LENGTH) for column in table.columns)
+        drawn.add_row(*(line(cell, style) for cell in cells))
     return [Text(), drawn]
 
 
@@ -70,8 +76,9 @@ def _tiles(answer: Answer) -> list[RenderableType]:
 
 
 def _closing(answer: Answer) -> list[RenderableType]:
+    cautions = [f"{caution.text} {caution.remedy}" for caution in answer.cautions]
     return [
-        *bullets("Before you rely on this", list(answer.cautions), "yellow"),
+        *bullets("Before you rely on this", cautions, "yellow"),
         Text(),
         line(answer.scope, "dim"),
     ]

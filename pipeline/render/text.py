@@ -38,6 +38,11 @@ def rate(dollars: float) -> str:
     return money(dollars, 4 if abs(dollars) < 1 else 3)
 
 
+def commitment(dollars: float) -> str:
+    """Dollars per hour, to the tenth of a cent in which AWS sells them."""
+    return money(dollars, 3)
+
+
 def count(value: float) -> str:
     return f"{value:,.0f}"
 

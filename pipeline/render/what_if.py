@@ -20,7 +20,7 @@ REPORTED, LIVE, YEARLY = 1, 2, 3  # the columns of the sheet
 
 
 def _cell(row: int, column: int = LIVE) -> str:
-    return xl_rowcol_to_cell(row, column, row_abs=True, col_abs=True)
+    return str(xl_rowcol_to_cell(row, column, row_abs=True, col_abs=True))
 
 
 def on_demand_formula(share_column: int, rows: int) -> str:
@@ -50,7 +50,7 @@ def _commitment_inputs(sheet: Sheet, held: Commitments, usage: PlanUsage) -> dic
         {*held.instance, *usage.instance_order}, key=lambda name: (-held.instance.get(name, 0), name)
     )
     amounts = {None: held.compute} | {family: held.instance.get(family, 0) for family in families}
-    rows = {key: _input(sheet, plan_label(key), amount, "rate", 1e9) for key, amount in amounts.items()}
+    rows = {key: _input(sheet, plan_label(key), amount, "commitment", 1e9) for key, amount in amounts.items()}
     sheet.book.workbook.define_name("ComputeCommitment", f"='{sheet.name}'!{_cell(rows[None])}")
     return rows
 

@@ -72,7 +72,7 @@ def job_sizes(report: Report) -> Section | None:
         f"One kind of job makes up {share(dearest['cost_share'])} of the instance bill",
         [
             f"It is the {counted(dearest['jobs'], 'job')} with memory of {dearest['memory']} and a run time of "
-            f"{dearest['runtime']}. Each cell shows its share of the bill."
+            f"{dearest['runtime']}. A cell shows its share of the bill, if that is 1% or more."
         ],
         charts.heat_map(cells),
         [tables.breakdown_table(report, kind, TOP) for kind in _informative(report, ("hosts", "state"))],

@@ -1,5 +1,8 @@
 """`report.xlsx`: the report's tables with native charts, and the hourly usage behind a live bill."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -22,12 +25,25 @@ from pipeline.render.text import SYNTHETIC
 from pipeline.settings.model import Commitments
 
 # Types of one family whose discounts differ by less than this, as rounding leaves them, share a column.
-RATIO_TOLERANCE = 0.002
+RATIO_TOLERANCE = 0.0005
 MAX_BREAKDOWN_ROWS = 1000
 MAX_FILES = 1000
 EXCEL_DAY_OF_EPOCH = 25569
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Cells are many and hold no cycles; looking for cycles among them takes a third of the time."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
+@_collector_paused()
 def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None:
     answer = plan_answer(plan) if plan else report_answer(report)
     usage = report.plan_usage.merged(RATIO_TOLERANCE) if report.period.representative else None
@@ -61,7 +77,7 @@ def _bars(sheet: Sheet, rows: range, column: int, title: str, unit: str, at_colu
 
 
 def _summary(book: Book, report: Report, answer: Answer, plan_tables: list[Table]) -> None:
-    sheet = Sheet(book, "Summary", answer.title, [46, 18, 18, 18])
+    sheet = Sheet(book, "Summary", answer.title, [54, 17, 17, 17])
     sheet.paragraph(answer.scope, "soft")
     sheet.heading(f"{answer.lead} {answer.figure} {answer.unit}")
     sheet.paragraph(answer.detail)
@@ -71,7 +87,7 @@ def _summary(book: Book, report: Report, answer: Answer, plan_tables: list[Table
     if answer.cautions:
         sheet.heading("Before you rely on this")
     for caution in answer.cautions:
-        sheet.paragraph(caution)
+        sheet.paragraph(f"{caution.text} {caution.remedy}")
     ways = sheet.table(tables.ways_table(report))
     _bars(sheet, ways, len(tables.money_columns(report)), "Instances, by way of buying", basis(report), 4)
     bill = tables.bill_table(report)
@@ -94,9 +110,8 @@ def _hourly(book: Book, report: Report, usage: PlanUsage | None) -> None:
             "count" if relative else "time",
         ),
         "Cores in use": (hourly["cores"].round(2), "number"),
-        "Instances running": (hourly["instances"].round(2), "number"),
-        "All on demand": (hourly["on_demand_cost"].round(6), "money"),
-        "As reported": (hourly["spot_and_savings_plans_cost"].round(6), "money"),
+        "All on demand": (hourly["on_demand_cost"].round(4), "money"),
+        "As reported": (hourly["spot_and_savings_plans_cost"].round(4), "money"),
     }
     groups = usage.families if usage else ()
     live = len(columns)
@@ -132,7 +147,7 @@ def _hourly(book: Book, report: Report, usage: PlanUsage | None) -> None:
             cells.write_number(row, column, value, money)
     series = [
         {"name": name, "values": sheet.series(rows, column), "line": {"color": colour, "width": 1}}
-        for column, name, colour in ((3, "All on demand", SKY), (4, "As reported", ORANGE))
+        for column, name, colour in ((2, "All on demand", SKY), (3, "As reported", ORANGE))
     ]
     chart = book.chart("line", "Instance cost, hour by hour", "US dollars per hour", series)
     tick = 24 * max(1, len(rows) // (24 * 8))
@@ -158,7 +173,7 @@ def _breakdowns(book: Book, report: Report) -> None:
 
 
 def _assumptions(book: Book, report: Report) -> None:
-    sheet = Sheet(book, "Assumptions", "What the figures rest on", [70, 26, 32, 14, 14, 14])
+    sheet = Sheet(book, "Assumptions", "What the figures rest on", [70, 34, 34, 14, 14, 14])
     for text in (f"Prices of {report.prices.as_of}, from: {report.prices.source}", *report.prices.notes):
         sheet.paragraph(text)
     for table in (
