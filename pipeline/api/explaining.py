@@ -59,6 +59,7 @@ def quote(script: str | Path, config: Config | None = None) -> Explanation:
         "gpu_model": request.gpu_model,
         "max_mem_gb": request.mem_gb,
         "queue": request.queue,
+        "features": request.features,
         "time_limit_seconds": limit_seconds,
         "submit_time": start,
         "start_time": start,

@@ -20,7 +20,14 @@ from pipeline.logs import read_logs
 from pipeline.outputs import Outputs
 from pipeline.prices import load_prices
 from pipeline.progress import Progress, silent
-from pipeline.render.folder import write_comparison, write_plan, write_report
+from pipeline.render.folder import (
+    PLAN_FILES,
+    SHAREABLE_FILES,
+    refuse_other_files,
+    write_comparison,
+    write_plan,
+    write_report,
+)
 from pipeline.settings import Config, Overrides, load_config, override
 from pipeline.synthetic import generate, write_log
 
@@ -28,6 +35,18 @@ Folder = str | Path | None
 
 DEMO_JOBS = 40_000
 DEMO_DAYS = 120
+
+
+def _folder(output_dir: Folder, anonymize: bool, more_files: tuple[str, ...] = ()) -> Path | None:
+    """Refuses an unfit folder before the long work."""
+    if output_dir is None:
+        return None
+    folder = Path(output_dir)
+    if folder.exists() and not folder.is_dir():
+        raise HpccostError(f"{folder} is a file, and the report needs a folder. Choose another with -o.")
+    if anonymize:
+        refuse_other_files(folder, SHAREABLE_FILES + more_files)
+    return folder
 
 
 def report(
@@ -39,13 +58,13 @@ def report(
     progress: Progress = silent,
 ) -> Report:
     """Price a job table."""
-    config = config or load_config()
+    config, folder = config or load_config(), _folder(output_dir, anonymize)
     catalog = load_prices(config)
     result = analyze(*load_table(table, config, progress), catalog, config, progress)
-    if output_dir is not None:
+    if folder:
         progress("Writing the report", 0, None)
         with Outputs(input_files(table, config)) as outputs:
-            write_report(result, Path(output_dir), outputs, anonymize=anonymize)
+            write_report(result, folder, outputs, anonymize=anonymize)
     return result
 
 
@@ -63,11 +82,11 @@ def estimate(
     """Both stages. The folder also gets `jobs.csv` with its ledger, unless it is anonymised."""
     config, paths = config or load_config(), log_paths(logs)
     catalog = load_prices(config)
-    folder = None if output_dir is None else Path(output_dir)
+    folder = _folder(output_dir, anonymize)
+    names = (*SHAREABLE_FILES, *PLAN_FILES, "job_costs.csv", "jobs.csv", "jobs.csv.ledger.json")
+    ours = [folder / name for name in names] if folder else []
     with Outputs([*paths, *input_files(None, config)]) as outputs:
-        with read_logs(
-            paths, config, format=format, dask=dask, ignore=[folder] if folder else [], progress=progress
-        ) as parsed:
+        with read_logs(paths, config, format=format, dask=dask, ignore=ours, progress=progress) as parsed:
             outputs.protect(parsed.files)
             ledger = parsed.ledger
             if synthetic:
@@ -148,12 +167,12 @@ def optimize(
     progress: Progress = silent,
 ) -> Plan:
     """Search for the cheapest plan that the config allows."""
-    config = config or load_config()
+    config, folder = config or load_config(), _folder(output_dir, anonymize, PLAN_FILES)
     for region in (config.region, *config.optimize.regions):  # a misspelt region fails before the long work
         load_prices(replace(config, region=region))
     workload, ledger = load_table(table, config, progress)
     plan = find_plan(select(workload, ledger, config), ledger, load_prices, config, progress)
-    if output_dir is not None:
+    if folder:
         with Outputs(input_files(table, config)) as outputs:
-            write_plan(plan, Path(output_dir), outputs, anonymize=anonymize)
+            write_plan(plan, folder, outputs, anonymize=anonymize)
     return plan

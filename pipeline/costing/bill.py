@@ -50,7 +50,7 @@ def cloud_bill(priced: Priced, catalog: Catalog, config: Config) -> Bill:
         yearly = None if cost is None else period.yearly(cost)
         lines.append(BillLine(key, label, cost, yearly, line[1], aws, aws and discounted))
 
-    instance_hours_per_month = float(usage.instance_hours.sum()) / months
+    instance_hours_per_month = float(usage.hours_by_offer.sum()) / months
     add("instances", "Instances", (priced.coverage.cost / months, "Commitments and on-demand use"))
     add(
         "spot",
@@ -154,7 +154,7 @@ def _pcs(cloud: Cloud, usage: Usage, months: float) -> Monthly:
         return _unsized("cloud.pcs.controller")
     advanced = [quota_group(usage.offers.offer_names[offer]) in ("P", "Trn") for offer in usage.used]
     fees = float(
-        np.where(advanced, pcs.p_node_per_hour, pcs.node_per_hour) @ usage.instance_hours.sum(axis=1)
+        np.where(advanced, pcs.p_node_per_hour, pcs.node_per_hour) @ usage.hours_by_offer[usage.used]
     )
     cost = pcs.controller_per_hour[pcs.controller] * HOURS_PER_MONTH + fees / months
     return cost, f"A {pcs.controller} controller, and a fee per instance-hour"

@@ -82,6 +82,9 @@ class HourlySum:
 
     def totals(self) -> Array:
         """Weight-hours by row and kept hour."""
-        sums = self._steps.cumsum(axis=1).take(self._period.kept, axis=1)
-        sums[sums < 1e-8] = 0  # what rounding leaves after intervals have ended
+        kept = self._period.kept
+        sums = np.empty((len(self._steps), len(kept)))
+        for steps, row in zip(self._steps, sums, strict=True):  # a row at a time stays in cache
+            steps.cumsum().take(kept, out=row, mode="clip")
+            np.abs(row * (row > 1e-8), out=row)  # less is what rounding leaves after intervals have ended
         return sums

@@ -123,7 +123,7 @@ def measure(fleet: Fleet, offers: Offers, period: Period) -> Usage:
         hours.add(row.take(batch.offer), batch.count, batch.start, batch.end)
     totals = hours.totals()[:-1]
     busy = totals.any(axis=1)
-    return Usage(offers, period, used[busy], totals[busy])
+    return Usage(offers, period, used[busy], totals if busy.all() else totals[busy])
 
 
 def buy(usage: Usage, plans: SavingsPlans, near: Commitments | None = None) -> Priced:

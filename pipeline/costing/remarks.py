@@ -17,10 +17,12 @@ def assumptions(study: Study, ledger: Ledger | None) -> Iterator[Assumption]:
     matching, config = study.matching, study.config
     jobs, shapes = matching.jobs, matching.needs.shapes
     per_kind = np.bincount(jobs.kind, minlength=len(jobs.kinds))
-    # Stage two decides GPUs afresh, so the ledger's count may be out of date.
-    yield from (entry for entry in (ledger.assumptions if ledger else ()) if entry.setting != "site.gpus")
-    no_request = ~np.asarray(jobs.kinds["has_request"])
     default_gib = config.workload.default_max_mem_gb
+    # The ledger's entry is out of date where stage two decides afresh.
+    afresh = {"site.gpus", "workload.default_max_mem_gb"} if default_gib else {"site.gpus"}
+    parsed = [entry for entry in (ledger.assumptions if ledger else ()) if entry.setting not in afresh]
+    yield from parsed
+    no_request = ~np.asarray(jobs.kinds["has_request"])
     counted = [
         gpu_assumption(int(per_kind[np.asarray(jobs.kinds["gpus_assumed"].is_valid())].sum()), config.site),
         Assumption(
@@ -58,7 +60,7 @@ def assumptions(study: Study, ledger: Ledger | None) -> Iterator[Assumption]:
             int(matching.may_use_spot.sum()),
         ),
     ]
-    yield from (entry for entry in counted if entry.jobs)
+    yield from (entry for entry in counted if entry.jobs and entry.setting not in {e.setting for e in parsed})
     unit = "physical core" if config.site.cpu_unit == "core" else "thread (a vCPU)"
     yield Assumption("site.cpu_unit", f"One scheduler CPU is one {unit}.", 0)
     speeds = "as the config states by family" if config.instances.speed else "exactly as fast as the site's"

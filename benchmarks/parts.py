@@ -1,0 +1,68 @@
+"""Times one part of stage two inside a process: `python -m benchmarks.parts PART TABLE` prints the figure."""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import pipeline
+from pipeline.api.loading import load_table
+from pipeline.costing.cluster import describe_cluster
+from pipeline.costing.matching import match
+from pipeline.costing.offers import allowed_offers
+from pipeline.costing.selection import select
+from pipeline.costing.shared import replay_fleet
+from pipeline.costing.study import study
+from pipeline.prices import load_prices
+from pipeline.progress import silent
+from pipeline.render.page import report_page
+from pipeline.render.workbook import write_workbook
+
+
+def _second_run_seconds(work: Callable[[], object]) -> float:
+    """The first run loads compiled code and templates."""
+    work()
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def replay_rate(table: Path, least_instances: int = 0) -> float:
+    """Jobs a second, with choosing the pools, routing and sorting."""
+    config = pipeline.load_config(None, {"placement.mode": "shared"})
+    selection = select(*load_table(table, config, silent), config)
+    matching = match(selection.jobs, allowed_offers(load_prices(config), config), config)
+
+    def run() -> None:
+        result = replay_fleet(matching, selection.period, use_spot=True).result
+        if result.peak_instances.max() < least_instances or (result.placed < 0).mean() > 0.01:
+            sys.exit(f"at most {result.peak_instances.max()} instances ran in a pool, or jobs were left out")
+
+    return len(selection.jobs) / _second_run_seconds(run)
+
+
+def sharing_aside_seconds(table: Path) -> float:
+    """What the replay beside a per-job headline costs."""
+    config = pipeline.load_config()
+    base = study(select(*load_table(table, config, silent), config), load_prices(config), config)
+    return _second_run_seconds(lambda: describe_cluster(base) or sys.exit("there was no replay"))
+
+
+def page_and_workbook_seconds(table: Path) -> float:
+    report = pipeline.report(table)
+    start = time.perf_counter()
+    Path("report.html").write_text(report_page(report), "utf-8")
+    write_workbook(Path("report.xlsx"), report, None)
+    return time.perf_counter() - start
+
+
+PARTS: dict[str, Callable[[Path], float]] = {
+    "replay": replay_rate,
+    "crowded": lambda table: replay_rate(table, 10_000),
+    "aside": sharing_aside_seconds,
+    "files": page_and_workbook_seconds,
+    "page": lambda table: len(report_page(pipeline.report(table)).encode()) / 1e6,
+}
+
+if __name__ == "__main__":
+    print(PARTS[sys.argv[1]](Path(sys.argv[2])))
