@@ -116,7 +116,9 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
     columns, fields = runs.columns, runs.fields
     ids = Text.of(columns["job_id"]).hashes()
     scheduler = Text.of([chunk.reader.scheduler]).hashes()
-    key = mix(ids, scheduler, columns.get("submit_time", scheduler), columns["start_time"])
+    submit = np.nan_to_num(columns.get("submit_time", 0), posinf=0).clip(
+        0, 2**32 - 1
+    )  # before it is corrected
     limits.enforce(runs)
     valid = fields.records.codes[fields.rows] == 0
     start, finish = columns["start_time"], columns["finish_time"]
@@ -142,15 +144,17 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
         name: _typed(columns[name], schema.field(name).type) for name in schema.names if name in columns
     }
     notes = {note: mask for note, mask in runs.notes.items() if mask.any()}
-    running = pc.is_in(
-        arrays.get("state", pa.nulls(len(fields), pa.string())), pa.array(["RUNNING", "SUSPENDED"])
-    )
+    state = arrays.get("state", pa.nulls(len(fields), pa.string()))
+    # The rows of a resized job share their start. Without submit times, only their ends tell them apart.
+    resized = np.where(_is_one_of(state, "RESIZING") & (submit == 0), finish, 0)
     index = np.zeros(len(fields), INDEX)
-    index["key"], index["family"] = key, mix(ids if runs.family is None else runs.family, salt)
+    index["key"], index["submit"] = mix(ids, scheduler, start, resized), submit
+    index["family"] = mix(ids if runs.family is None else runs.family, salt)
     index["start"], index["finish"], index["file"], index["cluster"] = start, finish, files, codes
     index["notes"] = sum(mask.astype(np.uint32) << bit for bit, mask in enumerate(notes.values()))
-    index["finished"] = ~np.asarray(running)
-    index["detail"] = sum(_filled(array) for name, array in arrays.items() if name in SCHEMA.names)
+    index["finished"] = ~_is_one_of(state, "RUNNING", "SUSPENDED")
+    index["detail"] = np.array([name is not None for name in result.clusters])[codes]
+    index["detail"] += sum(_filled(array) for name, array in arrays.items() if name in SCHEMA.names)
     result.notes, result.index = tuple(notes), index if kept.all() else index[kept]
     filled = {name: array for name, array in (arrays | extra).items() if array.null_count < len(array)}
     if kept.any():
@@ -178,6 +182,10 @@ def _site_evidence(runs: Runs, valid: Array, result: Result) -> dict[str, pa.Arr
     return extra
 
 
+def _is_one_of(values: pa.Array, *words: str) -> Array:
+    return np.asarray(pc.is_in(values, pa.array(words)))
+
+
 def _typed(values: Array | pa.Array, kind: pa.DataType) -> pa.Array:
     if isinstance(values, pa.Array):
         return values
@@ -186,9 +194,9 @@ def _typed(values: Array | pa.Array, kind: pa.DataType) -> pa.Array:
     return pa.Array.from_buffers(kind, len(values), [valid, pa.py_buffer(np.ascontiguousarray(numbers))])
 
 
-def _filled(array: pa.Array) -> Array | int:
+def _filled(array: pa.Array) -> Array | np.uint8:
     if array.null_count in (0, len(array)):
-        return int(array.null_count == 0)
+        return np.uint8(array.null_count == 0)
     return np.asarray(array.is_valid()).view(np.uint8)
 
 

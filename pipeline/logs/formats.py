@@ -14,12 +14,16 @@ from pipeline.errors import HpccostError
 from pipeline.logs.cells import Cells
 from pipeline.logs.records import Options, Runs
 from pipeline.logs.text import Array, Text, as_bytes
+from pipeline.settings.model import Site
 
 HEAD_BYTES = 2**20
 HEAD_LINES = 200
+MAX_RECORD_BYTES = 32 * 2**20
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 PADDING = b" \r\0"  # a crash can leave a run of zero bytes before the next record
 _LINE = re.compile(rb"[^\n]+")
 _TITLE = re.compile(rb"(?!.*\d{9})[^\0-\x08\x0e-\x1f]{1,200}")
+_FIELD = re.compile(rb'[|;!#"][^|;!#"]|:[^:]*:[^:]*:')  # a few of these mark a broken record, not a title
 
 
 class Unreadable(HpccostError):
@@ -31,6 +35,7 @@ class Head:
     """The start of a file, decompressed and without a byte order mark."""
 
     data: bytes
+    site: Site
     forced: bool = False  # the user named this file's format
 
     def lines(self, offset: int = 0) -> Iterator[tuple[int, bytes]]:
@@ -49,7 +54,7 @@ class Head:
         for offset, line in self.lines():
             if is_record(line):
                 return offset if begin is None else begin
-            if begin is None and not _TITLE.fullmatch(line):
+            if begin is None and (not _TITLE.fullmatch(line) or len(_FIELD.findall(line)) > 2):
                 begin = offset
         return 0 if self.forced else None
 
@@ -69,7 +74,9 @@ class Block:
         """Lines without their padding, except blank ones and those that open with a byte of `comment`."""
         lines = self.spans(np.append(0, self.newlines + 1), np.append(self.newlines, len(self.data)))
         lines = lines.strip(PADDING)
-        return lines.take(lines.present & ~lines.starts_with(comment))
+        for row in np.flatnonzero(lines.byte(0) == BYTE_ORDER_MARK[0]):  # where files were joined
+            lines.start[row] += len(BYTE_ORDER_MARK) * lines[row].startswith(BYTE_ORDER_MARK)
+        return lines.take(lines.present & ~lines.starts_with(comment) if comment else lines.present)
 
 
 @dataclass(frozen=True)
@@ -106,7 +113,7 @@ def cut_before(data: bytearray, opens_record: Callable[[bytes], object]) -> int:
     for _ in range(10_000):
         start = data.rfind(b"\n", 0, max(end, 0)) + 1
         if start == 0:
-            return 0 if last < HEAD_BYTES or opens_record(bytes(data[: max(end, 0)])) else last + 1
+            return 0 if len(data) < MAX_RECORD_BYTES // 2 else last + 1
         if opens_record(bytes(data[start:end])):
             return start
         end = start - 1

@@ -24,9 +24,9 @@ _NOT_LOGS = {
     rb"(?s).{257}ustar": "is a tar archive. Unpack it and give the folder.",
     rb"\x28\xb5\x2f\xfd": "is compressed with zstd. Unpack it, or pipe zstdcat into hpccost.",
     rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Save it as UTF-8.",
-    rb"PAR1|SQLite format|.{0,2000}\bnum_cores\b": "is a job table, not a log. Price it with hpccost report.",
-    rb"[^\r\n]*\r[^\r\n]+\r": "ends its lines with carriage returns alone. Save it with Unix line ends.",
+    rb"[^\r\n]*\r[^\n]+\n?\Z": "ends its lines with carriage returns alone. Save it with Unix line ends.",
 }
+_JOB_TABLE = re.compile(rb"PAR1|SQLite format|.{0,2000}\bnum_cores\b")
 
 
 @dataclass
@@ -104,7 +104,7 @@ class Intake:
 
     def _reader(self, file: LogFile, stream: Stream) -> Reader | None:
         """The reader for a file; or None, with a note on why it is passed over."""
-        head = Head(stream.head, forced=self._forced and file.source.named)
+        head = Head(stream.head, self._site, forced=self._forced and file.source.named)
         if next(head.lines(), None) is None and len(head.data) < HEAD_BYTES and not stream.damage:
             file.note = "It is empty."
             return None
@@ -135,4 +135,6 @@ class Intake:
                 file.format = name
                 self._candidates.sort(key=lambda other: other != name)  # the next file is likely the same
                 return reader
+        if _JOB_TABLE.match(head.data):
+            raise Unreadable("is a job table, not a log. Price it with hpccost report.")
         return None

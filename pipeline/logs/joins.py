@@ -8,11 +8,12 @@ import pyarrow.compute as pc
 
 from pipeline.logs.text import Array
 
-# All that stays in memory for each job. `key` stands for the id, submit and start; `notes` is a bit set.
+# All that stays in memory for each job. `key` stands for the id and the start; `notes` is a bit set.
 INDEX = np.dtype(
     [
         ("key", "u8"),
         ("family", "u8"),
+        ("submit", "u4"),  # 0 where the log has none
         ("start", "u4"),
         ("finish", "u4"),
         ("file", "u4"),
@@ -85,15 +86,16 @@ def second_copies(indexes: Sequence[Array]) -> list[Array]:
     opens = np.append(True, keys[1:] != keys[:-1])
     del keys
     run = np.cumsum(opens, dtype=np.uint32) - 1
-    # An export that names no cluster overlaps one that does; two different names are two runs.
-    cluster = column("cluster")[order]
-    cluster = np.where(cluster == 0, np.maximum.reduceat(cluster, np.flatnonzero(opens))[run], cluster)
+    # Two clusters or submit times make two runs, but an export without them overlaps one with them.
+    marks = [run]
+    for name in ("cluster", "submit"):
+        mark = column(name)[order]
+        marks.append(np.where(mark == 0, np.maximum.reduceat(mark, np.flatnonzero(opens))[run], mark))
     best_first = np.lexsort(
-        (*(~column(name)[order] for name in ("detail", "finish", "finished")), cluster, run)
+        (*(~column(name)[order] for name in ("detail", "finish", "finished")), *marks[::-1])
     )
-    run, cluster = run[best_first], cluster[best_first]
     dropped = np.zeros(len(order), bool)
-    dropped[order[best_first[1:]]] = (run[1:] == run[:-1]) & (cluster[1:] == cluster[:-1])
+    dropped[order[best_first[1:]]] = np.logical_and.reduce([np.diff(mark[best_first]) == 0 for mark in marks])
     return [each[mask] for each, mask in zip(rows, np.split(dropped, _ends(rows)[:-1]), strict=True)]
 
 

@@ -110,6 +110,9 @@ def _name_fields(records: Records, cells: Cells) -> Fields:
         elif name == "timeEvent":  # which OpenLava does not write
             shift = shift - (cells.cell(shift + position).byte(-1) != ord('"'))
 
+    # A number that ends a line may be cut short.
+    count -= (count > 0) & (cells.cell(np.maximum(count - 1, 0)).byte(-1) != ord('"'))
+
     def column(shift: Array, position: int, words: Array | None, rows: Array) -> Text:
         return (
             cells.take(rows)

@@ -173,7 +173,10 @@ def _parts(text: str) -> Iterator[tuple[float, dict[str, str]]]:
     for part in text.split("+"):
         first, *rest = part.partition("#")[0].split(":")
         items = (item.partition("=") for item in ([first, *rest] if "=" in first else rest))
-        yield float(first) if first.isdecimal() else 1, {name: value for name, _, value in items}
+        values: dict[str, str] = {}
+        for name, _, value in items:  # `gpu=4:gpu` is a count and a node property
+            values[name] = value or values.get(name, "")
+        yield float(first) if first.isdecimal() else 1, values
 
 
 @functools.lru_cache(maxsize=2**14)

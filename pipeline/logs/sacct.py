@@ -29,7 +29,6 @@ _HEADERLESS_DELIMITERS = (b"|", b"!", b"#", b";", b"\t")
 _HEADER = re.compile(rb"[A-Za-z]+([^A-Za-z0-9 _\"']{1,8})[A-Za-z]")
 _KNOWN = {*SHAPES, "jobname", "partition", "account", "user", "nodelist", "maxrss"}
 _FULL_TIME = re.compile(rb"\d{9,10}$|\d{4}\D\d\d\D\d\d\D\d\d:\d\d:\d\d")
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 def recognise(head: Head) -> Reader | None:
@@ -94,7 +93,7 @@ class Sacct(Reader):
     layout: Layout
 
     def cut(self, data: bytearray) -> int:
-        return cut_before(data, lambda line: line.count(self.layout.delimiter) + 1 >= self.layout.fewest)
+        return cut_before(data, self.layout.is_whole)
 
     def read(self, block: Block, options: Options) -> Runs:
         fields = name_fields(block, self.layout)
@@ -106,7 +105,7 @@ class Sacct(Reader):
         """Exports that were joined repeat their header, and the columns must not change there."""
         rows = records.rejected()
         for row in rows[~records.text.take(rows).starts_with(b"0123456789")]:
-            if layout := _header(records.text[row].removeprefix(_BYTE_ORDER_MARK)):
+            if layout := _header(records.text[row]):
                 if (
                     layout.names != self.layout.names[: len(layout.names)]
                     or layout.delimiter != self.layout.delimiter

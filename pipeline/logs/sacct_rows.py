@@ -1,5 +1,6 @@
 """Finding the columns in rows of sacct, which escapes neither its delimiter nor line breaks."""
 
+import itertools
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +11,7 @@ from pipeline.logs.formats import Block
 from pipeline.logs.records import Fields, Records
 from pipeline.logs.text import Array, Text
 
-_TIME = r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[^ ]{0,6}|\d{9,10}|Unknown|None)"
+_TIME = r"(\d{4}\D\d\d\D\d\d\D\d\d:\d\d:\d\d[^ ]{0,6}|\d{9,10}|Unknown|None)"
 _DURATION = r"([\d-]+:[\d:.]+|INVALID)"
 _COUNT = r"(\d[\d.]*[KM]?)?"
 _TRES = r"([\w/:.-]+=[^=,]*,?)*"
@@ -42,6 +43,16 @@ class Layout:
     def fewest(self) -> int:
         return len(self.names) - self.optional
 
+    def id_before_text(self) -> int | None:
+        """The column of the job id, if no free text comes before it."""
+        fixed = itertools.takewhile(lambda name: name not in _FREE_TEXT, self.names)
+        return next((index for index, name in enumerate(fixed) if name in ("jobid", "jobidraw")), None)
+
+    def is_whole(self, line: bytes) -> bool:
+        """Whether a line is a row by itself, rather than a part of one."""
+        cells, at = line.split(self.delimiter), self.id_before_text()
+        return len(cells) >= self.fewest and (at is None or cells[at][:1].isdigit())
+
     def zones(self) -> list[range]:
         """Stretches that begin and end with free text and hold no column of a fixed form."""
         zones: list[range] = []
@@ -59,11 +70,13 @@ def name_fields(block: Block, layout: Layout) -> Fields:
     if zones and (cells.count < layout.fewest).any():
         lines, cells, joined = _join_lines(lines, cells, layout, zones[0].start)
     records = Records(lines)
-    comment = lines.starts_with(b"#")
-    records.ignore(comment & (cells.count < layout.fewest) if b"#" in layout.delimiter else comment)
+    may_open_row = b"#" in layout.delimiter or layout.names[0] in _FREE_TEXT
+    records.ignore(lines.starts_with(b"#") & ((cells.count < layout.fewest) | (not may_open_row)))
     filler = np.flatnonzero(lines.lengths == (cells.count - 1) * cells.gap)  # a spreadsheet's empty row
     records.ignore(filler)
     records.reject(cells.count < layout.fewest, "too few fields: cut short, or the rest of a broken line")
+    if _SCRIPT_TEXT.isdisjoint(layout.names):
+        records.reject(cells.count >= 2 * layout.fewest - 1, "two rows run together")
     irregular = joined | (cells.count > len(layout.names))
     if layout.optional and zones:  # the count cannot tell a missing column from a surplus delimiter
         irregular |= ~(cells.cell(zones[0].stop).leading_number()[0] >= 1970)
@@ -86,28 +99,31 @@ def name_fields(block: Block, layout: Layout) -> Fields:
 
 
 def _join_lines(lines: Text, cells: Cells, layout: Layout, first_free: int) -> tuple[Text, Cells, Array]:
-    """A short line that stops in free text goes on in the short lines after it."""
-    counts, fewest = cells.count.tolist(), layout.fewest
+    """A short line that stops in free text goes on in the lines after it that are no rows themselves."""
+    counts, fewest, at = cells.count.tolist(), layout.fewest, layout.id_before_text()
+    opens = (
+        cells.count > 3 if at is None else cells.cell(at).starts_with(b"0123456789") & (cells.count > at + 1)
+    )
+    whole = ((cells.count >= fewest) & opens).tolist()
     end, kept = lines.end.copy(), np.ones(len(lines), bool)
     tail_is_script = layout.names[-1] in _SCRIPT_TEXT
-    opens = lines.starts_with(b"0123456789") & (cells.count > 2)
-    last, whole = -1, -1
+    last, above = -1, -1
     for row in np.flatnonzero(cells.count < fewest).tolist():
         if row <= last:
             continue
-        if row and counts[row - 1] >= fewest:
-            whole = row - 1
-        if tail_is_script and whole >= 0 and end[whole] == lines.end[row - 1] and not opens[row]:
-            end[whole], kept[row] = lines.end[row], False
+        if row and whole[row - 1]:
+            above = row - 1
+        if tail_is_script and above >= 0 and end[above] == lines.end[row - 1] and not opens[row]:
+            end[above], kept[row] = lines.end[row], False
             continue
         total, last = counts[row], row
         if total <= first_free or (total == 1 and lines[row][:1] == b"#"):
             continue
-        while total < fewest and last + 1 < len(counts) and counts[last + 1] < fewest:
+        while total < fewest and last + 1 < len(counts) and not whole[last + 1]:
             last += 1
             total += counts[last] - 1
         if total >= fewest:
-            end[row], kept[row + 1 : last + 1], whole = lines.end[last], False, row
+            end[row], kept[row + 1 : last + 1], above = lines.end[last], False, row
     joined = (end != lines.end)[kept]
     if joined.any():
         lines = Text(lines.data, lines.start, end).take(kept)
@@ -128,15 +144,16 @@ def _realign(records: Records, cells: Cells, layout: Layout, zones: list[range],
             surplus = cells.count[rows] - len(layout.names)
             records.reject(rows[(surplus > 0) & (not zones)], "too many fields")
             shift[rows] = np.maximum(shift[rows], surplus)
-        pending = rows[records.codes[rows] == 0]
-        for _ in range(_MOST_SURPLUS if stretch else 1):
-            pending = pending[~_fits(cells.take(pending), layout, range(first, stop), shift[pending])]
-            shift[pending] += 1
-            spent = cells.count[pending] - shift[pending] < layout.fewest
-            records.reject(pending[spent], "the fields do not line up with the columns")
-            if not len(pending := pending[~spent]):
+        rows = rows[records.codes[rows] == 0]
+        least, fitting = shift[rows], np.zeros(len(rows), np.int64)
+        for more in range(_MOST_SURPLUS if stretch else 1):
+            if not len(trying := np.flatnonzero(cells.count[rows] - least - more >= layout.fewest)):
                 break
-        records.reject(pending, "the fields do not line up with the columns")
+            fits = trying[_fits(cells.take(rows[trying]), layout, range(first, stop), least[trying] + more)]
+            shift[rows[fits]] = least[fits] + more
+            fitting[fits] += 1
+        records.reject(rows[fitting == 0], "the fields do not line up with the columns")
+        records.reject(rows[fitting > 1], "free text holds the delimiter, and the fields line up in two ways")
     return shifts
 
 

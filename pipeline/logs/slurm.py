@@ -71,7 +71,7 @@ def runs(fields: Fields, options: Options) -> Runs:
     fields.skip(job_ids.contains(b"["), "array_range")
     fields.skip(np.isnan(times["finish_time"]) & np.isfinite(times["start_time"]), "still_running")
 
-    peaks, parts = _fold_steps(steps, family[is_step], fields, family[~is_step], options.site.timezone)
+    peaks, parts = _fold_steps(steps, family[is_step], fields, family[~is_step], times, options.site.timezone)
     code, after_code = fields["exitcode"].leading_number()
     signal = after_code.slice(1).numbers()
     cpu = first_known(
@@ -203,19 +203,23 @@ def _peaks_gb(fields: Fields) -> Array:
 
 
 def _fold_steps(
-    steps: Fields, family: Array, jobs: Fields, job_family: Array, timezone: str
+    steps: Fields, family: Array, jobs: Fields, job_family: Array, times: dict[str, Array], timezone: str
 ) -> tuple[Array, Array]:
-    """Each job's largest step, and the steps whose job is not above them in this chunk."""
+    """Each job's largest step, and the steps whose run is not above them in this chunk."""
     peaks, step_peaks = _peaks_gb(jobs), _peaks_gb(steps)
     measured = np.isfinite(step_peaks)
     steps, family, step_peaks = steps.where(measured), family[measured], step_peaks[measured]
+    began = clocks.to_utc(*clocks.read_times(steps["start"]), timezone)[0]
     owner = latest_before(job_family, jobs.rows, family, steps.rows)
-    np.fmax.at(peaks, owner[owner >= 0], step_peaks[owner >= 0])
-    strays = steps.where(owner < 0)
-    parts = np.zeros(len(strays), PART)
-    parts["family"], parts["mem_gb"] = family[owner < 0], step_peaks[owner < 0]
-    parts["identity"] = parts["mem_gb"].view(np.uint64)
-    parts["time"] = clocks.to_utc(*clocks.read_times(strays["start"]), timezone)[0]
+    stray = owner < 0
+    above = owner[~stray]
+    stray[~stray] = (began[~stray] < times["start_time"][above]) | (
+        began[~stray] > times["finish_time"][above]
+    )
+    np.fmax.at(peaks, owner[~stray], step_peaks[~stray])
+    parts = np.zeros(stray.sum(), PART)
+    parts["family"], parts["mem_gb"], parts["time"] = family[stray], step_peaks[stray], began[stray]
+    parts["identity"] = step_peaks[stray].view(np.uint64)
     return peaks, parts
 
 

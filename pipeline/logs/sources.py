@@ -14,14 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.errors import HpccostError
-from pipeline.logs.formats import HEAD_BYTES, Reader
+from pipeline.logs.formats import BYTE_ORDER_MARK, HEAD_BYTES, MAX_RECORD_BYTES, Reader
 
 STDIN = Path("-")
 SIDECAR_SUFFIX = ".invalid_records.txt"
 CHUNK_BYTES = 8 * 2**20
-MAX_RECORD_BYTES = 32 * 2**20
 _EXCERPT_BYTES = 1024
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -144,7 +142,7 @@ class Stream:
         )
         self._ended = False
         self._buffer = self._filled(b"", HEAD_BYTES)
-        self._offset = len(_BYTE_ORDER_MARK) if self._buffer.startswith(_BYTE_ORDER_MARK) else 0
+        self._offset = len(BYTE_ORDER_MARK) if self._buffer.startswith(BYTE_ORDER_MARK) else 0
         self.head = bytes(self._buffer[self._offset :])
 
     @property

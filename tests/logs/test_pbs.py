@@ -1,0 +1,138 @@
+import pytest
+
+from tests.logs.builders import T0, pbs
+
+
+@pytest.mark.parametrize(
+    ("fields", "cores", "hosts"),
+    [
+        ({"exec_host": "a/7+a/6+b/0", "asked": {"nodes": "2", "ncpus": 1}}, 3, 2),
+        ({"exec_host": "a/0-3,7+b/0-7"}, 13, 2),
+        ({"exec_host": "a/0*8+a/1*8+b/3", "asked": {"select": "2:ncpus=8+1", "nodect": 3}}, 17, 2),
+        ({"exec_host": "a/0", "asked": {"ncpus": 16}}, 16, 1),
+        ({"exec_host": "a/0", "total_execution_slots": 20}, 20, 1),
+        ({"exec_host": None, "asked": {"nodes": "2:ppn=8:fast+n7:ppn=4"}}, 20, 3),
+        ({"exec_host": None, "asked": {"procs": 12}}, 12, None),
+    ],
+)
+def test_cores_and_hosts(parse, fields, cores, hosts):
+    job = parse(pbs(**fields)).job
+    assert (job["num_cores"], job["num_hosts"]) == (cores, hosts)
+
+
+def test_a_slot_number_is_one_core_and_a_mismatch_is_reported(parse):
+    parsed = parse(pbs(exec_host="a/4", asked={"nodes": "1:ppn=4"}))
+    assert parsed.job["num_cores"] == 1
+    assert [each.jobs for each in parsed.ledger.assumptions if "exec_host" in each.text] == [1]
+
+
+@pytest.mark.parametrize(
+    ("asked", "gib"),
+    [
+        ({"mem": "16gb"}, 16),
+        ({"mem": 2**30}, 1),
+        ({"mem": "128MW"}, 1),
+        ({"mem": "512M"}, 0.5),
+        ({"mem": "2gb", "pmem": "1gb"}, 4),
+        ({"mem": "8gb", "pmem": "1gb"}, 8),
+        ({"select": "2:ncpus=2:mem=16GB", "mem": "32gb"}, 32),
+        ({"select": "3:ncpus=1:mem=2gb+ncpus=1:mem=1gb"}, 7),
+        ({"select": "1:ncpus=4", "pmem": "1gb"}, None),
+    ],
+)
+def test_memory_of_four_cores(parse, asked, gib):
+    assert parse(pbs(exec_host="a/0-3", asked=asked)).job["requested_mem_gb"] == gib
+
+
+@pytest.mark.parametrize(
+    ("fields", "gpus"),
+    [
+        ({"asked": {"ngpus": 4, "select": "2:ncpus=1:ngpus=2"}}, 4),
+        ({"asked": {"select": "2:ncpus=8:ngpus=1+1:ncpus=4"}}, 2),
+        ({"asked": {"nodes": "2:ppn=1:gpus=2:shared"}}, 4),
+        ({"asked": {"gpu": 2}}, 2),
+        ({"exec_gpus": "a-gpu/0+a-gpu/1+b-gpu/0"}, 3),
+        ({"asked": {"ngpus": 0}}, 0),
+    ],
+)
+def test_gpus(parse, fields, gpus):
+    assert parse(pbs(**fields)).job["num_gpus"] == gpus
+
+
+def test_each_duration_has_its_own_form(parse):
+    job = parse(pbs(used={"cput": 5400, "walltime": "01:00:00"}, asked={"walltime": "100:00:00"})).job
+    assert (job["cpu_seconds"], job["time_limit_seconds"]) == (5400, 360_000)
+
+
+@pytest.mark.parametrize(
+    ("fields", "project"),
+    [
+        ({"project": '"deep sea start=1"'}, "deep sea start=1"),
+        ({"project": "_pbs_project_default", "account": '"A1"'}, "A1"),
+        ({"account": "two words", "jobname": "it's;here"}, "two words"),
+        ({"jobname": '"open', "account": "A1"}, "A1"),
+    ],
+)
+def test_quotes_and_blanks(parse, fields, project):
+    job = parse(pbs(**fields)).job
+    assert (job["project"], job["run_seconds"]) == (project, 3600)
+
+
+def test_only_runs_are_billed(parse):
+    parsed = parse(
+        "".join(pbs(kind=kind) for kind in "QSDACTaMzrsLucePpUYBFKk")
+        + pbs("2[].srv")
+        + pbs("2[7].srv")
+        + pbs("3.srv", start=0)
+        + pbs("4.srv", exec_host=None, session=0)
+    )
+    assert parsed.column("job_id") == ["2[7].srv"]
+    assert parsed.ledger.skipped == {"other_event": 23, "array_parent": 1, "never_started": 2}
+
+
+def test_pbs_pro_reruns_are_billed_once_each(parse):
+    rerun = pbs(kind="R", end=T0 + 100)
+    parsed = parse(rerun + rerun + pbs(start=T0 + 600))
+    assert (parsed.column("state"), parsed.column("run_seconds")) == (["REQUEUED", "COMPLETED"], [100, 3000])
+
+
+@pytest.mark.parametrize("files", [1, 2])
+def test_a_torque_rerun_lasts_from_its_start_record_to_its_empty_one(parse, small_chunks, files):
+    small_chunks()
+    started = pbs(kind="S", stamp="03/01/2026 23:50:00", exec_host="a/0-7", end=None, Exit_status=None)
+    others = "".join(pbs(job) for job in range(2, 100))
+    rest = "03/02/2026 00:10:00;R;1.srv;\n03/02/2026 00:10:00;R;777.srv;\n"
+    rest += pbs(kind="S", stamp="03/02/2026 00:20:00", start=T0 + 1800, end=None) + pbs(start=T0 + 1800)
+    parsed = parse(*([started + others + rest] if files == 1 else [started + others, rest]))
+    runs = parsed.jobs.query("job_id == '1.srv'")[["state", "num_cores", "run_seconds"]]
+    assert runs.to_numpy().tolist() == [["COMPLETED", 1, 1800], ["REQUEUED", 8, 1200]]
+    assert parsed.ledger.skipped == {"other_event": 3}
+
+
+@pytest.mark.parametrize(
+    ("status", "torque", "pro"),
+    [
+        (0, "COMPLETED", "COMPLETED"),
+        (-11, "TIMEOUT", "REQUEUED"),
+        (-29, "FAILED", "TIMEOUT"),
+        (271, "CANCELLED", "CANCELLED"),
+    ],
+)
+def test_states_by_dialect(parse, status, torque, pro):
+    log = pbs(1, Exit_status=status) + pbs(2, Exit_status=status, asked={"select": "1"})
+    assert parse(log).column("state") == [torque, pro]
+
+
+def test_partition_and_features_can_name_gpus(parse):
+    log = pbs(1, asked={"partition": "gpu:x=1"}) + pbs(2, asked={"nodes": "1:ppn=1:K40c", "feature": "big"})
+    parsed = parse(log, settings=["site.gpus={k40c: {count: 2, model: K40}}"])
+    assert parsed.column("partition") == ["gpu", None]
+    assert parsed.column("features") == [None, "K40c,big"]
+    assert (parsed.column("num_gpus"), parsed.assumed("site.gpus")) == ([0, 2], 1)
+
+
+def test_a_record_cut_before_its_end_time_is_invalid(parse):
+    line = pbs(2)
+    cuts = range(1, line.index(" Exit_status"))
+    ledger = parse(pbs(1) + "".join(line[:cut] + "\n" for cut in cuts)).ledger
+    assert (ledger.jobs, ledger.invalid) == (1, len(cuts))
