@@ -143,6 +143,29 @@ def _reporting() -> Iterator[Case]:
     yield from _both("explain", explain)
 
 
+def _part(name: str, source: Source) -> Callable[[Bench, int], Result]:
+    def measure(bench: Bench, jobs: int) -> Result:
+        if name == "crowded" and jobs < MILLION:
+            raise CaseSkipped("too few jobs for 10,000 instances")
+        table = source(bench.data, jobs)
+        run = bench.python("-m", "benchmarks.parts", name, table.path)
+        return Result(run, replace(table, delimiter=None), float(run.stdout))
+
+    return measure
+
+
+def _parts() -> Iterator[Case]:
+    table, rate = written("table"), own_figure("jobs/s", 500_000, at_least=True)
+    for name, part, source, target in (
+        ("replay", "replay", table, rate),
+        ("replay, 10,000 instances", "crowded", written("table", workloads.crowded), rate),
+        ("replay beside a per-job report", "aside", table, own_figure("s", 2)),
+        ("page and workbook", "files", table, own_figure("s", 2)),
+        ("page size", "page", table, own_figure("MB", 8)),
+    ):
+        yield Case(name, _part(part, source), [target], MILLION)
+
+
 def _awkward() -> Iterator[Case]:
     """Each may take three times as long as its ordinary case."""
     cases = [
@@ -212,4 +235,6 @@ def _small_commands() -> Iterator[Case]:
     yield from _both("prices update", update, [seconds(5), megabytes(400)], max_jobs=MILLION)
 
 
-CASES = {case.name: case for group in (_small_commands, _parsing, _reporting, _awkward) for case in group()}
+CASES = {
+    case.name: case for group in (_small_commands, _parsing, _reporting, _parts, _awkward) for case in group()
+}

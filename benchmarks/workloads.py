@@ -36,6 +36,11 @@ def ten_years(jobs: int) -> Iterator[pa.Table]:
     return generate(jobs, days=3650)
 
 
+def crowded(jobs: int) -> Iterator[pa.Table]:
+    """A million jobs in five days keep over 10,000 shared instances running."""
+    return generate(jobs, days=5)
+
+
 def plain_ids(jobs: int, **options: Any) -> Iterator[pa.Table]:
     """For forms that know no arrays, or show only a job's last attempt."""
     return (_with(batch, job_id=position + 1) for batch, position in _numbered(jobs, **options))
