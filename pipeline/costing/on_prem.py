@@ -124,6 +124,7 @@ def _hybrid(study: Study, own: OnPrem, all_cloud_yearly: float, hourly_cores: Ar
             [np.linspace(0, hourly_cores.max(), 8), np.quantile(hourly_cores, [0.05, 0.3, 0.6, 0.9])]
         )
     )
+    add(np.array([max(hourly_cores.max() - 1, 0)]))  # the cloud's fixed costs end in one step, at the peak
     for _ in range(4):  # close in on the minimum
         sizes = sorted(points)
         at = sizes.index(min(sizes, key=total))

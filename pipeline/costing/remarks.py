@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pipeline.costing.arrays import batches, ratio
 from pipeline.costing.cluster import can_replay_aside
-from pipeline.costing.period import MIN_SETTLED_HOURS
+from pipeline.costing.period import MIN_SETTLED_HOURS, Period
 from pipeline.costing.result import JobCounts
-from pipeline.costing.study import Study
+from pipeline.costing.study import Study, core_hours
 from pipeline.jobs.ledger import Assumption, Ledger
 from pipeline.jobs.site_facts import gpu_assumption
 from pipeline.settings.model import Commitments
@@ -90,6 +91,12 @@ def warnings(study: Study, counts: JobCounts, ledger: Ledger | None) -> Iterator
             f"Commitments are provisional: they rest on {period.hours / 24:.0f} days. "
             f"Check them on {MIN_SETTLED_HOURS // 24} days or more before you buy."
         )
+    if (share := _unfinished_share(study)) >= 0.02:
+        yield (
+            "The log holds only finished jobs, so those still running at its end are missing. Going by the jobs "
+            f"that were running at its start, the figures are about {share:.0%} too low. "
+            "A longer log, or an --endtime one time limit before its end, avoids that."
+        )
     if ledger and ledger.invalid:
         yield f"{ledger.invalid:,} records of the logs were invalid and are in no total."
     if ledger and ledger.jobs != len(study.selection.everything):
@@ -115,3 +122,15 @@ def warnings(study: Study, counts: JobCounts, ledger: Ledger | None) -> Iterator
             yield "Pools, owned nodes and arrival times count only with placement.mode: shared."
         if not can_replay_aside(study):
             yield "These jobs span too many instances for a quick look at sharing. Set placement.mode: shared."
+
+
+def _unfinished_share(study: Study) -> float:
+    """The work done before the period by jobs that reach into it, over the work in it. The end lacks as much."""
+    matching, period, jobs = study.matching, study.period, study.selection.everything
+    if not period.representative or jobs.finish.max() > period.end or "RUNNING" in jobs.labels("state")[1]:
+        return 0
+    before, inside = (
+        sum(core_hours(matching, span, rows).sum() for rows in batches(len(matching.jobs)))
+        for span in (Period(0, period.start), period)
+    )
+    return float(ratio(before, inside))

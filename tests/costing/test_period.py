@@ -91,3 +91,17 @@ def test_a_missing_day_of_records_is_a_silence_even_while_long_jobs_run(tmp_path
 def test_refusals_name_the_cause(tmp_path, jobs, settings, message):
     with pytest.raises(pipeline.HpccostError, match=message):
         priced(tmp_path, jobs, settings)
+
+
+@pytest.mark.parametrize(
+    ("state", "settings", "warned"),
+    [
+        ("COMPLETED", {}, True),
+        ("RUNNING", {}, False),
+        ("COMPLETED", {"workload.endtime": "2026-03-10"}, False),
+    ],
+)
+def test_jobs_missing_from_the_end_of_a_log_are_pointed_out(tmp_path, state, settings, warned):
+    # 24 core-hours lie before the period, against 240 in it.
+    report = priced(tmp_path, [*steady(10, state=state), job(-23 * HOUR, 23 * HOUR + 1)], settings)
+    assert any("about 10% too low" in warning for warning in report.warnings) == warned
