@@ -13,7 +13,10 @@ _MODELS = {
     "B200": r"g?b[123]00",
 }
 GPU_CLASSES = tuple(_MODELS)
-_PATTERNS = [re.compile(rf"(?<![a-z0-9])(nvidia|tesla)?({models})(?!\d)") for models in _MODELS.values()]
+_PATTERNS = [
+    re.compile(rf"(?<![a-z0-9])(nvidia|tesla|geforce|quadro|gpu)*({models})(?!\d)")
+    for models in _MODELS.values()
+]
 
 
 def gpu_class(model: str | None) -> int | None:

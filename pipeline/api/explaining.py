@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pipeline.api.loading import Table, load_table
 from pipeline.costing.explanation import explain_run
 from pipeline.costing.result import Explanation
-from pipeline.costing.selection import with_site_gpus
+from pipeline.costing.selection import with_site_facts
 from pipeline.errors import HpccostError
 from pipeline.prices import load_prices
 from pipeline.progress import Progress, silent
@@ -26,7 +26,7 @@ def explain(
     """One explanation for each run with this id: a requeued job has several."""
     config = config or load_config()
     catalog = load_prices(config)
-    jobs = with_site_gpus(load_table(table, config, progress)[0], config)
+    jobs = with_site_facts(*load_table(table, config, progress), config)
     found = np.asarray(pc.equal(jobs.job_id, job_id))
     if not found.any():  # a PBS id may be given without its server
         found = np.asarray(pc.starts_with(jobs.job_id, f"{job_id}."))
@@ -65,10 +65,10 @@ def quote(script: str | Path, config: Config | None = None) -> Explanation:
         "start_time": start,
         "finish_time": start + pd.Timedelta(seconds=limit_seconds or 0),
     }
-    job = with_site_gpus(load_table(pd.DataFrame([row]), config, silent)[0], config)
+    job = with_site_facts(*load_table(pd.DataFrame([row]), config, silent), config)
     explanation = explain_run(job, load_prices(config), config)
     notes = [*request.notes, *explanation.notes]
-    if limit_seconds is None:
+    if limit_seconds is None and explanation.instance_type:
         notes.append("The script sets no time limit, so there is only an hourly rate.")
         explanation = replace(
             explanation,

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from instance_types import Catalog
-from pipeline.costing import listings, remarks, uncertainty
+from pipeline.costing import listings, uncertainty
 from pipeline.costing.arrays import ratio, threads
+from pipeline.costing.assumptions import assumptions
 from pipeline.costing.bill import cloud_bill
 from pipeline.costing.breakdowns import add_up, breakdowns, presentable
+from pipeline.costing.cautions import cautions
 from pipeline.costing.cluster import describe_cluster
 from pipeline.costing.on_prem import compare_with_own
 from pipeline.costing.peaks import quotas
@@ -35,15 +37,15 @@ def analyze(
 def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Report:
     config, jobs, offers = base.config, base.matching.jobs, base.matching.offers
     bill = cloud_bill(base.headline, base.catalog, config)
-    cases = list(uncertainty.range_cases(base))
     with threads() as pool:
         # The replay and right-sizing hold the most memory, so they are kept apart.
         cluster = pool.submit(describe_cluster, base)
         hourly = listings.hourly(base)
         missed_jobs, missed_hours, core_hours = unpriced_by_shape(base.matching, base.fleet, base.period)
-        priced_hours = core_hours - float(missed_hours.sum())
-        own = pool.submit(compare_with_own, base, bill, hourly["cores"].to_numpy(), priced_hours)
-        case_costs = [pool.submit(call) for _, _, call in cases]
+        own = pool.submit(
+            compare_with_own, base, bill, hourly["cores"].to_numpy(), core_hours, float(missed_hours.sum())
+        )
+        case_costs = [pool.submit(uncertainty.run_case, case) for case in uncertainty.range_cases(base)]
         rightsizing = pool.submit(rightsize, base)
         sums = pool.submit(add_up, base)
         backtest = pool.submit(uncertainty.backtest, base)
@@ -85,9 +87,7 @@ def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Repo
         purchases={way: base.purchase(way) for way in WAYS},
         bill=bill,
         on_prem=own.result(),
-        range=uncertainty.summarize_range(
-            base, bill, [(*case[:2], cost.result()) for case, cost in zip(cases, case_costs, strict=True)]
-        ),
+        range=uncertainty.summarize_range(base, bill, [case.result() for case in case_costs]),
         backtest=backtest.result(),
         rightsizing=rightsizing.result(),
         cluster=cluster.result(),
@@ -103,8 +103,8 @@ def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Repo
         rates=listings.rates(base),
         quotas=quota_table.result(),
         unpriced=listings.unpriced(base, missed_jobs, missed_hours, core_hours),
-        warnings=tuple(remarks.warnings(base, counts, ledger)),
-        assumptions=tuple(remarks.assumptions(base, ledger)),
+        warnings=tuple(cautions(base, counts, ledger)),
+        assumptions=tuple(assumptions(base, ledger)),
         job_cost_batches=listings.job_costs(base),
     )
 

@@ -32,8 +32,8 @@ def describe_cluster(study: Study) -> Cluster | None:
     if not isinstance(fleet, SharedFleet):
         if not priced.cost or not can_replay_aside(study):
             return None
-        config = replace(study.config, placement=replace(study.config.placement, mode="shared"))
-        matching = replace(matching, config=config)
+        plain = replace(study.config.placement, mode="shared", pools="auto", arrival="start", owned=None)
+        matching = replace(matching, config=replace(study.config, placement=plain))
         fleet, priced = price_headline(matching, study.selection.period)
         assert isinstance(fleet, SharedFleet)
     offers, result, pool_offers = matching.offers, fleet.result, fleet.routes.offers

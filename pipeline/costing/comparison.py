@@ -8,7 +8,7 @@ import pandas as pd
 
 from instance_types import Catalog
 from pipeline.costing.arrays import ratio, threads
-from pipeline.costing.bill import cloud_bill
+from pipeline.costing.bill import cloud_bill, owned_cores
 from pipeline.costing.owning import yearly_cost
 from pipeline.costing.result import Bill, Comparison
 from pipeline.costing.selection import select
@@ -54,7 +54,7 @@ def compare_configs(
         differences=_differences(configs),
         configs=configs,
         synthetic=bool(ledger and ledger.synthetic),
-        warnings=tuple(_warnings(scenarios)),
+        warnings=tuple(_warnings(scenarios, configs)),
     )
 
 
@@ -93,7 +93,9 @@ def _differences(configs: Mapping[str, Config]) -> pd.DataFrame:
     return pd.DataFrame.from_dict(table, orient="index", columns=list(configs), dtype=str)
 
 
-def _warnings(scenarios: pd.DataFrame) -> Iterator[str]:
+def _warnings(scenarios: pd.DataFrame, configs: Mapping[str, Config]) -> Iterator[str]:
+    if any(owned_cores(config) and config.on_prem is None for config in configs.values()):
+        yield "A scenario with owned nodes and no on_prem section is billed only for the work that bursts."
     if scenarios["yearly"].isna().any():
         yield "The log covers under seven days: costs are for the period, and no commitment is sized."
     if scenarios["unpriced_jobs"].nunique() > 1:

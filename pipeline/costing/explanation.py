@@ -145,7 +145,7 @@ def _losers(matching: Matching, catalog: Catalog) -> pd.DataFrame:
             dearer.append((row, f"costs {extra:.1%} more" if extra > 1e-6 else "costs the same"))
         elif work_price[row] < best and fits[row]:
             barred.append((row, ruled_out))
-        elif work_price[row] < best and not ruled_out:
+        elif work_price[row] < best and not ruled_out and offers.accelerated[row] == bool(shape.gpus[0]):
             too_small.append((row, _shortfall(matching, offers, row)))
     rows = [
         (offers.names[row], int(counts[row]), int(offers.cores[row]), offers.memory_gib[row], int(offers.gpus[row]),
@@ -159,8 +159,6 @@ def _losers(matching: Matching, catalog: Catalog) -> pd.DataFrame:
 def _shortfall(matching: Matching, offers: Offers, row: int) -> str:
     shape = matching.needs.shapes
     if not suits(shape, offers, np.array([row]))[0, 0]:
-        if not shape.gpus[0]:
-            return "has an accelerator that the job does not use"
         return "its GPU is of a weaker class" if offers.gpus[row] else "has no GPU"
     lacks = {
         "too few cores": shape.cores[0] > offers.cores[row],

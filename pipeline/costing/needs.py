@@ -44,13 +44,18 @@ def default_memory_gib(jobs: Workload, config: Config) -> Array:
     return np.where(np.asarray(jobs.kinds["has_request"]), 0, hosts * config.workload.default_max_mem_gb)
 
 
+def _known_class(key: str, model: str) -> int:
+    rank = gpu_class(model)
+    if rank is None:
+        raise HpccostError(f"{key}: unknown model {model!r}. Name the nearest of {', '.join(GPU_CLASSES)}.")
+    return rank
+
+
 def find_needs(jobs: Workload, config: Config) -> Needs:
-    default_class = gpu_class(config.instances.default_gpu)
-    if default_class is None:
-        raise HpccostError(
-            f"instances.default_gpu: unknown model {config.instances.default_gpu!r}. "
-            f"Use one of {', '.join(GPU_CLASSES)}."
-        )
+    default_class = _known_class("instances.default_gpu", config.instances.default_gpu)
+    for name, rule in ({} if isinstance(config.site.gpus, str) else config.site.gpus).items():
+        if rule.model:
+            _known_class(f"site.gpus.{name}.model", rule.model)
     gpus = jobs.count("num_gpus")
     codes, models = jobs.labels("gpu_model")
     named = np.array([-1 if (rank := gpu_class(model)) is None else rank for model in models])[codes]

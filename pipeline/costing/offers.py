@@ -78,7 +78,7 @@ class Offers:
 
 
 @lru_cache
-def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+def any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
     """Matches type names. A bare family, such as c7a, stands for all its sizes."""
     globs = [glob for pattern in patterns for glob in (pattern.lower(), f"{pattern.lower()}.*")]
     return re.compile("|".join(map(translate, globs)) or "(?!)")
@@ -88,9 +88,9 @@ def exclusion(name: str, arch: str, config: Config) -> str | None:
     """Why the config rules a type out."""
     if arch not in config.instances.arch:
         return f"{arch} is not in instances.arch"
-    if not _any_of(config.instances.allow).match(name):
+    if not any_of(config.instances.allow).match(name):
         return "not in instances.allow"
-    return "in instances.deny" if _any_of(config.instances.deny).match(name) else None
+    return "in instances.deny" if any_of(config.instances.deny).match(name) else None
 
 
 def allowed_offers(catalog: Catalog, config: Config) -> Offers:
@@ -107,8 +107,8 @@ def allowed_offers(catalog: Catalog, config: Config) -> Offers:
     def numbers(column: str) -> Array:
         return np.asarray(table[column].to_numpy(), float)
 
-    # A family named outright beats a pattern.
-    speeds = sorted(config.instances.speed.items(), key=lambda entry: "*" in entry[0])
+    # The most specific key wins.
+    speeds = sorted(config.instances.speed.items(), key=lambda entry: -len(entry[0].replace("*", "")))
     plan = f"sp_{config.savings_plans.term_years}y_{config.savings_plans.payment}"
     gpus = np.nan_to_num(numbers("gpus"))
     classes = (gpu_class(model) for model in table["gpu_model"].to_pylist())
@@ -123,7 +123,7 @@ def allowed_offers(catalog: Catalog, config: Config) -> Offers:
         gpu_class=np.array([UNKNOWN_GPU if rank is None else rank for rank in classes]),
         accelerated=(gpus > 0) | [is_accelerated(name) for name in names],
         efa=np.asarray(table["efa"].fill_null(False)),
-        speed=np.array([next((v for k, v in speeds if _any_of((k,)).match(n)), 1.0) for n in names], float),
+        speed=np.array([next((v for k, v in speeds if any_of((k,)).match(n)), 1.0) for n in names], float),
         on_demand=numbers("on_demand"),
         spot=numbers("spot"),
         instance_rate=numbers(f"instance_{plan}"),

@@ -15,9 +15,11 @@ from pipeline.costing.result import Bill, Hybrid, OnPremCost
 from pipeline.costing.study import Study
 from pipeline.settings.model import OnPrem
 
+_MAX_UNPRICED_SHARE = 0.05
+
 
 def compare_with_own(
-    study: Study, bill: Bill, hourly_cores: Array, priced_core_hours: float
+    study: Study, bill: Bill, hourly_cores: Array, core_hours: float, unpriced_core_hours: float
 ) -> OnPremCost | None:
     """`hourly_cores` is the mean of busy cores in each hour of the period."""
     if (own := study.config.on_prem) is None:
@@ -28,9 +30,11 @@ def compare_with_own(
     utilization = measured if own.utilization is None else own.utilization
     available_core_hours = own.cores * HOURS_PER_YEAR
     used_core_hours = available_core_hours * utilization
+    priced_core_hours = core_hours - unpriced_core_hours
+    incomplete = unpriced_core_hours > _MAX_UNPRICED_SHARE * core_hours
     cloud_rate = bill.cost / priced_core_hours if priced_core_hours else None
-    # With a filter, the bill is for part of the work and the cluster's cost for all of it.
-    cloud_yearly = None if study.selection.narrowed else bill.yearly
+    # With a filter or much unpriced, the bill is for part of the work and the cluster's cost for all of it.
+    cloud_yearly = None if study.selection.narrowed or incomplete else bill.yearly
     all_cloud = not owned_cores(study.config)
     return OnPremCost(
         lines=lines,
@@ -47,9 +51,9 @@ def compare_with_own(
         else None,
         cloud_minus_on_prem_yearly=None if cloud_yearly is None else cloud_yearly - annual,
         cloud_minus_avoidable_yearly=None if cloud_yearly is None else cloud_yearly - (annual - sunk),
-        caveats=tuple(_caveats(study, own, measured)),
+        caveats=tuple(_caveats(study, own, measured, incomplete)),
         hybrid=_hybrid(study, own, bill.yearly, hourly_cores)
-        if bill.yearly and annual and all_cloud
+        if bill.yearly and annual and all_cloud and not incomplete
         else None,
     )
 
@@ -65,7 +69,7 @@ def _measured_utilization(study: Study, own: OnPrem) -> float:
     return core_seconds / HOUR / (own.cores * period.hours)
 
 
-def _caveats(study: Study, own: OnPrem, measured: float) -> Iterator[str]:
+def _caveats(study: Study, own: OnPrem, measured: float, incomplete: bool) -> Iterator[str]:
     cloud = study.config.cloud
     sides = {
         "Storage": (own.includes_storage, cloud.fsx_lustre.gib is not None or cloud.s3.gib is not None),
@@ -84,6 +88,8 @@ def _caveats(study: Study, own: OnPrem, measured: float) -> Iterator[str]:
             "A queue or project filter leaves part of the work out of the cloud bill, but on_prem is the whole "
             "cluster. Compare the costs per core-hour, not the totals."
         )
+    if incomplete:
+        yield "Too much of the work is unpriced to compare the totals. Compare the costs per core-hour."
     if measured > 1:
         yield (
             f"The log holds {measured:.0%} of the core-hours that on_prem.cores can give. "

@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.costing.arrays import Array, batches, distinct_rows
 from pipeline.costing.fit import contenders, shares
 from pipeline.costing.matching import Matching
-from pipeline.costing.routing import own_spot_offer, share_costs
+from pipeline.costing.routing import share_costs
 
 MAX_POOLS = 12
 _CLASSES = 200  # the dearest groups of like shapes stand for the workload
@@ -23,7 +23,7 @@ class PoolModel:
         offers, fit = matching.offers, matching.fit
         routes, self._running = _classes(matching, route)
         shape, on_spot = routes // 2, routes % 2 == 1
-        own = np.where(on_spot, own_spot_offer(matching)[shape], fit.offer[shape])
+        own = np.where(on_spot, fit.spot_offer[shape], fit.offer[shape])
         self._alone = offers.work_price[own] * fit.count[shape] * self._running.mean(axis=1)
 
         on_sale = np.concatenate(

@@ -35,7 +35,7 @@ def plan_routes(matching: Matching, listed: Sequence[int], caps: Sequence[int]) 
     """Each route's home is the listed pool where its share costs least, or else its own per-job type."""
     offers, shapes, fit = matching.offers, matching.needs.shapes, matching.fit
     pools, limits = np.array(listed, int), np.array(caps, float)
-    home = np.column_stack([fit.offer, own_spot_offer(matching)])
+    home = np.column_stack([fit.offer, fit.spot_offer])
     lenders = np.zeros(len(shapes), np.int64)
     for rows in batches(len(shapes) if len(pools) else 0, 4096):
         share = shares(shapes[rows], offers, pools % len(offers), fit.may_split[rows])
@@ -70,15 +70,6 @@ def plan_routes(matching: Matching, listed: Sequence[int], caps: Sequence[int]) 
     return Routes(
         pool_offers, pool_caps, demands, lenders & ~(1 << demands[:, HOME, POOL].clip(0, 62).astype(np.int64))
     )
-
-
-def own_spot_offer(matching: Matching) -> Array:
-    """By shape: the per-job offer of a job that may use Spot, which is on demand where that is cheaper."""
-    fit, offers = matching.fit, matching.offers
-    cheaper = offers.is_spot(fit.spot_offer) & (
-        offers.work_price[fit.spot_offer] <= offers.work_price[fit.offer]
-    )
-    return np.where(cheaper, fit.spot_offer, fit.offer)
 
 
 def pool_sizes(matching: Matching, pool_offers: Array) -> Array:

@@ -36,9 +36,6 @@ class PlanUsage:
             self, on_demand=self.on_demand[:, which].copy(), hour_shares=self.hour_shares[which].copy()
         )
 
-    def scaled(self, factor: float | Array) -> "PlanUsage":
-        return replace(self, on_demand=self.on_demand * factor)
-
     def merged(self, tolerance: float) -> "PlanUsage":
         """Join a family's rows whose ratios are within `tolerance`, as rounding of published rates leaves them.
 

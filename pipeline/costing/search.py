@@ -23,10 +23,11 @@ from pipeline.costing.result import Plan
 from pipeline.costing.selection import Selection
 from pipeline.costing.shared import arrival_seconds, job_routes, listed_pools
 from pipeline.costing.study import Study, study
+from pipeline.errors import HpccostError
 from pipeline.jobs.ledger import Ledger
 from pipeline.progress import Progress
 from pipeline.settings import Config, override
-from pipeline.settings.model import Pool
+from pipeline.settings.model import Commitments, Placement, Pool
 
 # ParallelCluster counts idle time in minutes.
 IDLE_SECONDS = (60, 180, 600, 1800)
@@ -35,6 +36,7 @@ _REPLAY_STEPS = 30_000_000
 _REPLAYS = (8, 120)
 _BATCH = 4
 _PATIENCE = 4  # batches without a gain
+_REPLACED = "The config fixes commitments, but the plan sizes its own, as if you held none yet."
 _GAIN = 0.0005  # a change must save this share
 
 
@@ -101,6 +103,22 @@ class _Search:
             best, pools = found, _pools_of(found.matching)
         return self._tune_idle(best)
 
+    def alternative(
+        self, config: Config, changes: dict[str, Any], per_job: Placement | None
+    ) -> _Trial | None:
+        """The best plan under other settings, if they can run the workload."""
+        try:
+            matching = self.rematch(
+                config, changes if _has_caps(config) else changes | {"placement.pools": "auto"}
+            )
+            if matching is None:
+                return None
+            shared = self.tune(self.first_shared(matching))
+        except HpccostError:  # a capped pool's type is not sold there
+            return None
+        alone = [replace(matching, config=replace(matching.config, placement=per_job))] if per_job else []
+        return self.cheapest(alone, shared)
+
     def _tune_idle(self, best: _Trial) -> _Trial:
         others = (s for s in IDLE_SECONDS if s != best.matching.config.placement.effective_idle_seconds)
         return self.cheapest([_placed(best.matching, idle_seconds=seconds) for seconds in others], best)
@@ -149,6 +167,7 @@ def find_plan(
     config: Config,
     progress: Progress,
 ) -> Plan:
+    replaced = isinstance(config.savings_plans.commitments, Commitments)
     if config.savings_plans.commitments != "none":
         config = override(config, {"savings_plans.commitments": "optimal"})
     # Caps and owned nodes are facts about the site, and only a replay can respect them.
@@ -168,24 +187,20 @@ def find_plan(
     first = search.first_shared(replace(start.matching, config=config))
     tuned = search.tune(first)
     if must_share or tuned.cost < best.cost:
+        sharing = "Share instances between jobs"
+        if config.placement.owned:
+            sharing = "Fill your own nodes first (their cost is not here), and share instances"
         if first.cost < best.cost and tuned is not first:
-            steps += [("Share instances between jobs", first.cost), ("Tune pools and idle time", tuned.cost)]
+            steps += [(sharing, first.cost), ("Tune pools and idle time", tuned.cost)]
         else:
-            steps.append(("Share instances between jobs", tuned.cost))
+            steps.append((sharing, tuned.cost))
         best = tuned
 
     for label, changes in _opt_ins(config):
-        pools = {} if _has_caps(config) else {"placement.pools": "auto"}
-        if matching := search.rematch(best.matching.config, changes | pools):
-            options = [search.tune(search.first_shared(matching))]
-            if not must_share:
-                options.append(
-                    search.cheapest([replace(matching, config=replace(matching.config, placement=plain))])
-                )
-            found = min(options, key=lambda trial: trial.cost)
-            if found.cost < best.cost * (1 - _GAIN):
-                best = found
-                steps.append((label, best.cost))
+        found = search.alternative(best.matching.config, changes, None if must_share else plain)
+        if found and found.cost < best.cost * (1 - _GAIN):
+            best = found
+            steps.append((label, best.cost))
 
     chosen = best.matching.config
     final = study(selection, prices(chosen), chosen)
@@ -196,9 +211,10 @@ def find_plan(
         final = study(selection, prices(chosen), chosen)
     cost = final.headline.cost
     bound = None if must_share else _bound(search, start, final, config)
+    report = build_report(final, ledger, progress)
     return Plan(
         config=chosen,
-        report=build_report(final, ledger, progress),
+        report=replace(report, warnings=(_REPLACED,) * replaced + report.warnings),
         steps=_step_table([*steps[:-1], (steps[-1][0], cost)], final),
         lower_bound=bound,
         lower_bound_yearly=None if bound is None else final.period.yearly(bound),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.costing.arrays import Array
+from pipeline.costing.arrays import Array, batches
 from pipeline.costing.period import Period, Span, choose_period
 from pipeline.costing.workload import Workload
 from pipeline.errors import HpccostError
@@ -16,6 +16,8 @@ from pipeline.jobs.site_facts import assume_gpus, clusters_with_gpus
 from pipeline.settings import Config
 from pipeline.settings.window import epoch_seconds, excluded_seconds, utc_text, window_seconds
 
+MINOR_CLUSTER_SHARE = 0.01  # of core-hours
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -23,15 +25,19 @@ class Selection:
     period: Period
     everything: Workload  # before the window and the filters
     narrowed: bool  # whether a queue or project filter dropped any job
-    clusters: int
+    coverages: list[Span]  # of the clusters that set the period
+    minor_clusters: int  # too small to set it
 
 
-def with_site_gpus(jobs: Workload, config: Config) -> Workload:
+def with_site_facts(jobs: Workload, ledger: Ledger | None, config: Config) -> Workload:
+    """This config's GPUs and default memory, in place of those that the table was parsed with."""
+    if ledger and config.workload.default_max_mem_gb:
+        jobs = replace(jobs, mem_gib=jobs.mem_gib * np.asarray(jobs.kinds["has_request"])[jobs.kind])
     return replace(jobs, kinds=assume_gpus(jobs.kinds, config.site, clusters_with_gpus(jobs.kinds)))
 
 
 def select(workload: Workload, ledger: Ledger | None, config: Config) -> Selection:
-    workload = with_site_gpus(workload, config)
+    workload = with_site_facts(workload, ledger, config)
     start, end = window = _window(ledger, config)
     in_window = (workload.start < end) & ((workload.finish > start) | (workload.start >= start))
     if not in_window.any():
@@ -47,13 +53,14 @@ def select(workload: Workload, ledger: Ledger | None, config: Config) -> Selecti
                 names = ", ".join(map(repr, sorted(workload.labels(column)[1])[:20]))
                 raise HpccostError(f"No job passes the {column}s filter. The table's {column}s: {names}.")
     chosen = wanted[workload.kind]
-    coverages = _coverages(workload)
+    coverages, minor_clusters = _coverages(workload)
     return Selection(
         workload.where(chosen & in_window),
         choose_period(coverages, window, excluded_seconds(config)),
         workload,
         narrowed=bool((in_window & ~chosen).any()),
-        clusters=len(coverages),
+        coverages=coverages,
+        minor_clusters=minor_clusters,
     )
 
 
@@ -85,11 +92,18 @@ def _window(ledger: Ledger | None, config: Config) -> Span:
     return low, high
 
 
-def _coverages(jobs: Workload) -> list[Span]:
-    """Each cluster's first and last finish."""
+def _coverages(jobs: Workload) -> tuple[list[Span], int]:
+    """Each cluster's first and last finish, and how many clusters were too small to count.
+
+    A few jobs on a test cluster would otherwise cut a year's log down to their own days.
+    """
     codes, names = jobs.labels("cluster")
-    cluster = codes[jobs.kind]
     first, last = np.full(len(names), 2**32 - 1, np.uint32), np.zeros(len(names), np.uint32)
-    np.minimum.at(first, cluster, jobs.finish)
-    np.maximum.at(last, cluster, jobs.finish)
-    return list(zip(first.tolist(), last.tolist(), strict=True))
+    work, cores = np.zeros(len(names)), jobs.count("num_cores").astype(float)
+    for rows in batches(len(jobs)):
+        cluster = codes.take(jobs.kind[rows])
+        np.minimum.at(first, cluster, jobs.finish[rows])
+        np.maximum.at(last, cluster, jobs.finish[rows])
+        np.add.at(work, cluster, cores.take(jobs.kind[rows]) * jobs.run_seconds[rows])
+    counts = work >= min(MINOR_CLUSTER_SHARE * work.sum(), work.max())
+    return list(zip(first[counts].tolist(), last[counts].tolist(), strict=True)), int((~counts).sum())

@@ -14,6 +14,8 @@ from pipeline.costing.replay import HOME, OWNED, POOL, WHOLE, Replay, replay
 from pipeline.costing.routing import MAX_POOL_INSTANCES, Routes, plan_routes, pool_sizes
 from pipeline.errors import HpccostError
 
+MAX_BACKLOG_SHARE = 0.02
+
 
 @dataclass(frozen=True)
 class SharedFleet:
@@ -41,8 +43,23 @@ class SharedFleet:
 def job_routes(matching: Matching, *, use_spot: bool) -> Array:
     route = matching.needs.shape * np.int32(2)
     if use_spot:
-        route += matching.may_use_spot
+        for rows in batches(len(route)):
+            route[rows] += _worth_spot(matching, rows)
     return route
+
+
+def _worth_spot(matching: Matching, rows: slice) -> Array:
+    """Whether jobs may use Spot and, if they run to their limit, would save by it despite restarts."""
+    offers, fit, jobs = matching.offers, matching.fit, matching.jobs
+    worth = matching.may_use_spot[rows].copy()
+    shape = matching.needs.shape[rows][worth]
+    expected = np.where(matching.judged_by_run_time[rows], jobs.run_seconds[rows], jobs.limit_seconds[rows])[
+        worth
+    ]
+    spot, rate = fit.spot_offer[shape], matching.config.spot.interruptions_per_hour
+    on_spot = offers.price[spot] * interrupted_seconds((expected + 1.0) / offers.offer_speed[spot], rate)
+    worth[worth] = on_spot <= offers.work_price[fit.offer[shape]] * (expected + 1.0)
+    return np.asarray(worth)
 
 
 def arrival_seconds(matching: Matching) -> Array:
@@ -114,4 +131,22 @@ def replay_fleet(matching: Matching, period: Period, *, use_spot: bool) -> Share
         order, arrival, route, home_seconds, jobs.run_seconds, jobs.limit_seconds,
         routes.demands, routes.lenders, pools, period.clock[0],
     )  # fmt: skip
+    if min(caps.values(), default=MAX_POOL_INSTANCES) < MAX_POOL_INSTANCES:
+        _check_backlog(matching, period, arrival, result)
     return SharedFleet(matching, routes, route, result)
+
+
+def _check_backlog(matching: Matching, period: Period, arrival: Array, result: Replay) -> None:
+    """Work that queues past the end of the period leaves the bill, which would pass for a saving."""
+    due = done = 0.0
+    for rows in batches(len(arrival)):
+        cores = matching.needs.shapes.cores[matching.needs.shape[rows]] * (result.placed[rows] >= 0)
+        start, run_seconds = arrival[rows].astype(float), matching.jobs.run_seconds[rows]
+        late = start + (result.waited[rows] - matching.config.placement.boot_seconds).clip(0)
+        due += (cores * period.seconds_between(start, start + run_seconds)).sum()
+        done += (cores * period.seconds_between(late, late + run_seconds)).sum()
+    if done < due * (1 - MAX_BACKLOG_SHARE):
+        raise HpccostError(
+            f"The pools' caps cannot keep up: {1 - done / due:.0%} of the period's work would still be queued at "
+            "its end, so no cost would be for this workload. Raise max_instances in placement.pools."
+        )

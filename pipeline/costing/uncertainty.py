@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from pipeline.costing.arrays import batches, ratio
-from pipeline.costing.bill import cloud_bill
+from pipeline.costing.bill import cloud_bill, owned_cores
 from pipeline.costing.commitments import NO_COMMITMENTS, best_commitments
 from pipeline.costing.matching import Matching, match
 from pipeline.costing.offers import allowed_offers
-from pipeline.costing.pricing import Priced, price_headline
+from pipeline.costing.pricing import Priced, build_fleet, measure, price_headline
 from pipeline.costing.result import Backtest, Bill, Range
 from pipeline.costing.savings_plans import apply_plans, utilization
 from pipeline.costing.study import Study
@@ -20,8 +20,16 @@ from pipeline.errors import HpccostError
 from pipeline.settings import override
 from pipeline.settings.model import Commitments
 
-# The factor, the change, and a call that gives the whole bill for the period, or None if it cannot apply.
-Case = tuple[str, str, Callable[[], float | None]]
+# The factor, the change, and a call that gives the whole bill for the period.
+Case = tuple[str, str, Callable[[], float]]
+
+
+def run_case(case: Case) -> tuple[str, str, float | None]:
+    factor, change, cost = case
+    try:
+        return factor, change, cost()
+    except HpccostError:  # the change leaves no type at all, or overloads a capped pool
+        return factor, change, None
 
 
 def range_cases(study: Study) -> Iterator[Case]:
@@ -35,8 +43,12 @@ def range_cases(study: Study) -> Iterator[Case]:
         return _bill(study, replace(base, offers=replace(offers, **{trait: getattr(offers, trait) * factor})))
 
     def demand(factor: float) -> float:
-        held = Priced(study.headline.usage.scaled(factor), study.headline.commitments)
-        return cloud_bill(held, study.catalog, config).cost
+        usage = study.headline.usage.scaled(factor)
+        if owned_cores(config):  # the owned nodes stay as they are, so the burst changes by far more
+            longer = replace(base.jobs, run_seconds=np.rint(base.jobs.run_seconds * factor).astype(np.uint32))
+            fleet = build_fleet(replace(base, jobs=longer), study.selection.period, use_spot=True)
+            usage = measure(fleet, offers, study.period)
+        return cloud_bill(Priced(usage, study.headline.commitments), study.catalog, config).cost
 
     for sign, slower, lower in ((-1, "slower", "lower"), (1, "faster", "higher")):
         if swing.speed:
@@ -65,7 +77,7 @@ def range_cases(study: Study) -> Iterator[Case]:
         partial(_refitted, study, {"instances.memory_reserved": reserve}),
     )
     if any(offers.offer_names[offer].startswith("hpc") for offer in study.headline.usage.used):
-        yield "hpc capacity", "none available", partial(_refitted, study, _without_hpc(study))
+        yield "hpc capacity", "none, known before buying", partial(_refitted, study, _without_hpc(study))
 
 
 def _without_hpc(study: Study) -> dict[str, object]:
@@ -80,12 +92,9 @@ def _without_hpc(study: Study) -> dict[str, object]:
     return changes
 
 
-def _refitted(study: Study, changes: dict[str, object]) -> float | None:
+def _refitted(study: Study, changes: dict[str, object]) -> float:
     config, base = override(study.config, changes), study.matching
-    try:
-        matching = match(base.jobs, allowed_offers(study.catalog, config), config, base.needs)
-    except HpccostError:  # the change leaves no type at all
-        return None
+    matching = match(base.jobs, allowed_offers(study.catalog, config), config, base.needs)
     # Jobs that no longer fit keep their cost, or a harsher case would look cheaper.
     lost, lost_cost = (matching.fit.count == 0) & (base.fit.count > 0), 0.0
     for rows in batches(len(base.jobs) if lost.any() else 0):

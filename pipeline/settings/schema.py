@@ -48,6 +48,8 @@ def tidy(value: Any, node: Node) -> Any:
         return {}  # a section whose lines are all commented out
     if kind == "array" and not isinstance(value, dict):
         items = value if isinstance(value, list) else [] if value is None else [value]
+        if node["items"].get("type") == "array" and items and not isinstance(items[0], list):
+            items = [items]  # one pair
         return [tidy(item, node["items"]) for item in items]
     if kind == "string" and type(value) is int:
         return str(value)  # a queue or project that is named by a number

@@ -4,6 +4,8 @@ import itertools
 import math
 from dataclasses import dataclass, field
 
+import pandas as pd
+
 from tests.costing import oracle
 from tests.costing.support import TYPES, seconds
 
@@ -65,14 +67,20 @@ class Simulator:
         if not fit:
             return None
         cheap = oracle.spot_type(job, self.config)
+        if cheap and job["time_limit_seconds"]:  # Spot must pay even if the job runs to its limit
+            to_limit = job | {
+                "finish_time": job["start_time"] + pd.Timedelta(seconds=job["time_limit_seconds"])
+            }
+        else:
+            to_limit = job | {"finish_time": job["finish_time"] + pd.Timedelta(seconds=1)}
+        on_demand = fit[0]["on_demand"] * oracle.running_seconds(to_limit, fit[0], self.config, False)
+        if cheap and cheap["spot"] * oracle.running_seconds(to_limit, cheap, self.config, True) > on_demand:
+            cheap = None
         counts = {kind["instance_type"]: count for kind, count in oracle.candidates(job, self.config)}
 
         def holds(pool):
             count = counts.get(pool.kind["instance_type"])
             return count and count <= pool.cap and (not pool.spot or (cheap and count == 1))
-
-        def work_price(kind, market):
-            return kind[market] / oracle.speed(kind, self.config)
 
         def cost(pool):
             return (
@@ -83,7 +91,7 @@ class Simulator:
 
         if usable := [pool for pool in self.listed if holds(pool)]:
             return min(usable, key=cost)
-        spot = bool(cheap) and work_price(cheap, "spot") <= work_price(fit[0], "on_demand")
+        spot = bool(cheap)
         own = next(pool for pool in self.pools if (pool.kind, pool.spot) == (cheap if spot else fit[0], spot))
         return own if holds(own) else None
 

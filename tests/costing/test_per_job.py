@@ -132,10 +132,10 @@ def test_a_type_that_is_not_sold_is_not_free(tmp_path):
 @pytest.mark.parametrize(
     ("models", "name"),
     [
-        (["K40c", "tesla_k80", "P100l", "rtx2080ti", "T4"], "T4"),
+        (["K40c", "tesla_k80", "P100l", "rtx2080ti", "GeForceGTX1080Ti", "T4"], "T4"),
         (["A10G", "l4", "Tesla V100-SXM2-32GB", "v100l", "rtx_3090", "RTX A5000"], "A10G"),
         (["L40S", "a40", "rtx_a6000", "RTX 6000 Ada"], "L40S"),
-        (["a100_3g.20gb", "nvidia_a100-sxm4-80gb", "v100,a100"], "A100"),
+        (["a100_3g.20gb", "nvidia_a100-sxm4-80gb", "v100,a100", "gpua100"], "A100"),
         (["H100", "h100_nvl"], "H100"),
         (["tesla", "gpu", None], None),
     ],
@@ -156,3 +156,24 @@ def test_quota_groups_match_the_longest_prefix():
     ]
     groups = ["HPC", "Standard", "Inf", "Standard", "DL", "High Memory", "X"]
     assert [quota_group(name).partition(" (")[0] for name in names] == groups
+
+
+@pytest.mark.parametrize("speed", [{"*": 1, "c7*": 2}, {"c7*": 2, "*": 1}, {"c7a": 1, "c7a.large": 2}])
+def test_the_most_specific_speed_wins(tmp_path, speed):
+    assert priced(tmp_path, job(), instances__speed=speed).compute_cost["on_demand"] == pytest.approx(0.05)
+
+
+def test_settings_that_match_nothing_are_pointed_out_or_refused(tmp_path):
+    report = priced(tmp_path, job(), instances__speed={"c7": 2}, instances__deny=["hpc"], spot__queues=["x"])
+    assert sum("changes nothing" in warning for warning in report.warnings) == 3
+    with pytest.raises(pipeline.HpccostError, match="unknown model 'ampere'"):
+        priced(tmp_path, job(), site__gpus={"g": {"model": "ampere"}})
+
+
+def test_stage_two_can_lower_the_default_memory(tmp_path):
+    log = tmp_path / "sacct.txt"
+    log.write_text("JobID|Submit|Start|End|NCPUS|NNodes|ReqMem\n1|1772409600|1772409600|1772413200|1|1|\n")
+    parsed = pipeline.parse(log, config=configure(tmp_path, {"workload.default_max_mem_gb": 30}))
+    for default_gb, instance_type in ((0, "r7i.xlarge"), (4, "c7a.large")):
+        config = configure(tmp_path, {"workload.default_max_mem_gb": default_gb})
+        assert pipeline.report(parsed, config=config).job_costs["instance_type"][0] == instance_type

@@ -68,7 +68,7 @@ def test_a_silence_is_pointed_out_and_can_be_excluded(tmp_path):
     report = priced(tmp_path, jobs)
     [(start, end)] = report.period.silences
     assert (start, end) == pytest.approx((START + 3 * DAY, START + 5 * DAY), abs=HOUR)
-    report = priced(tmp_path, jobs, {"workload.exclude": [["2026-03-05", "2026-03-07"]]})
+    report = priced(tmp_path, jobs, {"workload.exclude": ["2026-03-05", "2026-03-07"]})
     assert (report.period.hours, len(report.hourly), report.period.silences) == (288, 288, ())
     assert report.purchases["savings_plans"].yearly == pytest.approx(8760 * 0.04)
 
@@ -105,3 +105,8 @@ def test_jobs_missing_from_the_end_of_a_log_are_pointed_out(tmp_path, state, set
     # 24 core-hours lie before the period, against 240 in it.
     report = priced(tmp_path, [*steady(10, state=state), job(-23 * HOUR, 23 * HOUR + 1)], settings)
     assert any("about 10% too low" in warning for warning in report.warnings) == warned
+
+
+def test_a_few_jobs_on_a_test_cluster_do_not_cut_the_period(tmp_path):
+    report = priced(tmp_path, [*steady(20, cluster="big"), job(DAY, cluster="test"), job(2 * DAY)])
+    assert (report.period.hours, report.compute_cost["on_demand"]) == (480, pytest.approx(48.2))

@@ -126,3 +126,25 @@ def test_a_per_job_report_shows_what_sharing_would_cost(tmp_path):
     first, second = (pipeline.report(jobs, config=configure(tmp_path, SHARED)) for _ in range(2))
     assert aside.cost == first.headline.cost
     pd.testing.assert_frame_equal(first.job_costs, second.job_costs, check_exact=True)
+
+
+def test_caps_that_push_work_out_of_the_period_are_refused(tmp_path):
+    with pytest.raises(pipeline.HpccostError, match="cannot keep up: 50%"):
+        replayed(tmp_path, steady(10, cores=2) * 2, pools("c7a.large", cap=1))
+
+
+def test_long_runs_stay_off_spot_where_restarts_cost_more(tmp_path):
+    settings = {"spot": {"queues": ["q"], "interruptions_per_hour": 0.05}, "placement.idle_seconds": 0}
+    report = replayed(tmp_path, [job(run=3 * DAY, queue="q")], settings)
+    assert report.compute_cost["spot"] == pytest.approx(7.2)
+
+
+def test_more_demand_falls_wholly_on_the_burst(tmp_path):
+    # Ten steady jobs on nine owned nodes: a fifth more work triples the burst.
+    settings = {"placement.owned": {"nodes": 9, "cores": 2, "memory_gib": 8}, "placement.idle_seconds": 0}
+    settings |= {"sensitivity.enabled": True, "savings_plans.commitments": "none"} | pools("c7a.large")
+    jobs = [job(start, 10 * HOUR, cores=2) for start in range(-20 * HOUR, 10 * DAY, HOUR)]
+    report = replayed(tmp_path, jobs, settings)
+    cases = report.range.cases.set_index(["factor", "case"])["change_share"]
+    assert cases["Demand", "20% higher"] == pytest.approx(2, abs=0.1)
+    assert any("only for the work that bursts" in warning for warning in report.warnings)

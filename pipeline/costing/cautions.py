@@ -1,0 +1,117 @@
+"""What could make a report's figures mislead. No sentence names a user, queue, project or cluster."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pipeline.costing.arrays import batches, ratio
+from pipeline.costing.bill import owned_cores
+from pipeline.costing.cluster import can_replay_aside
+from pipeline.costing.offers import any_of
+from pipeline.costing.period import HOURS_PER_YEAR, MIN_SETTLED_HOURS, Period
+from pipeline.costing.result import JobCounts
+from pipeline.costing.selection import MINOR_CLUSTER_SHARE
+from pipeline.costing.study import Study, core_hours
+from pipeline.jobs.ledger import Ledger
+from pipeline.settings.model import Commitments
+
+
+def cautions(study: Study, counts: JobCounts, ledger: Ledger | None) -> Iterator[str]:
+    if counts.unpriced:
+        yield (
+            f"{counts.unpriced:,} of {counts.total:,} jobs ({counts.unpriced_core_hour_share:.1%} of core-hours) "
+            "could not be priced and are in no total."
+        )
+    yield from _about_the_period(study)
+    if ledger and ledger.invalid:
+        yield f"{ledger.invalid:,} records of the logs were invalid and are in no total."
+    if ledger and ledger.jobs != len(study.selection.everything):
+        yield (
+            f"The ledger counts {ledger.jobs:,} jobs but the table holds {len(study.selection.everything):,}, "
+            "so the table was changed after it was parsed."
+        )
+    yield from _about_commitments(study)
+    yield from _about_settings(study)
+
+
+def _about_the_period(study: Study) -> Iterator[str]:
+    selection, asked = study.selection, study.config.workload
+    firsts, lasts = zip(*selection.coverages, strict=True)
+    if not study.period.representative:
+        shared = f" that its {len(firsts)} clusters share" if len(firsts) > 1 else ""
+        cut = (
+            " within the window" if np.isfinite([selection.period.start, selection.period.end]).any() else ""
+        )
+        cut += " outside the excluded ranges" if asked.exclude else ""
+        yield f"The log covers under seven days{shared}{cut}: too little for a yearly figure or to size commitments."
+    elif (share := ratio(min(lasts) - max(firsts), max(lasts) - min(firsts))) < 0.8:
+        yield f"The clusters' logs overlap for {share:.0%} of their time, and the period is only that overlap."
+    if selection.minor_clusters:
+        yield (
+            f"Clusters with under {MINOR_CLUSTER_SHARE:.0%} of the work ({selection.minor_clusters} here) are priced "
+            "but do not set the period. If one's log is much shorter than the rest, its cost is understated."
+        )
+    if (unfinished := _unfinished_share(study)) >= 0.02:
+        yield (
+            "The log holds only finished jobs, so those still running at its end are missing. Going by the jobs "
+            f"that were running at its start, the figures are about {unfinished:.0%} too low. "
+            "A longer log, or an --endtime one time limit before its end, avoids that."
+        )
+
+
+def _unfinished_share(study: Study) -> float:
+    """The period's end lacks about as much work as jobs of the log did the same distance before its start."""
+    matching, period, jobs = study.matching, study.period, study.selection.everything
+    if not period.representative or "RUNNING" in jobs.labels("state")[1]:
+        return 0
+    logged_after_seconds = max(float(jobs.finish.max()) - period.end, 0)
+    before, inside = (
+        sum(core_hours(matching, span, rows).sum() for rows in batches(len(matching.jobs)))
+        for span in (Period(0, period.start - logged_after_seconds), period)
+    )
+    return float(ratio(before, inside))
+
+
+def _about_commitments(study: Study) -> Iterator[str]:
+    period, asked, plans = study.period, study.config.savings_plans.commitments, study.headline.usage.plans
+    if asked == "none":
+        return
+    if period.representative and period.provisional:
+        yield (
+            f"Commitments are provisional: they rest on {period.hours / 24:.0f} days. "
+            f"Check them on {MIN_SETTLED_HOURS // 24} days or more before you buy."
+        )
+    no_rates = np.isnan(plans.instance_ratio) & np.isnan(plans.compute_ratio)
+    dollars = plans.on_demand.sum(axis=1)
+    if dollars[no_rates].sum() > 0.05 * dollars.sum():
+        yield "Some types in use have no Savings Plan rate for this term in the prices, so they stay on demand."
+    if isinstance(asked, Commitments):
+        if unused := sorted(
+            name for name, held in asked.instance.items() if held and name not in plans.families
+        ):
+            yield f"No job runs on demand on {', '.join(unused)}, so the commitment to it is paid for nothing."
+        if on_hpc := sum(held for name, held in asked.instance.items() if name.startswith("hpc")):
+            yield (
+                f"${on_hpc * HOURS_PER_YEAR:,.0f} a year is committed to hpc families. A plan reserves no capacity: "
+                "if AWS has none, that is owed on top of other instances. Ask AWS before you buy."
+            )
+
+
+def _about_settings(study: Study) -> Iterator[str]:
+    config, placement = study.config, study.config.placement
+    names = study.catalog.table["instance_type"].to_pylist()
+    for key, patterns in (
+        ("instances.speed", config.instances.speed),
+        ("instances.deny", [pattern for pattern in config.instances.deny if pattern != "*.metal*"]),
+    ):
+        if idle := [pattern for pattern in patterns if not any(map(any_of((pattern,)).match, names))]:
+            yield f"{key}: {', '.join(idle)} matches no type in {config.region}, so it changes nothing."
+    if config.spot.queues and not study.matching.in_spot_queue.any():
+        yield "spot.queues matches the whole name of no queue, so it changes nothing."
+    if owned_cores(config) and config.on_prem is None:
+        yield "The bill is only for the work that bursts. Add on_prem to count the cost of the owned nodes."
+    if placement.mode == "per_job":
+        if placement.owned or placement.pools != "auto" or placement.arrival != "start":
+            yield "Pools, owned nodes and arrival times count only with placement.mode: shared."
+        if not can_replay_aside(study):
+            yield "These jobs span too many instances for a quick look at sharing. Set placement.mode: shared."
