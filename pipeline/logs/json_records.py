@@ -19,6 +19,7 @@ _CACHED_BYTES = 2**18  # scanned at a time, so that the scratch arrays stay in t
 _BETWEEN = b" \t\r\n\0,"
 # What closes one document and may open the next, where exports were joined.
 _ENVELOPE = re.compile(rb"[\]}]\s*(?:[,}\]]|$)")
+_IN_EVERY_JOB = re.compile(rb'"(?:job_id|job_state|job_number)"')
 _WRAPPED = {"set": pa.bool_(), "infinite": pa.bool_()}
 
 
@@ -46,7 +47,9 @@ def find_objects(block: Block, start: Array, opening: Array | None = None) -> Re
 
 
 def _is_junk(text: bytes) -> bool:
-    return not _ENVELOPE.match(text) and any(line.strip()[:1] not in b"#" for line in text.splitlines())
+    if _ENVELOPE.match(text):
+        return bool(_IN_EVERY_JOB.search(text))
+    return any(line.strip()[:1] not in b"#" for line in text.splitlines())
 
 
 def _ends(text: bytes | bytearray, opening: Array, bound: Array) -> tuple[Array, Array]:

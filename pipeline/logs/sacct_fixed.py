@@ -22,6 +22,7 @@ _EXACT = """
     alloccpus reqcpus nnodes allocnodes reqnodes ntasks reqmem maxrss tresusageintot totalcpu usercpu systemcpu
     nodelist constraints allocgres reqgres exitcode alloctres reqtres
 """.split()  # noqa: SIM905
+_SAMPLED_ROWS = 200
 _CUT_NOTE = Note(
     "",
     "The fixed-width export cuts off the allocation, so other columns were used; requests can be smaller.",
@@ -134,7 +135,8 @@ def _shows_gpus(tres: Text) -> Array:
 
 def _check(logged: Fields, fields: Fields, cut: dict[str, Array], site: Site) -> None:
     """Refuse an export in which a run's price depends on a value that is cut off."""
-    starts = logged["start"].take(np.flatnonzero(logged["start"].starts_with(b"0123456789"))[:20])
+    starts = logged["start"].take(np.arange(min(len(logged), _SAMPLED_ROWS)))
+    starts = starts.take(starts.matches(r"\d"))
     if len(starts) and "start" not in cut and not starts.matches(_FULL_TIME).any():
         raise slurm.refusal("has times that are relative or lack the year first or the seconds")
     if not cut:

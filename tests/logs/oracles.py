@@ -103,7 +103,7 @@ def sacct_runs(rows):
         if placed and "." not in job and "[" not in job and (elapsed or row.get("AllocNodes") != "0"):
             hosts = 2 if "[01-02]" in row.get("NodeList", "") else 1  # each gives a core, whatever was asked
             cores = row.get("AllocCPUS") or max(int(re.search(r"cpu=(\d+)", row["ReqTRES"])[1]), hosts)
-            runs[job, row.get("Submit"), row["Start"]] = int(cores) * elapsed
+            runs[job, row["Start"], cores, elapsed] = int(cores) * elapsed
     return runs
 
 

@@ -12,10 +12,10 @@ from tests.conftest import SHARED
 from tests.logs import oracles
 
 LOGS = SHARED / "logs"
-SIMULATOR = oracles.headerless(JobID=1, Submit=6, Start=8, Elapsed=9, AllocNodes=14, AllocCPUS=15)
-XDMOD = oracles.headerless(JobID=0, Submit=10, Start=12, Elapsed=14, AllocNodes=17, AllocCPUS=18, NodeList=24)
-XDMOD_WITHOUT_QOS = oracles.headerless(JobID=0, Submit=9, Start=11, Elapsed=13, AllocCPUS=17, NodeList=24)
-TWELVE = oracles.headerless(JobID=2, ReqTRES=3, Submit=5, NodeList=6, Start=7, Elapsed=9)
+SIMULATOR = oracles.headerless(JobID=1, Start=8, Elapsed=9, AllocNodes=14, AllocCPUS=15)
+XDMOD = oracles.headerless(JobID=0, Start=12, Elapsed=14, AllocNodes=17, AllocCPUS=18, NodeList=24)
+XDMOD_WITHOUT_QOS = oracles.headerless(JobID=0, Start=11, Elapsed=13, AllocCPUS=17, NodeList=24)
+TWELVE = oracles.headerless(JobID=2, ReqTRES=3, NodeList=6, Start=7, Elapsed=9)
 
 
 def same_as(name, oracle):
@@ -121,6 +121,8 @@ def test_the_dumps_of_one_slurm_agree(parse, shared, name):
     wanted = wanted.loc[found.index]
     if "json" in name:  # 22.05 loses an ordinary exit code
         wanted.loc["13", "exit_status"] = None
+    # Among all columns, nothing says whether the "|" of job 30 is its Constraints' or its Comment's.
+    wanted.loc["30", "features"] = "intel,amd"
     for column in found.columns.drop(LIVE_DUMPS[name]):
         if found[column].notna().any():
             margin = {"cpu_seconds": 1, "used_mem_gb": 0.01, **dict.fromkeys(MEMORY, 0.01)}.get(column, 0)

@@ -135,7 +135,7 @@ def test_a_forced_format_on_other_text_is_a_message(parse, form):
 
 def test_the_manual_has_every_format_and_the_commands_that_refusals_print():
     manual = (Path(__file__).parents[2] / "docs/exporting.md").read_text()
-    assert set(re.findall(r"^\| `([a-z-]+)` \|", manual, re.MULTILINE)) == set(FORMATS)
+    assert set(re.findall(r"^\| `([a-z-]+)` \|.*\|.*\|", manual, re.MULTILINE)) == set(FORMATS)
     for command in (
         slurm.EXPORT_COMMAND,
         qstat.EXPORT_COMMAND,
