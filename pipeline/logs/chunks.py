@@ -155,6 +155,8 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
     index["finished"] = ~_is_one_of(state, "RUNNING", "SUSPENDED")
     index["detail"] = np.array([name is not None for name in result.clusters])[codes]
     index["detail"] += sum(_filled(array) for name, array in arrays.items() if name in SCHEMA.names)
+    if runs.exact is not None:
+        index["detail"][runs.exact] += len(SCHEMA)
     result.notes, result.index = tuple(notes), index if kept.all() else index[kept]
     filled = {name: array for name, array in (arrays | extra).items() if array.null_count < len(array)}
     if kept.any():

@@ -118,7 +118,7 @@ class Intake:
             file.invalid, file.first_invalid = 1, stream.damage
             file.note = "The archive is damaged, and no record could be read from it."
         elif file.source.named:
-            known = f" in a known format ({', '.join(FORMATS)}); docs/formats.md says how to export one."
+            known = f" in a known format ({', '.join(FORMATS)}); docs/exporting.md says how to export one."
             raise HpccostError(f"{file.source.path} {file.refusal or problem + known}")
         else:
             file.note = "It " + re.split(r" \(['\"]|\. ", problem)[0].rstrip(".") + "."

@@ -20,7 +20,7 @@ INDEX = np.dtype(
         ("cluster", "u4"),  # 0 where nothing names it
         ("notes", "u4"),
         ("finished", "?"),
-        ("detail", "u1"),  # how many columns are filled
+        ("detail", "u1"),  # higher for a copy that says more
     ]
 )
 _CLOCK_SLACK_SECONDS = 3600  # a step's time can be read an hour away from its job's when clocks change

@@ -57,7 +57,7 @@ def runs(fields: Fields, options: Options) -> Runs:
 
     effective = fields["effectiveResReq"]
     request = effective.apply(parse_request, *_REQUEST_TYPES)
-    if (silent := np.isnan(request[0]) | np.isnan(request[3])).any():
+    if (silent := np.isnan(request[0])).any():
         _fill_in(request, fields["resReq"].only(silent).apply(parse_request, *_REQUEST_TYPES))
     amount, unit_bytes, memory_scope, gpus, gpu_scope, gpu_model = request
     scope = options.site.lsf.memory_scope

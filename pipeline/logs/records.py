@@ -129,4 +129,5 @@ class Runs:
     parts: Array = field(default_factory=lambda: np.empty(0, PART))
     family: Array | None = None  # what `parts` know their job by, if not the hash of its id
     host: Array | None = None  # the hash of a job's own host, where `parts` have hosts
+    exact: Array | None = None  # jobs whose whole allocation is logged; they win over other copies
     leftovers: Text | None = None  # records for `Reader.rejoin`

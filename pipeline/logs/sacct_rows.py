@@ -24,7 +24,7 @@ SHAPES = {
     **dict.fromkeys(("reqtres", "alloctres"), _TRES),
     "elapsedraw": r"\d+",
     "exitcode": r"(\d+:\d+)?",
-    "state": r"[A-Z_]+( by -?\d+)?\+?",
+    "state": r"((?-i:[A-Z_]{3,})|completed|failed|cancelled|timeout|running|pending)( by -?\d+)?\+?",
     "reqmem": r"([\d.]*[KMGTP]?[cn?]?)",
     "timelimit": rf"({_DURATION}|UNLIMITED|Partition_Limit)?",
 }

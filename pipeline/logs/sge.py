@@ -1,9 +1,5 @@
 """What the fields of Grid Engine's accounting records mean. They have the names of accounting(5)."""
 
-import functools
-import math
-import re
-from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -13,15 +9,11 @@ from pipeline.jobs.columns import RUSAGE_COUNTERS
 from pipeline.logs.hosts import Grants
 from pipeline.logs.joins import mix
 from pipeline.logs.records import PART, Fields, Note, Options, Runs
+from pipeline.logs.sge_category import read_requests
 from pipeline.logs.text import GIB, Array, Text, choose, first_known, positive
 from pipeline.settings.model import GridEngine
 
 _MIGRATED, _RESCHEDULED, _LIMIT_ENFORCED, _KILLED = 24, 25, 37, 100
-_SIZE = re.compile(r"(\d+\.?\d*|\.\d+)([kmgtKMGT]?)[bB]?")
-_UNIT_BYTES = {"": 1} | {unit: 1000**power for power, unit in enumerate("kmgt", 1)}
-_UNIT_BYTES |= {unit: 1024**power for power, unit in enumerate("KMGT", 1)}
-_DURATION = re.compile(r"(?:(\d*):(\d*):)?(\d*\.?\d*)", re.ASCII)
-_COUNT = re.compile(r"\d+\.?\d*")
 _PEAK_NOTE = Note(
     "", "The log has only the peak memory of a parallel job's largest process, which may be too low."
 )
@@ -62,9 +54,7 @@ def runs(fields: Fields, options: Options) -> Runs:
     (shared_memory,) = environment.apply(lambda name: (stays_on_one_host(name, settings),), bool)
     one_host = shared_memory | (slots == 1) | ~environment.present
     category = _named(fields["category"])
-    memory, gpus, limit, exclusive, gpu_model = category.apply(
-        request_parser(settings), float, float, float, bool, str
-    )
+    memory, gpus, limit, exclusive, gpu_model = read_requests(category, settings)
     # One code serves every enforced limit. A queue's limits are not logged, and time is the usual one.
     out_of_time = np.where(np.isnan(limit), failed == _LIMIT_ENFORCED, finish - start >= limit - 1)
     account = fields["account"]
@@ -146,64 +136,3 @@ def _named(text: Text) -> Text:
 
 def stays_on_one_host(environment: str, settings: GridEngine) -> bool:
     return any(fnmatchcase(environment.lower(), glob.lower()) for glob in settings.single_host_pes)
-
-
-_Request = tuple[float, float, float, bool, str | None]
-
-
-@functools.lru_cache(maxsize=4)
-def request_parser(settings: GridEngine) -> Callable[[str], _Request]:
-    memory_names, gpu_names, exclusive_names = (
-        [name.lower() for name in names]
-        for names in (settings.memory_resources, settings.gpu_resources, settings.exclusive_resources)
-    )
-
-    @functools.lru_cache(maxsize=2**14)
-    def parse(category: str) -> _Request:
-        """Bytes, GPUs, the time limit, whether the job is exclusive, and the GPU model."""
-        asked = _hard_resources(category)
-        sizes = (_size(asked[name]) for name in memory_names if name in asked)
-        gpus = next((_count(asked[name]) for name in gpu_names if name in asked), 0)
-        return (
-            next((size for size in sizes if size > 0), math.nan),
-            gpus,
-            _seconds(asked.get("h_rt") or asked.get("s_rt") or ""),
-            any(_count(asked[name]) > 0 for name in exclusive_names if name in asked),
-            asked.get("gpu_model") or asked.get("gpu_type") if gpus else None,
-        )
-
-    return parse
-
-
-def _hard_resources(category: str) -> dict[str, str]:
-    """The `-l` lists, without the wishes after `-soft`. The first mention of a resource counts."""
-    asked: dict[str, str] = {}
-    hard, words = True, iter(category.split())
-    for word in words:
-        if word == "-l" and hard:
-            for item in next(words, "").split(","):
-                name, _, value = item.partition("=")
-                asked.setdefault(name.lower(), value or "true")
-        elif word in ("-soft", "-hard", "-scope"):
-            hard = word != "-soft"
-    return asked
-
-
-def _size(text: str) -> float:
-    if found := _SIZE.fullmatch(text):
-        return float(found[1]) * _UNIT_BYTES[found[2]]
-    return math.nan if text.isalpha() else math.inf
-
-
-def _count(text: str) -> float:
-    """A number, also Univa's `2(names)`, or a boolean."""
-    found = _COUNT.match(text)
-    return float(found[0]) if found else float(text.lower() == "true")
-
-
-def _seconds(text: str) -> float:
-    found = _DURATION.fullmatch(text[:40])
-    if not found or found[3] == ".":
-        return math.nan
-    hours, minutes, seconds = (float(part or 0) for part in found.groups())
-    return hours * 3600 + minutes * 60 + seconds or math.nan

@@ -102,7 +102,9 @@ def runs(fields: Fields, options: Options) -> Runs:
             "ru_stime": fields["systemcpu"].seconds(),
         }
     notes = {clocks.zone_note(options.site.timezone): local, _REQUESTED_NOTE: requested_only}
-    return Runs(fields, columns, notes, parts=parts, family=family[~is_step])
+    return Runs(
+        fields, columns, notes, parts=parts, family=family[~is_step], exact=fields["alloctres"].present
+    )
 
 
 def _times(fields: Fields, elapsed: Array, timezone: str) -> tuple[dict[str, Array], Array]:

@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
-from pipeline.logs.sge import request_parser, stays_on_one_host
+from pipeline.logs.sge import stays_on_one_host
+from pipeline.logs.sge_category import request_parser
 from pipeline.scripts.request import (
     Directive,
     Option,

@@ -79,6 +79,8 @@ def test_an_export_without_submit_times_overlaps_one_with_them(parse):
 
 def test_of_two_copies_the_one_that_says_more_is_kept(parse):
     assert parse(sacct({}), sacct({}, {"JobID": "1.0", "MaxRSS": "2G"})).job["used_mem_gb"] == 2
+    asked, held = {"ReqTRES": "mem=1G", "Cluster": "a", "Timelimit": "05:00"}, {"AllocTRES": "cpu=1,mem=8G"}
+    assert parse(sacct(asked), sacct(held)).job["max_mem_gb"] == 8
 
 
 def test_gpus_are_assumed_only_for_clusters_that_record_none(parse):
