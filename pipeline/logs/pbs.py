@@ -27,7 +27,7 @@ KEYS = (
 )
 
 _WORD_BYTES = 8
-_SIZE = re.compile(r"(\d+\.?\d*)([kmgtp]?)([bw]?)", re.IGNORECASE | re.ASCII)
+_SIZE = re.compile(r"(\d+(?:\.\d*)?)([kmgtp]?)([bw]?)", re.IGNORECASE | re.ASCII)
 _SLOTS = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 _WALLTIME_SLACK_SECONDS = 300
 _WALLTIME_NOTE = Note(

@@ -14,7 +14,7 @@ from pipeline.logs.text import Array, Text
 _TIME = r"(\d{4}\D\d\d\D\d\d\D\d\d:\d\d:\d\d[^ ]{0,6}|\d{9,10}|Unknown|None)"
 _DURATION = r"([\d-]+:[\d:.]+|INVALID)"
 _COUNT = r"(\d[\d.]*[KM]?)?"
-_TRES = r"([\w/:.-]+=[^=,]*,?)*"
+_TRES = r"([\w/:.-]+=[^=,]*(,|$))*"
 # What the columns that have a fixed form look like.
 SHAPES = {
     **dict.fromkeys(("jobid", "jobidraw"), r"\d+([_+.][^ ]*)?"),

@@ -12,7 +12,7 @@ from pipeline.logs.cells import Cells
 from pipeline.logs.text import Array, Text
 from pipeline.settings.model import GridEngine
 
-_SIZE = re.compile(r"(\d+\.?\d*|\.\d+)([kmgtKMGT]?)[bB]?")
+_SIZE = re.compile(r"(\d+(?:\.\d*)?|\.\d+)([kmgtKMGT]?)[bB]?")
 _UNIT_BYTES = {"": 1} | {unit: 1000**power for power, unit in enumerate("kmgt", 1)}
 _UNIT_BYTES |= {unit: 1024**power for power, unit in enumerate("KMGT", 1)}
 _DURATION = re.compile(r"(?:(\d*):(\d*):)?(\d*\.?\d*)", re.ASCII)

@@ -149,8 +149,9 @@ def _tar():
         (_tar(), "tar archive"),
         (gzip.compress(lsf().encode())[:20], "damaged"),
         (lsf()[:90], "line 1: "),
+        ("a|b|1|" + "key=value" * 500 + " =" + "|x" * 8, "not an accounting log"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_nothing_readable_is_an_error_that_names_the_cause(parse, content, cause):
     with pytest.raises(HpccostError, match=cause):
