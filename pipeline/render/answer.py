@@ -107,7 +107,7 @@ def _buy_tile(report: Report) -> Tile:
         if not report.period.representative:
             return Tile("What to buy", "No commitment yet", f"The period is too short to size one.{spot}")
         chosen = report.config.savings_plans.commitments == "optimal"
-        reason = "None would pay for itself on this usage." if chosen else "The config asks for none."
+        reason = "No plan would pay for itself on this usage." if chosen else "The config asks for none."
         return Tile("What to buy", "No commitment", reason + spot)
     upfront = f" ({about(purchase.upfront)} due on purchase)" if purchase.upfront else ""
     return Tile(
@@ -142,7 +142,7 @@ def _silence_caution(report: Report) -> list[Caution]:
     listed = ", ".join(f"[{start}, {end}]" for start, end in [*report.config.workload.exclude, *ranges])
     which = "it" if len(longest) == len(silences) else f"the {len(longest)} longest stretches"
     advice = f"If that was an outage or a missing file, take {which} out with:"
-    return [Caution(f"{found} {advice}", f"--set 'workload.exclude=[{listed}]'")]
+    return [Caution(f"{found} {advice}", f"--set='workload.exclude=[{listed}]'")]
 
 
 def report_answer(report: Report) -> Answer:

@@ -1,6 +1,7 @@
 """The files of a report, a plan and a comparison, staged so that they appear together."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -74,10 +75,15 @@ def _write_figures(
 ) -> None:
     _write_text(outputs.stage(folder / "summary.json"), summary_json(report, plan))
     _write_frame(outputs.stage(folder / "hourly.csv"), report.hourly, report.synthetic)
-    write_workbook(outputs.stage(folder / "report.xlsx"), report, plan)
-    if job_level:
-        costs = report.job_cost_batches
-        _write_rows(outputs.stage(folder / "job_costs.csv"), costs.batches(), costs.schema, report.synthetic)
+    costs = report.job_cost_batches
+    # Both spend most of their time in Arrow and zlib, so each can have a core.
+    with ThreadPoolExecutor(1) as pool:
+        workbook = pool.submit(write_workbook, outputs.stage(folder / "report.xlsx"), report, plan)
+        if job_level:
+            _write_rows(
+                outputs.stage(folder / "job_costs.csv"), costs.batches(), costs.schema, report.synthetic
+            )
+        workbook.result()
 
 
 def _write_text(path: Path, text: str) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePath
+from zoneinfo import available_timezones
 
 import pandas as pd
 
@@ -16,6 +17,7 @@ from pipeline.settings.window import epoch_seconds, utc_text
 HIDDEN = "hidden"
 NAMED_BREAKDOWNS = ("queue", "project", "cluster", "user", "state")
 FAMILIAR_STATES = FAILED_STATES | RETRIED_STATES | {"COMPLETED", "CANCELLED", "RUNNING", "SUSPENDED"}
+_WORD = re.compile(r"[\w/+-]+")
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?(?:Z| UTC)?)?")
 
 
@@ -62,11 +64,14 @@ def anonymized(report: Report) -> AnonymousReport:
     """The same figures with no name from the site, and with times counted from the period's start."""
     report = without_paths(report)
     origin, period, config = float(report.period.grid[0]), report.period, report.config
+    # Any zone, since the logs may have been parsed under another config.
+    zones = available_timezones() - {"UTC", "GB"}  # GB is a zone, but in these sentences a unit
 
     def relative(text: str | None) -> str | None:
         return text and relative_text(epoch_seconds(text, config.site.timezone, "date") - origin)
 
     def reword(text: str) -> str:
+        text = _WORD.sub(lambda word: "the site's zone" if word[0] in zones else word[0], text)
         text = text.replace(config.prices.catalog, "a price file") if config.prices.catalog else text
         return _DATE.sub(
             lambda date: date[0] if date[0] in report.prices.as_of else str(relative(date[0])), text

@@ -24,6 +24,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "ratio": {"num_format": "0.0000"},
     "share": {"num_format": "0.0%"},
     "change": {"num_format": "+0.0%;-0.0%;0%"},
+    "date": {"num_format": "yyyy-mm-dd"},
     "time": {"num_format": "yyyy-mm-dd hh:mm"},
     "title": {"bold": True, "font_size": 16},
     "heading": {"bold": True, "font_size": 12, "font_color": BLUE},

@@ -23,14 +23,17 @@ def _cell(row: int, column: int = LIVE) -> str:
     return str(xl_rowcol_to_cell(row, column, row_abs=True, col_abs=True))
 
 
-def on_demand_formula(share_column: int, rows: int) -> str:
-    """What one hour leaves at on-demand prices, with `{row}` to fill in. Its usage follows its share."""
+def on_demand_formula(share_column: int, groups: int) -> str:
+    """What one hour leaves at on-demand prices, with `{row}` to fill in.
+
+    `share_column` holds how much of the hour is in the period, and the columns after it the usage by group.
+    """
     share = f"{xl_col_to_name(share_column)}{{row}}"
-    first, last = (xl_col_to_name(share_column + offset) for offset in (1, rows))
+    first, last = (xl_col_to_name(share_column + offset) for offset in (1, groups))
     usage = f"{first}{{row}}:{last}{{row}}+0"  # MMULT refuses empty cells
     excess = f"MMULT({usage},InstanceOrder)-{share}*InstanceReach"
     after_instance = f"IF({excess}<0,0,IF({excess}>{usage},{usage},{excess}))"
-    return f"=MAX(MMULT({after_instance},ComputeOrder)-{share}*ComputeCommitment*ComputeReach)"
+    return f"MAX(MMULT({after_instance},ComputeOrder)-{share}*ComputeCommitment*ComputeReach)"
 
 
 def _input(sheet: Sheet, label: str, value: float, kind: str, most: float) -> int:

@@ -1,8 +1,6 @@
 """`report.xlsx`: the report's tables with native charts, and the hourly usage behind a live bill."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
+import io
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -11,13 +9,15 @@ import numpy as np
 import xlsxwriter
 from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 
+from pipeline.costing.arrays import Array
 from pipeline.costing.period import HOUR
 from pipeline.costing.result import Plan, Report
 from pipeline.costing.savings_plans import PlanUsage
 from pipeline.render import tables, what_if
 from pipeline.render.answer import basis, report_answer, unpriced_notes
 from pipeline.render.blocks import Answer, Table
-from pipeline.render.charts import BLUE, ORANGE, SKY
+from pipeline.render.bulk_rows import BulkColumn, BulkRows, save_with_rows
+from pipeline.render.charts import BLUE, GREY
 from pipeline.render.plan import plan_answer, pools_table, steps_table
 from pipeline.render.privacy import AnonymousReport
 from pipeline.render.sheet import Book, Sheet
@@ -31,23 +31,11 @@ MAX_FILES = 1000
 EXCEL_DAY_OF_EPOCH = 25569
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Cells are many and hold no cycles; looking for cycles among them takes a third of the time."""
-    running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if running:
-            gc.enable()
-
-
-@_collector_paused()
 def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None:
     answer = plan_answer(plan) if plan else report_answer(report)
     usage = report.plan_usage.merged(RATIO_TOLERANCE) if report.period.representative else None
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
         # A fixed date, so that the same report gives the same bytes.
         workbook.set_properties({"title": answer.title, "created": datetime(2000, 1, 1)})
         book = Book(workbook, [SYNTHETIC] * report.synthetic + unpriced_notes(report))
@@ -56,7 +44,8 @@ def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None
         )
         model = Sheet(book, "What if", "Try other commitments, or a discount", [40, 20, 20, 20])
         rows = what_if.write_what_if(model, report, usage)
-        _hourly(book, report, usage)
+        hours = _hourly(book, report, usage)
+        _daily(book, report)
         _breakdowns(book, report)
         Sheet(
             book, "Rates", f"Rates in {report.prices.region}, {report.prices.as_of}", [22, *[13] * 9]
@@ -68,6 +57,7 @@ def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None
                 for key, row in rows.items()
             }
             what_if.write_plan_order(book, usage, report.headline.commitments or Commitments(0, {}), inputs)
+    save_with_rows(file, hours, path)
 
 
 def _bars(sheet: Sheet, rows: range, column: int, title: str, unit: str, at_column: int) -> None:
@@ -102,64 +92,81 @@ def _summary(book: Book, report: Report, answer: Answer, plan_tables: list[Table
         sheet.table(table)
 
 
-def _hourly(book: Book, report: Report, usage: PlanUsage | None) -> None:
-    period, hourly, relative = report.period, report.hourly, isinstance(report, AnonymousReport)
-    columns = {
-        "Hour of the period" if relative else "Hour (UTC)": (
-            period.kept if relative else period.grid[period.kept] / (24 * HOUR) + EXCEL_DAY_OF_EPOCH,
-            "count" if relative else "time",
-        ),
-        "Cores in use": (hourly["cores"].round(2), "number"),
-        "All on demand": (hourly["on_demand_cost"].round(4), "money"),
-        "As reported": (hourly["spot_and_savings_plans_cost"].round(4), "money"),
+def _days(report: Report) -> Array:
+    """When each hour starts, in days as spreadsheets count them, or from day 1 where dates are hidden."""
+    origin = 1 if isinstance(report, AnonymousReport) else EXCEL_DAY_OF_EPOCH
+    return np.asarray(report.period.grid[report.period.kept] / (24 * HOUR) + origin)
+
+
+def _hourly(book: Book, report: Report, usage: PlanUsage | None) -> BulkRows:
+    hourly, money, number = report.hourly, book.style("money"), book.style("number")
+
+    def figures(name: str) -> Array:
+        return np.asarray(hourly[name].round(6))
+
+    if isinstance(report, AnonymousReport):
+        columns = {"Hour of the period": BulkColumn(report.period.kept, book.style("count"))}
+    else:
+        columns = {"Hour (UTC)": BulkColumn(_days(report), book.style("time"))}
+    columns |= {
+        "Cores in use": BulkColumn(figures("cores"), number),
+        "Instances running": BulkColumn(figures("instances"), number),
+        "All on demand": BulkColumn(figures("on_demand_cost"), money),
+        "As reported": BulkColumn(figures("spot_and_savings_plans_cost"), money),
     }
-    groups = usage.families if usage else ()
-    live = len(columns)
-    sheet = Sheet(book, "Hourly", "Usage and instance cost, hour by hour", [17, *[13] * (live + 1)])
-    if groups:
+    sheet = Sheet(book, "Hourly", "Usage and instance cost, hour by hour", [17, *[13] * 6])
+    labelled, live = list(columns.items()), len(columns)
+    if usage and usage.families:
         sheet.paragraph(
             "The columns named after families hold the usage that Savings Plans may cover, in dollars at "
             "on-demand prices. “Left on demand” is what the commitments on the What if sheet do not cover.",
             "soft",
         )
+        formula = what_if.on_demand_formula(live + 1, len(usage.families))
+        dollars = usage.on_demand.round(6)
+        dollars[dollars == 0] = np.nan
+        labelled += [
+            ("Left on demand", BulkColumn(hourly["on_demand_part"].to_numpy(), money, formula)),
+            ("Share of the hour", BulkColumn(usage.hour_shares, book.style("share"))),
+            *((family, BulkColumn(row, money)) for family, row in zip(usage.families, dollars, strict=True)),
+        ]
     sheet.row += 1
-    sheet.head(*columns, *(["Left on demand", "Share of the hour", *groups] if groups else []))
-    rows, cells = range(sheet.row, sheet.row + len(hourly)), sheet.cells
-    cells.freeze_panes(rows[0], 1)
-    for column, (values, kind) in enumerate(columns.values()):
-        style = book.style(kind)
-        for row, value in zip(rows, values.tolist(), strict=True):
-            cells.write_number(row, column, value, style)
+    sheet.head(*(label for label, _ in labelled))
+    for index, (_, column) in enumerate(labelled):
+        sheet.cells.set_column(index, index, 13 if index else 17, column.style)
+    rows = range(sheet.row, sheet.row + len(hourly))
+    sheet.cells.freeze_panes(rows[0], 1)
     if usage:
         book.workbook.define_name("OnDemandByHour", f"=Hourly!{xl_range_abs(rows[0], live, rows[-1], live)}")
-    if usage and groups:
-        formula, money = what_if.on_demand_formula(live + 1, len(groups)), book.style("money")
-        for row, left, share in zip(
-            rows, hourly["on_demand_part"].tolist(), usage.hour_shares.tolist(), strict=True
-        ):
-            cells.write_array_formula(row, live, row, live, formula.format(row=row + 1), money, left)
-            cells.write_number(row, live + 1, share)
-        dollars = usage.on_demand.round(6)
-        group, hour = np.nonzero(dollars)  # empty hours take no cell
-        for row, column, value in zip(
-            (hour + rows[0]).tolist(), (group + live + 2).tolist(), dollars[group, hour].tolist(), strict=True
-        ):
-            cells.write_number(row, column, value, money)
+    return BulkRows(sheet.cells.index, rows, [column for _, column in labelled])
+
+
+def _daily(book: Book, report: Report) -> None:
+    """Few enough points for a chart."""
+    relative = isinstance(report, AnonymousReport)
+    ways = {"on_demand_cost": ("All on demand", GREY), "spot_and_savings_plans_cost": ("As reported", BLUE)}
+    days = report.hourly[list(ways)].groupby(np.floor(_days(report))).sum().reset_index(names="day")
+    sheet = Sheet(book, "Daily", "Instance cost, day by day", [17, 17, 17])
+    sheet.row += 1
+    sheet.head("Day of the period" if relative else "Day (UTC)", *(label for label, _ in ways.values()))
+    rows = range(sheet.row, sheet.row + len(days))
+    for index, (key, kind) in enumerate(
+        {"day": "count" if relative else "date", **dict.fromkeys(ways, "money")}.items()
+    ):
+        sheet.cells.write_column(rows[0], index, days[key].tolist(), book.style(kind))
     series = [
-        {"name": name, "values": sheet.series(rows, column), "line": {"color": colour, "width": 1}}
-        for column, name, colour in ((2, "All on demand", SKY), (3, "As reported", ORANGE))
-    ]
-    chart = book.chart("line", "Instance cost, hour by hour", "US dollars per hour", series)
-    tick = 24 * max(1, len(rows) // (24 * 8))
-    chart.set_x_axis(
         {
-            "name": "Hour of the period",
-            "name_font": {"bold": False},
-            "interval_unit": tick,
-            "interval_tick": tick,
+            "name": label,
+            "categories": sheet.series(rows, 0),
+            "values": sheet.series(rows, index),
+            "line": {"color": colour, "width": 1.5},
         }
-    )
-    book.workbook.get_worksheet_by_name("Summary").insert_chart(1, 4, chart, {"x_offset": 20})
+        for index, (label, colour) in enumerate(ways.values(), 1)
+    ]
+    if len(days) > 1:
+        chart = book.chart("line", "Instance cost, day by day", "US dollars a day", series)
+        chart.set_x_axis({"date_axis": not relative, "num_format": "0" if relative else "d mmm yy"})
+        book.workbook.get_worksheet_by_name("Summary").insert_chart(1, 4, chart, {"x_offset": 20})
 
 
 def _breakdowns(book: Book, report: Report) -> None:

@@ -1,0 +1,112 @@
+import subprocess
+import sys
+
+import pytest
+
+import pipeline
+from pipeline.jobs.ledger import Assumption, FileLedger, Ledger
+from pipeline.render import terminal, text
+from tests.costing.support import BARE, HOUR, configure, job, table
+from tests.render.support import HOSTILE, printed
+
+
+@pytest.mark.parametrize(
+    ("write", "value", "expected"),
+    [
+        (text.money, 1234567.8, "$1,234,568"),
+        (text.money, 12.345678, "$12.35"),
+        (text.money, 0.00041, "$0.00041"),
+        (text.money, -250, f"{text.MINUS}$250"),
+        (text.money, -1e-12, "$0"),
+        (text.about, 1234567.8, "$1.23 million"),
+        (text.about, 999_700, "$1 million"),
+        (text.about, 86_449, "$86,400"),
+        (text.share, 0.00001, "<0.1%"),
+        (text.share, 0.99999, ">99.9%"),
+        (text.share, 0.996, "99.6%"),
+        (text.share, 0.25, "25%"),
+        (text.change, -0.097, f"{text.MINUS}9.7%"),
+        (text.duration, 5400, "1.5 hours"),
+        (text.duration, 60, "1 minute"),
+    ],
+)
+def test_numbers_as_people_read_them(write, value, expected):
+    assert write(value) == expected
+
+
+def test_the_report_leads_with_the_answer_and_is_short(full):
+    report, _ = full
+    lines = printed(terminal.report_summary(report)).splitlines()
+    assert lines[0] == f"On AWS, this work would cost about ${report.bill.yearly / 1e6:.3g} million a year."
+    assert any(
+        line.startswith("On demand") and f"${report.compute_cost['on_demand']:,.0f}" in line for line in lines
+    )
+    assert len(lines) < 42
+    assert "…" not in "".join(lines)
+
+
+def test_names_are_neither_markup_nor_control_sequences(hostile, tmp_path):
+    files = tuple(FileLedger(name, None, note="not a log") for name in HOSTILE)
+    jobs = table(*(job(job_id=name) for name in HOSTILE))
+    runs = [run for name in HOSTILE for run in pipeline.explain(jobs, name, configure(tmp_path))]
+    for summary in (
+        terminal.comparison_summary(hostile[1]),
+        terminal.ledger_summary(Ledger(0, 0, 0, {}, files)),
+        terminal.explanation_summary(runs),
+    ):
+        shown = printed(summary, 200)
+        assert "\x1b" not in shown
+        assert all(name.replace("\x1b", r"\x1b") in shown for name in HOSTILE)
+
+
+def test_an_explanation_gives_the_choice_the_cost_and_the_losers(tmp_path):
+    jobs = table(job(run=2 * HOUR, cores=8, mem=10), job(num_gpus=999))
+    config = configure(tmp_path, BARE)
+    shown = printed(terminal.explanation_summary(pipeline.explain(jobs, "1", config)))
+    assert shown.startswith("Job 1 would cost $0.82 on demand.")
+    assert "8 cores, 10 GiB" in shown
+    assert "1 x c7a.2xlarge at $0.4100 an hour" in shown
+    assert "c7a.8xlarge" in shown.partition("What lost")[2]
+    assert printed(terminal.explanation_summary(pipeline.explain(jobs, "2", config))).startswith(
+        "Job 2 cannot be"
+    )
+
+
+@pytest.mark.parametrize(
+    ("limit", "expected"),
+    [("#SBATCH --time=2:00:00\n", "would cost $0.82 on demand"), ("", "would cost $0.4100 an hour")],
+)
+def test_a_quote_is_for_the_time_limit_or_by_the_hour(limit, expected, tmp_path):
+    script = tmp_path / "job.sh"
+    script.write_text(f"#!/bin/sh\n#SBATCH --cpus-per-task=8 --mem=10G\n{limit}true\n")
+    assert expected in printed(terminal.quote_summary(pipeline.quote(script, configure(tmp_path, BARE))))
+
+
+def test_a_plan_shows_its_steps_its_bound_and_what_to_set_up(fortnight, tmp_path):
+    plan = pipeline.optimize(fortnight[:150], None, configure(tmp_path, {"sensitivity.enabled": False}))
+    shown = " ".join(printed(terminal.plan_summary(plan)).split())
+    assert all(step in shown for step in plan.steps["step"])
+    assert f"under ${float(f'{plan.lower_bound_yearly:.3g}'):,.0f} a year" in shown
+    assert plan.pools["instance_type"][0] in shown
+
+
+def test_the_ledger_accounts_for_every_record():
+    files = (
+        FileLedger("logs/a", "slurm", 10, 6, 1, {"step": 3}, sidecar="a.invalid_records.txt"),
+        *(FileLedger(f"notes/{number}", None, note="not a log") for number in range(20)),
+    )
+    ledger = Ledger(
+        10, 6, 1, {"step": 3}, files, (Assumption("site.timezone", "Times were read as UTC.", 6),)
+    )
+    shown = " ".join(printed(terminal.ledger_summary(ledger)).split())
+    assert shown.startswith("Read 6 jobs from 10 records in 1 file (slurm). 6 jobs 3 skipped: step 1 invalid")
+    assert "notes/7: not a log - and 12 more" in shown
+    assert "a.invalid_records.txt: 1 record" in shown
+    assert shown.endswith("Times were read as UTC. (6 jobs; site.timezone)")
+
+
+def test_printing_a_ledger_loads_nothing_heavy():
+    code = (
+        "import sys, pipeline.render.ledger; sys.exit(bool({'pandas', 'numpy', 'jinja2'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

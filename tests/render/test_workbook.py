@@ -1,0 +1,139 @@
+"""The workbook's stored values, and its formulas as LibreOffice recalculates them."""
+
+import random
+import subprocess
+import zipfile
+
+import openpyxl
+import pandas as pd
+import pytest
+
+import pipeline
+from pipeline.settings import override
+from tests.costing.support import BARE, HOUR, TYPES, configure, job, steady, table
+from tests.render.support import HOSTILE, summary
+
+COMPUTE, DISCOUNT = "Compute plan, any family", "Negotiated discount"
+
+
+def rows(book, sheet="What if"):
+    """The first row with each label."""
+    return {row[0].value: row for row in reversed(list(book[sheet].iter_rows()))}
+
+
+@pytest.fixture
+def recalculate(program, tmp_path):
+    """For each (workbook, changes to yellow cells), the bill by label. Saving drops every stored value."""
+
+    def run(cases):
+        paths = [tmp_path / f"case-{number}.xlsx" for number in range(len(cases))]
+        for path, (source, changes) in zip(paths, cases, strict=True):
+            book = openpyxl.load_workbook(source)
+            inputs = {row[0].value: row[2] for row in book["What if"].iter_rows() if row[2].fill.fill_type}
+            for label, value in changes.items():
+                inputs[label].value = value
+            book.save(path)
+        profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+        command = [
+            program("soffice"),
+            profile,
+            "--headless",
+            "--convert-to",
+            "xlsx",
+            "--outdir",
+            tmp_path / "out",
+        ]
+        subprocess.run([*command, *paths], check=True, capture_output=True, timeout=120)
+        return [rows(openpyxl.load_workbook(tmp_path / "out" / path.name, data_only=True)) for path in paths]
+
+    return run
+
+
+def changed(config, compute, instance, discount):
+    """One change, as cells of the workbook and as a config."""
+    cells = {f"EC2 Instance plan, {family} family": dollars for family, dollars in instance.items()}
+    settings = {
+        "savings_plans.commitments": {"compute": compute, "instance": instance},
+        "prices.discount": discount,
+    }
+    return cells | {COMPUTE: compute, DISCOUNT: discount}, override(
+        config, settings | {"sensitivity.enabled": False}
+    )
+
+
+def test_formulas_give_the_summary_and_follow_the_library(fortnight, full, recalculate, tmp_path):
+    # Discounts that differ within a family, plans that are not sold, and a window that cuts two hours.
+    rng = random.Random(1)
+    window = {"workload.starttime": "2026-03-03T00:20:00", "workload.endtime": "2026-03-14T05:45:00"}
+    config = configure(tmp_path, window | {"cloud.support": "business_plus", "cloud.s3.gib": 9000})
+    prices = tmp_path / "prices.csv"
+    frame = pd.read_csv(prices)
+    for column, unsold in (("instance_sp_3y_all_upfront", [1, 6]), ("compute_sp_3y_all_upfront", [4, 6])):
+        frame[column] = [
+            0 if n in unsold else t["on_demand"] * rng.uniform(0.3, 0.8) for n, t in enumerate(TYPES)
+        ]
+    frame.to_csv(prices, index=False)
+    uneven = pipeline.report(fortnight, tmp_path / "uneven", config)
+
+    cases, expected = [], []
+    for report, folder in (full, (uneven, tmp_path / "uneven")):
+        cases.append((folder / "report.xlsx", {}))
+        expected.append(summary(folder)["bill"])
+        for scale in (0, 2, 30):
+            instance = {family: scale * rng.random() for family in report.plan_usage.instance_order}
+            cells, other = changed(report.config, 5 * scale * rng.random(), instance, 0.15 if scale else 0)
+            cases.append((folder / "report.xlsx", cells))
+            bill = pipeline.report(fortnight, None, other).bill
+            expected.append(vars(bill) | {"lines": [vars(line) for line in bill.lines]})
+    for sheet, bill in zip(recalculate(cases), expected, strict=True):
+        for line in [*bill["lines"], bill | {"label": "Total"}]:
+            live = [cell.value for cell in sheet[line["label"]][2:4]]
+            figures = [line["cost"], line["yearly"]]
+            assert live == (
+                ["not included"] * 2 if line["cost"] is None else pytest.approx(figures, rel=1e-7)
+            )
+
+
+def test_small_workbooks_recalculate_to_sums_worked_by_hand(recalculate, tmp_path):
+    pipeline.report(table(*steady(10)), tmp_path / "steady", configure(tmp_path, BARE))
+    pipeline.report(table(job(run=2 * HOUR)), tmp_path / "short", configure(tmp_path, BARE))
+    pipeline.report(table(*steady(10)), tmp_path / "spot", configure(tmp_path, {"placement.boot_seconds": 0}))
+    one_family, short, all_spot = recalculate(
+        [
+            (tmp_path / "steady" / "report.xlsx", {"EC2 Instance plan, c7a family": 0.02, COMPUTE: 0.01}),
+            (tmp_path / "short" / "report.xlsx", {DISCOUNT: 0.25}),
+            (tmp_path / "spot" / "report.xlsx", {COMPUTE: 1}),
+        ]
+    )
+    # Of $0.10 an hour, $0.02 at 40% covers $0.05 and $0.01 at 50% covers $0.02.
+    assert one_family["Total"][2].value == pytest.approx(240 * (0.02 + 0.01 + 0.03))
+    assert short["Total"][2].value == pytest.approx(2 * 0.10 * 0.75)
+    assert COMPUTE not in short
+    assert all_spot["Instances"][2].value == pytest.approx(240)
+
+
+def test_values_are_stored_and_charts_are_native(full):
+    report, folder = full
+    book = openpyxl.load_workbook(folder / "report.xlsx", data_only=True)
+    assert book.sheetnames == [
+        "Summary",
+        "What if",
+        "Hourly",
+        "Daily",
+        "Breakdowns",
+        "Rates",
+        "Assumptions",
+        "Plan order",
+    ]
+    total = [cell.value for cell in rows(book)["Total"][1:4]]
+    assert total == pytest.approx([report.bill.cost, report.bill.cost, report.bill.yearly])
+    assert rows(book, "Summary")["On demand"][1].value == pytest.approx(report.compute_cost["on_demand"])
+    assert all("unpriced job" in sheet["A2"].value for sheet in book)
+    with zipfile.ZipFile(folder / "report.xlsx") as parts:
+        assert sum(name.startswith("xl/charts/chart") for name in parts.namelist()) == 3
+
+
+def test_names_stay_text(hostile):
+    cells = [row[0] for row in openpyxl.load_workbook(hostile[2] / "report.xlsx")["Breakdowns"].iter_rows()]
+    assert {name.replace("\x1b", r"\x1b") for name in HOSTILE} <= {str(cell.value).strip() for cell in cells}
+    assert all(cell.data_type != "f" and cell.hyperlink is None for cell in cells)
