@@ -63,7 +63,10 @@ def test_a_config_as_people_save_it(tmp_path, saved):
     assert load(tmp_path, saved) == load(tmp_path, CLEAN)
 
 
-@pytest.mark.parametrize("text", ["2026-03-01", "2026/3/1", "2026-03-01 00:00", "2026-02-28T23:00:00Z"])
+@pytest.mark.parametrize(
+    "text",
+    ["2026-03-01", "2026/3/1", "1 Mar 2026", "March 1, 2026", "2026-03-01 00:00", "2026-02-28T23:00:00Z"],
+)
 def test_date_spellings(tmp_path, text):
     config = load(tmp_path, f"site: {{timezone: Europe/Paris}}\nworkload:\n  starttime: {text}")
     assert window_seconds(config) == (1_772_319_600, None)

@@ -1,5 +1,6 @@
 """The dates in a config, as seconds since the epoch."""
 
+import contextlib
 import re
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
@@ -9,10 +10,13 @@ from pipeline.settings.model import Config
 
 
 def epoch_seconds(text: str, timezone: str, key: str) -> int:
-    """A year-first date or time, in `timezone` unless it carries its own."""
+    """A date or time with the year first or the month named, in `timezone` unless it carries its own."""
     padded = re.sub(
         r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)", lambda m: f"{m[1]}-{m[2]:0>2}-{m[3]:0>2}", text.strip()
     )
+    for form in ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"):  # a month's name leaves no doubt
+        with contextlib.suppress(ValueError):
+            padded = datetime.strptime(re.sub(r"[-, ]+", " ", padded), form).isoformat()
     try:
         moment = datetime.fromisoformat(padded.upper())
     except ValueError:
