@@ -2,12 +2,15 @@
 
 from datetime import UTC, datetime
 
+from pipeline.costing.bill import owned_cores
 from pipeline.costing.period import HOUR, MIN_REPRESENTATIVE_HOURS
 from pipeline.costing.result import Report
 from pipeline.render.blocks import Answer, Caution, Tile
 from pipeline.render.privacy import AnonymousReport, time_text
-from pipeline.render.text import about, count, counted, duration, money, share, words
+from pipeline.render.text import about, count, counted, duration, money, rate, share, words
 
+OWN = "Against your own cluster"
+MAX_UNPRICED_SHARE = 0.05  # above it, the bill cannot stand for the whole cluster
 MAX_SILENCES_LISTED = 12
 TOO_SHORT = (
     f"The logs cover less than {MIN_REPRESENTATIVE_HOURS // 24} days, "
@@ -76,28 +79,61 @@ def _detail(report: Report) -> str:
             f"This is for instances alone, {_means(report)}: storage, support and staff are not included."
         )
     else:
-        missing = f", but for {counted(others.count(None), 'line')} not yet sized" * (None in others)
+        missing = f", except for {counted(others.count(None), 'item')} not yet sized" * (None in others)
         parts.append(f"This is the whole bill {_means(report)}{missing}.")
     return " ".join(parts + unpriced_notes(report))
 
 
-def _on_prem_tile(report: Report) -> Tile:
-    label, own, yearly = "Against your own cluster", report.on_prem, report.bill.yearly
-    if yearly is None or (own and own.cloud_minus_on_prem_yearly is None):
-        cost = f"Your cluster costs {about(own.annual_cost)} a year. " if own else ""
-        return Tile(label, "No comparison yet", f"{cost}Comparing takes a yearly figure for the cloud.")
-    if own is None or own.cloud_minus_on_prem_yearly is None:
+def contender(report: Report) -> str:
+    """What the bill is for, when it is set against owning everything."""
+    return "the mix" if owned_cores(report.config) else "the cloud"
+
+
+def _break_even_tile(report: Report, yearly: float) -> Tile:
+    workload, jobs = report.config.workload, report.jobs
+    if owned_cores(report.config):
         return Tile(
-            label,
-            f"Break-even at {about(yearly)}",
-            "The cloud is cheaper if your cluster costs more than that a year. "
-            "Add on_prem to the config to compare.",
+            OWN, "No comparison yet", "Your own nodes are not in this bill. Add on_prem to the config."
         )
-    detail = f"Your cluster costs {about(own.annual_cost)} a year."
-    if own.sunk_per_year and own.cloud_minus_avoidable_yearly is not None:
+    filtered = jobs.filtered_out and (workload.queues or workload.projects)
+    if filtered or jobs.unpriced_core_hour_share > MAX_UNPRICED_SHARE:
+        detail = (
+            "This bill is for only part of the work. The cloud is cheaper if that part costs you more a year."
+        )
+    else:
+        detail = "The cloud is cheaper if your cluster costs more than that a year. Set on_prem to compare."
+    return Tile(OWN, f"Break-even at {about(yearly)}", detail)
+
+
+def _on_prem_tile(report: Report) -> Tile:
+    own, yearly = report.on_prem, report.bill.yearly
+    cost = f"Your cluster costs {about(own.annual_cost)} a year." if own else ""
+    if yearly is None:
+        return Tile(
+            OWN, "No comparison yet", f"{cost} Comparing takes a yearly figure for the cloud.".lstrip()
+        )
+    if own is None:
+        return _break_even_tile(report, yearly)
+    if own.cloud_minus_on_prem_yearly is None:
+        there, here = own.cloud_cost_per_core_hour, own.cost_per_used_core_hour
+        partial = "This bill is for only part of the work, so the totals do not compare."
+        if there is None or here is None:
+            return Tile(OWN, "No comparison", f"{cost} {partial}")
+        return Tile(OWN, f"{rate(there)} a core-hour", f"Yours cost {rate(here)}. {partial}")
+    if own.sunk_per_year and own.cloud_minus_avoidable_yearly is not None and not owned_cores(report.config):
         difference = more_or_less(own.cloud_minus_avoidable_yearly)
-        detail += f" Leaving out hardware already bought, the cloud costs {difference}."
-    return Tile(label, more_or_less(own.cloud_minus_on_prem_yearly), detail)
+        cost += f" Leaving out hardware already bought, the cloud costs {difference}."
+    return Tile(OWN, more_or_less(own.cloud_minus_on_prem_yearly), cost)
+
+
+def lead(report: Report, opening: str = "On AWS,") -> str:
+    """The headline up to its figure. With nodes of the site's own, the bill is not for all the work on AWS."""
+    if not owned_cores(report.config):
+        return f"{opening} this work would cost about"
+    if report.on_prem:
+        return "On your own nodes and AWS together, this work would cost about"
+    rest = share(1 - report.cluster.owned_core_hour_share) if report.cluster else "part"
+    return f"{opening} the {rest} of the work that your own nodes leave would cost about"
 
 
 def _buy_tile(report: Report) -> Tile:
@@ -150,11 +186,14 @@ def report_answer(report: Report) -> Answer:
     return Answer(
         title="Cloud cost report",
         scope=f"{period_text(report)} · {prices.region} prices of {prices.as_of}, in US dollars",
-        lead="On AWS, this work would cost about",
+        lead=lead(report),
         figure=about(main_figure(report.bill.cost, report.bill.yearly)),
         unit=basis(report),
         detail=_detail(report),
         tiles=(_on_prem_tile(report), _buy_tile(report), _priced_tile(report)),
-        cautions=[*map(Caution, report.warnings), *_silence_caution(report)],
+        cautions=[
+            *map(Caution, report.warnings + (report.on_prem.caveats if report.on_prem else ())),
+            *_silence_caution(report),
+        ],
         synthetic=report.synthetic,
     )

@@ -2,8 +2,6 @@
 
 import math
 
-import pandas as pd
-
 from pipeline.costing.result import Comparison
 from pipeline.render import charts
 from pipeline.render.blocks import Answer, Caution, Column, Row, Section, Table, Tile
@@ -103,7 +101,7 @@ def differences_table(comparison: Comparison) -> Table:
 
 def _bill_tables(comparison: Comparison) -> list[Table]:
     key, unit = _measure(comparison)
-    bills: pd.DataFrame = comparison.bills.dropna(how="all")
+    bills = comparison.bills.dropna(how="all")
     rows: list[Row] = [
         {"label": label} | {str(n): v for n, v in enumerate(line)} for label, line in bills.iterrows()
     ]

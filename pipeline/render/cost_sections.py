@@ -1,7 +1,6 @@
 """The sections about money: how to buy, what the bill holds, and how it compares with owning."""
 
-import pandas as pd
-
+from pipeline.costing.bill import owned_cores
 from pipeline.costing.period import HOUR, MIN_SETTLED_HOURS
 from pipeline.costing.result import Report
 from pipeline.render import charts, tables
@@ -9,13 +8,14 @@ from pipeline.render.answer import (
     TOO_SHORT,
     basis,
     committed,
+    contender,
     main_figure,
     more_or_less,
     terms,
     unpriced_notes,
 )
 from pipeline.render.blocks import Column, Section, Table
-from pipeline.render.text import about, count, counted, duration, money, number, rate, share
+from pipeline.render.text import about, count, counted, duration, money, number, rate, sentence, share
 
 CLUSTER_PARTS = {
     "busy": "Running jobs",
@@ -48,6 +48,8 @@ def ways_of_buying(report: Report) -> Section:
         "Spot": (part("spot_part"), charts.ORANGE),
     }
     chart = charts.bars("The instance bill by way of buying", list(ways), parts, part("cost"), basis(report))
+    if any(line.cost for line in report.bill.lines if line.key not in ("instances", "spot")):
+        explained += " These figures are for instances alone; the whole bill follows below."
     if report.config.placement.mode == "shared":
         explained += " In every way shown here, jobs share instances."
     absent = [] if report.period.representative or committed(report) else [TOO_SHORT]
@@ -146,7 +148,7 @@ def own_cluster(report: Report) -> Section | None:
         return None
     finding = f"Your own cluster costs {about(own.annual_cost)} a year"
     if (difference := own.cloud_minus_on_prem_yearly) is not None:
-        finding = f"The cloud costs {more_or_less(difference)} than owning"
+        finding = f"{sentence(contender(report))} costs {more_or_less(difference)} than owning"
     source = "as measured from the logs" if own.utilization_measured else "as the config states"
     use = f"The cluster is {share(own.utilization)} busy, {source}."
     if own.cost_per_used_core_hour is not None:
@@ -154,7 +156,7 @@ def own_cluster(report: Report) -> Section | None:
         use += (
             "."
             if own.cloud_cost_per_core_hour is None
-            else f", and {rate(own.cloud_cost_per_core_hour)} on AWS."
+            else f", and {rate(own.cloud_cost_per_core_hour)} in {contender(report)}."
         )
     if (even := own.break_even_utilization) is not None:
         use += (
@@ -163,7 +165,7 @@ def own_cluster(report: Report) -> Section | None:
             else " Owning would cost more even if it were always busy."
         )
     paragraphs = [use]
-    if own.sunk_per_year:
+    if own.sunk_per_year and not owned_cores(report.config):
         sunk = (
             f"Hardware that is already bought accounts for {about(own.sunk_per_year)} a year. "
             f"Until it is replaced, a move avoids only the other {about(own.avoidable_per_year)}"
@@ -237,14 +239,13 @@ def how_sure(report: Report) -> Section | None:
     spread = report.range
     if spread is None or spread.low == spread.high:
         return None
-    cases: pd.DataFrame = spread.cases
     low, high = main_figure(spread.low, spread.low_yearly), main_figure(spread.high, spread.high_yearly)
     return Section(
         "Range",
         f"The bill could be from {about(low)} to {about(high)} {basis(report)}",
         [
             "Each bar changes one assumption and keeps the rest; several could go wrong at once. "
-            f"The one to check first is “{cases['factor'].iloc[0]}”."
+            f"The one to check first is “{spread.cases['factor'].iloc[0]}”."
         ],
         charts.tornado(report, spread),
         [tables.range_table(report)],

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from pipeline.costing.result import Plan
 from pipeline.render import charts, tables
-from pipeline.render.answer import basis, committed, main_figure, report_answer, terms, unpriced_notes
+from pipeline.render.answer import basis, committed, lead, main_figure, report_answer, terms, unpriced_notes
 from pipeline.render.blocks import Answer, Column, Section, Table
 from pipeline.render.text import about, count, counted, duration, money, share
 
 
 def plan_answer(plan: Plan) -> Answer:
-    lead = "With the cheapest plan found, this work would cost about"
-    return replace(report_answer(plan.report), title="Cloud cost plan", lead=lead)
+    headline = lead(plan.report, "With the cheapest plan found,")
+    return replace(report_answer(plan.report), title="Cloud cost plan", lead=headline)
 
 
 def steps_table(plan: Plan) -> Table:

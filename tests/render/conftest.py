@@ -1,14 +1,18 @@
 import pytest
 
 import pipeline
-from tests.costing.support import DAY, configure, random_jobs, table
+from tests.costing.support import DAY, configure, job, random_jobs, table
 from tests.render.support import FULL_BILL, HOSTILE
 
 
 @pytest.fixture(scope="session")
 def fortnight():
     """Two weeks of every kind of job, a few of which fit no instance."""
-    return table(*random_jobs(6, 900, 14 * DAY))
+    jobs = random_jobs(6, 1100, 14 * DAY)
+    usual = [
+        row for row in jobs if row["max_mem_gb"] < 1000 and row["gpu_model"] != "H100" and row["num_gpus"] < 9
+    ]
+    return table(*usual, *[job(DAY, num_gpus=999)] * 2)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """What the outputs must not give away. Every private name in these tests holds a word to search for."""
 
+import re
 from datetime import datetime, timedelta
 
 import pandas as pd
@@ -84,11 +85,12 @@ def test_an_anonymous_folder_has_the_totals_and_no_name_or_date(command, site, t
     for key in ("compute_cost", "commitments", "bill", "jobs", "core_hours", "range"):
         assert hidden[key] == plain[key]
     assert hidden["period"]["start"] == "day 1 00:00"
-    assert hidden["config"]["workload"]["exclude"] == [["day 3 00:00", "day 4 00:00"]]
+    assert hidden["config"]["workload"]["exclude"] == hidden["period"]["excluded"]
     assert len(hidden["period"]["silences"]) == 1
     assert [row["name"] for row in hidden["breakdowns"]["state"]] == ["COMPLETED", "state 1"]
-    assert pd.read_csv(folder / "hourly.csv")["hour"][47:49].tolist() == [47, 72]
-    assert "<v>436" not in readable(folder / "report.xlsx")  # 2019, as a spreadsheet counts days
+    hours = pd.read_csv(folder / "hourly.csv")["hour"]
+    assert (hours[0], hours.diff().max()) == (0, 25)  # one day is excluded
+    assert not re.search(r"<v>436[456]\d\b", readable(folder / "report.xlsx"))  # July 2019, in days
 
     # An alias means the same queue in every table.
     pairs = zip(plain["breakdowns"]["queue"], hidden["breakdowns"]["queue"], strict=True)

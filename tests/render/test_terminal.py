@@ -6,7 +6,7 @@ import pytest
 import pipeline
 from pipeline.jobs.ledger import Assumption, FileLedger, Ledger
 from pipeline.render import terminal, text
-from tests.costing.support import BARE, HOUR, configure, job, table
+from tests.costing.support import BARE, HOUR, configure, job, steady, table
 from tests.render.support import HOSTILE, printed
 
 
@@ -37,12 +37,37 @@ def test_numbers_as_people_read_them(write, value, expected):
 def test_the_report_leads_with_the_answer_and_is_short(full):
     report, _ = full
     lines = printed(terminal.report_summary(report)).splitlines()
-    assert lines[0] == f"On AWS, this work would cost about ${report.bill.yearly / 1e6:.3g} million a year."
+    assert (
+        lines[0] == f"On AWS, this work would cost about ${float(f'{report.bill.yearly:.3g}'):,.0f} a year."
+    )
     assert any(
         line.startswith("On demand") and f"${report.compute_cost['on_demand']:,.0f}" in line for line in lines
     )
     assert len(lines) < 42
     assert "…" not in "".join(lines)
+
+
+OWNED = {"placement.mode": "shared", "placement.owned": {"nodes": 1, "cores": 1, "memory_gib": 4}}
+ON_PREM = {"on_prem": {"cores": 2, "purchase_price": 4380}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "said", "unsaid"),
+    [
+        ({}, "Break-even at $1,750. The cloud is cheaper if your cluster", "part of the work"),
+        (ON_PREM, "$876 a year more", "Break-even"),
+        ({"workload.queues": ["a"]}, "only part of the work", "if your cluster costs"),
+        (ON_PREM | {"workload.queues": ["a"]}, "$0.1000 a core-hour. Yours cost $0.0500", "a year more"),
+        (OWNED, "the 50% of the work that your own nodes leave", "Break-even"),
+        (OWNED | ON_PREM, "On your own nodes and AWS together", "On AWS"),
+    ],
+)
+def test_a_bill_for_part_of_the_work_is_not_set_against_the_whole_cluster(settings, said, unsaid, tmp_path):
+    config = configure(tmp_path, BARE | {"savings_plans.commitments": "none"} | settings)
+    report = pipeline.report(table(*steady(10, queue="a"), *steady(10, queue="b")), None, config)
+    shown = " ".join(printed(terminal.report_summary(report)).split())
+    assert said in shown
+    assert unsaid not in shown
 
 
 def test_names_are_neither_markup_nor_control_sequences(hostile, tmp_path):

@@ -44,7 +44,10 @@ def recalculate(program, tmp_path):
             tmp_path / "out",
         ]
         subprocess.run([*command, *paths], check=True, capture_output=True, timeout=120)
-        return [rows(openpyxl.load_workbook(tmp_path / "out" / path.name, data_only=True)) for path in paths]
+        return [
+            rows(openpyxl.load_workbook(tmp_path / "out" / path.name, read_only=True, data_only=True))
+            for path in paths
+        ]
 
     return run
 
