@@ -115,6 +115,7 @@ class Bench:
             "NUMBA_CACHE_DIR": str(self.data / "numba"),
             "HPCCOST_DATA_DIR": str(self.scratch / "prices"),  # the embedded prices, never refreshed ones
             "AWS_EC2_METADATA_DISABLED": "true",
+            "PYTHONDONTWRITEBYTECODE": "",  # an installed package has its bytecode
             "PYTHONPATH": str(_HERE.parent),
             **variables,
         }
