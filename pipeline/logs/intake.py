@@ -105,12 +105,12 @@ class Intake:
     def _reader(self, file: LogFile, stream: Stream) -> Reader | None:
         """The reader for a file; or None, with a note on why it is passed over."""
         head = Head(stream.head, self._site, forced=self._forced and file.source.named)
-        if next(head.lines(), None) is None and len(head.data) < HEAD_BYTES and not stream.damage:
-            file.note = "It is empty."
-            return None
         try:
             if reader := self._recognise(file, head):
                 return reader
+            if next(head.lines(), None) is None and len(head.data) < HEAD_BYTES and not stream.damage:
+                file.note = "It is empty."
+                return None
             problem = "is not an accounting log"
         except Unreadable as error:
             problem = file.refusal = str(error)
@@ -130,7 +130,7 @@ class Intake:
         for pattern, problem in _NOT_LOGS.items():
             if re.match(pattern, head.data[:4096]):
                 raise Unreadable(problem)
-        for name in self._candidates:
+        for name in self._candidates if next(head.lines(), None) else ():
             if reader := FORMATS[name].recognise(head):
                 file.format = name
                 self._candidates.sort(key=lambda other: other != name)  # the next file is likely the same

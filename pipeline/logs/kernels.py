@@ -23,6 +23,8 @@ TIMESTAMP_BYTES = len("2026-03-01T08:00:00")
 _AHEAD = 12  # rows; a column's values lie a record apart, so that each would be a cache miss
 _QUOTE, _APOSTROPHE, _PLUS, _MINUS, _DOT, _ZERO, _COLON, _EQUALS = b"\"'+-.0:="
 _BLANK, _LOWER_A, _LOWER_E, _LOWER_Z = b" aez"
+_JSON_MARKS = tuple(b'"\\{}[]')
+_BACKSLASH, _OPEN_BRACE = b"\\{"
 _LOWER = 32  # the bit that makes a letter lower case
 _ONE = uint64(1)
 
@@ -129,6 +131,32 @@ def blanks(data: Array, start: Array, end: Array, bounds: Array, first: Array, u
         found += _ONE
         unclosed[row] = quoted >> uint64(WIDTH - 1)
     first[len(start)] = found
+
+
+@kernel
+def json_ends(data: Array, start: Array, bound: Array, end: Array, deepest: Array) -> None:
+    """Where the JSON object at each `start` closes, if it does before its `bound`; and how deep it nests."""
+    for row in range(len(start)):
+        at, stop, depth, quoted, escaped = start[row], bound[row], 0, False, -1
+        while at < stop and not end[row]:
+            bits = uint64(0)
+            for mark in _JSON_MARKS:
+                bits |= _matches(data, at, stop, mark)
+            while bits and not end[row]:
+                found = at + _lowest_bit(bits)
+                bits &= bits - _ONE
+                byte = data[uint64(found)]
+                if found == escaped:
+                    continue
+                if byte == _QUOTE:
+                    quoted = not quoted
+                elif byte == _BACKSLASH:
+                    escaped = found + 1
+                elif not quoted:
+                    depth += 1 if byte | _LOWER == _OPEN_BRACE else -1  # that bit makes [ a { too
+                    deepest[row] = max(deepest[row], depth)
+                    end[row] = 0 if depth else found + 1
+            at += WIDTH
 
 
 @kernel

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pipeline.logs import slurm
 from pipeline.logs.formats import Block, Head, Reader, Unreadable, cut_before
 from pipeline.logs.records import Options, Records, Runs
-from pipeline.logs.sacct_rows import SHAPES, Layout, name_fields
+from pipeline.logs.sacct_rows import SHAPES, WRAPPING, Layout, name_fields
 
 _SIMULATOR = """
     state jobid reqcpus reqmem reqnodes constraints submit eligible start elapsed suspended end exitcode
@@ -26,7 +26,10 @@ _HEADERLESS = [  # with how many of the last columns may be missing
     (_TWELVE, 0),
 ]
 _HEADERLESS_DELIMITERS = (b"|", b"!", b"#", b";", b"\t")
-_HEADER = re.compile(rb"[A-Za-z]+([^A-Za-z0-9 _\"']{1,8})[A-Za-z]")
+_HEADER = re.compile(rb"""[ "]*[A-Za-z]+[" ]*([^A-Za-z0-9 _"']{1,8})[" ]*[A-Za-z]""")
+_ANY_ROW = re.compile(
+    rb"(?=(?:[^|]*\|){4})(?:.*\|)?(?:COMPLETED|FAILED|TIMEOUT|CANCELLED|RUNNING)(?: by \d+)?(?:\||$)"
+)
 _KNOWN = {*SHAPES, "jobname", "partition", "account", "user", "nodelist", "maxrss"}
 _FULL_TIME = re.compile(rb"\d{9,10}$|\d{4}\D\d\d\D\d\d\D\d\d:\d\d:\d\d")
 
@@ -35,11 +38,13 @@ def recognise(head: Head) -> Reader | None:
     for offset, line in head.lines():
         if layout := _header(line):
             _check(layout, [row for _, row in itertools.islice(head.lines(offset), 1, 21)])
-            return Sacct(layout, offset=offset)
+            return Sacct(layout, offset=head.data.find(b"\n", offset) + 1 or len(head.data))
         if layout := _headerless(line):
             return Sacct(layout, offset=head.find_records(_headerless) or 0)
-    if head.forced:
-        raise slurm.refusal("has neither sacct's header nor the columns of a known headerless export")
+    if head.forced or any(_ANY_ROW.match(line) for _, line in itertools.islice(head.lines(), 1)):
+        raise slurm.refusal(
+            "has neither sacct's header nor the columns and times of a known headerless export"
+        )
     return None
 
 
@@ -47,9 +52,11 @@ def recognise(head: Head) -> Reader | None:
 def _header(line: bytes) -> Layout | None:
     if not (found := _HEADER.match(line)):
         return None
-    names = tuple(name.strip().lower().decode(errors="replace") for name in line.split(found[1]))
+    cells = line.split(found[1])
+    names = tuple(cell.strip(WRAPPING).lower().decode(errors="replace") for cell in cells)
     known = len(_KNOWN.intersection(names))
-    return Layout(names, found[1]) if known >= 3 or (known == 2 and "jobid" in names) else None
+    layout = Layout(names, found[1], wrapped=any(cell != cell.strip(WRAPPING) for cell in cells))
+    return layout if known >= 3 or (known == 2 and "jobid" in names) else None
 
 
 def _headerless(line: bytes) -> Layout | None:
@@ -57,7 +64,7 @@ def _headerless(line: bytes) -> Layout | None:
         if line.count(delimiter) < 11:
             continue
         cells = line.split(delimiter)
-        for columns, optional in _HEADERLESS:
+        for columns, optional in sorted(_HEADERLESS, key=lambda each: len(each[0].split()) != len(cells)):
             names = tuple(columns.split())
             if len(cells) >= len(names) - optional and all(
                 re.fullmatch(SHAPES[name].encode(), cell, re.IGNORECASE)
@@ -79,7 +86,7 @@ def _check(layout: Layout, rows: list[bytes]) -> None:
         raise slurm.refusal("is sacct output separated by commas, which also occur inside its values")
     split = (row.split(layout.delimiter) for row in rows)
     starts = [cells[layout.names.index("start")] for cells in split if len(cells) == len(layout.names)]
-    starts = [start for start in starts if re.search(rb"\d", start)]
+    starts = [start.strip(WRAPPING) for start in starts if re.search(rb"\d", start)]
     if starts and not any(map(_FULL_TIME.match, starts)):
         example = starts[0][:30].decode(errors="replace")
         raise slurm.refusal(

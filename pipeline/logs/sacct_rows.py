@@ -30,6 +30,7 @@ SHAPES = {
 }
 _SCRIPT_TEXT = {"submitline", "comment", "admincomment", "systemcomment", "extra"}
 _FREE_TEXT = _SCRIPT_TEXT | {"jobname", "constraints", "workdir", "container", "stdin", "stdout", "stderr"}
+WRAPPING = b' "'
 _MOST_SURPLUS = 200  # delimiters inside one free-text column that is followed by another
 
 
@@ -38,10 +39,15 @@ class Layout:
     names: tuple[str, ...]
     delimiter: bytes
     optional: int = 0  # how many of the last columns a row may lack
+    wrapped: bool = False  # a spreadsheet or an editor has put quotes or blanks around the cells
 
     @property
     def fewest(self) -> int:
         return len(self.names) - self.optional
+
+    def cell(self, cells: Cells, index: Array | int, count: Array | int = 1) -> Text:
+        text = cells.cell(index, count)
+        return text.strip(WRAPPING) if self.wrapped else text
 
     def id_before_text(self) -> int | None:
         """The column of the job id, if no free text comes before it."""
@@ -51,7 +57,7 @@ class Layout:
     def is_whole(self, line: bytes) -> bool:
         """Whether a line is a row by itself, rather than a part of one."""
         cells, at = line.split(self.delimiter), self.id_before_text()
-        return len(cells) >= self.fewest and (at is None or cells[at][:1].isdigit())
+        return len(cells) >= self.fewest and (at is None or cells[at].strip(WRAPPING)[:1].isdigit())
 
     def zones(self) -> list[range]:
         """Stretches that begin and end with free text and hold no column of a fixed form."""
@@ -84,13 +90,13 @@ def name_fields(block: Block, layout: Layout) -> Fields:
 
     def column(index: int, rows: Array) -> Text:
         if shifts is None:
-            return cells.take(rows).cell(index)
+            return layout.cell(cells.take(rows), index)
         passed = sum(zone.stop <= index for zone in zones)
         shift = shifts[passed][rows]
         if passed == len(zones) or index < zones[passed].start:
-            return cells.take(rows).cell(index + shift)
+            return layout.cell(cells.take(rows), index + shift)
         surplus = shifts[passed + 1][rows] - shift
-        text = cells.take(rows).cell(index + shift, surplus + 1)
+        text = layout.cell(cells.take(rows), index + shift, surplus + 1)
         return text if len(zones[passed]) == 1 else text.only(surplus == 0)  # nothing says whose it is
 
     rows = records.undecided()
@@ -102,7 +108,9 @@ def _join_lines(lines: Text, cells: Cells, layout: Layout, first_free: int) -> t
     """A short line that stops in free text goes on in the lines after it that are no rows themselves."""
     counts, fewest, at = cells.count.tolist(), layout.fewest, layout.id_before_text()
     opens = (
-        cells.count > 3 if at is None else cells.cell(at).starts_with(b"0123456789") & (cells.count > at + 1)
+        cells.count > 3
+        if at is None
+        else layout.cell(cells, at).starts_with(b"0123456789") & (cells.count > at + 1)
     )
     whole = ((cells.count >= fewest) & opens).tolist()
     end, kept = lines.end.copy(), np.ones(len(lines), bool)
@@ -161,5 +169,5 @@ def _fits(cells: Cells, layout: Layout, columns: range, shift: Array) -> Array:
     fits = np.ones(len(shift), bool)
     for index in columns:
         if shape := SHAPES.get(layout.names[index]):
-            fits[fits] = cells.take(fits).cell(index + shift[fits]).matches(f"^(?:{shape})$")
+            fits[fits] = layout.cell(cells.take(fits), index + shift[fits]).matches(f"^(?:{shape})$")
     return fits

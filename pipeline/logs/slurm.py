@@ -66,7 +66,9 @@ def runs(fields: Fields, options: Options) -> Runs:
     elapsed = first_known(fields["elapsedraw"].numbers(), fields["elapsed"].seconds())
     times, local = _times(fields, elapsed, options.site.timezone)
     shape, requested_only = _shape(fields)
-    (state,) = fields["state"].apply(lambda text: (text.partition(" ")[0].rstrip("+").upper() or None,), str)
+    (state,) = fields["state"].apply(
+        lambda text: (text.strip().partition(" ")[0].rstrip("+").upper() or None,), str
+    )
     fields.skip(_never_started(fields, times["start_time"], elapsed, shape["num_cores"]), "never_started")
     fields.skip(job_ids.contains(b"["), "array_range")
     fields.skip(np.isnan(times["finish_time"]) & np.isfinite(times["start_time"]), "still_running")

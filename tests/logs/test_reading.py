@@ -145,7 +145,7 @@ def _tar():
         (sacct(), "empty"),
         (bytes(range(256)) * 50, "not an accounting log"),
         (log("pbs", range(9)).encode("utf-16"), "UTF-16"),
-        (log("pbs", range(9)).replace("\n", "\r"), "carriage returns"),
+        (("# Version 8\n" + log("sge", range(9))).replace("\n", "\r"), "carriage returns"),
         (_tar(), "tar archive"),
         (gzip.compress(lsf().encode())[:20], "damaged"),
         (lsf()[:90], "line 1: "),

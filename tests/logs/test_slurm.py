@@ -200,6 +200,20 @@ def test_a_headerless_row_may_lack_its_partition_and_hold_a_delimiter(parse):
     assert (parsed.column("num_cores"), parsed.column("queue")) == ([4] * 4, [None, "q", None, "q"])
 
 
+@pytest.mark.parametrize("form", ['"{}"', " {} "])
+def test_quotes_or_blanks_around_every_cell(parse, form):
+    log = sacct({"JobName": "a", "AllocTRES": "cpu=4,mem=2G"})
+    saved = "".join("|".join(map(form.format, line.split("|"))) + "\n" for line in log.splitlines())
+    assert parse(saved).table == parse(log).table
+
+
+def test_a_file_that_is_cut_short_takes_nothing_from_the_next(parse):
+    first = ["JobID", "JobName"]
+    parsed = parse(sacct({}, first=first) + "2|cut", sacct({"JobID": 3}, first=first))
+    assert parsed.column("job_id") == ["1", "3"]
+    assert parsed.sidecars["log0.invalid_records.txt"].endswith(b"\n2|cut\n")
+
+
 def test_joined_exports(parse):
     parsed = parse(sacct({"JobID": 1}) + "\ufeff" + sacct({"JobID": 2}))
     assert (parsed.ledger.records, parsed.ledger.jobs) == (2, 2)
@@ -214,6 +228,7 @@ def test_joined_exports(parse):
         (sacct({}, without=["NCPUS"]), "NCPUS"),
         (sacct({"Start": "Ystday 08:00"}), "relative"),
         (sacct({"Start": "03/01/2026 08:00:00"}), "year first"),
+        (sacct({}).partition("\n")[2], "header"),
         (sacct({"AllocTRES": "cpu=1,node=1"}, delimiter=","), "commas"),
     ],
 )
