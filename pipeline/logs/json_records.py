@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
+from pipeline.logs import kernels
 from pipeline.logs.formats import Block
 from pipeline.logs.records import Records
-from pipeline.logs.text import Array, Text, as_bytes
+from pipeline.logs.text import Array, Text
 
 MAX_DEPTH = 64
-_CACHED_BYTES = 2**18  # scanned at a time, so that the scratch arrays stay in the cache
 _BETWEEN = b" \t\r\n\0,"
 # What closes one document and may open the next, where exports were joined.
 _ENVELOPE = re.compile(rb"[\]}]\s*(?:[,}\]]|$)")
@@ -29,7 +29,9 @@ def find_objects(block: Block, start: Array, opening: Array | None = None) -> Re
     Any other text between them is an invalid record.
     """
     bound = np.append(start[1:], len(block.data))[: len(start)]
-    end, depth = _ends(block.data, start if opening is None else opening, bound)
+    end, depth = np.zeros((2, len(start)), np.int64)
+    braces = block.spans(start if opening is None else opening, bound)
+    kernels.json_ends(braces.data, braces.start, braces.end, end, depth)
     objects = block.spans(start, np.where(end > 0, end, bound)).strip(_BETWEEN)
     gaps = block.spans(np.append(0, np.where(end > 0, end, bound)), np.append(start, len(block.data)))
     gaps = gaps.strip(_BETWEEN)
@@ -50,35 +52,6 @@ def _is_junk(text: bytes) -> bool:
     if _ENVELOPE.match(text):
         return bool(_IN_EVERY_JOB.search(text))
     return any(line.strip()[:1] not in b"#" for line in text.splitlines())
-
-
-def _ends(text: bytes | bytearray, opening: Array, bound: Array) -> tuple[Array, Array]:
-    """Where each object closes, or 0 if it does not before its `bound`; and how deep it nests."""
-    end, deepest = np.zeros((2, len(opening)), np.int64)
-    if not len(opening):
-        return end, deepest
-    if b"\\" in text and b'\\"' in text:
-        text = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
-    data = as_bytes(text)
-    brackets = np.concatenate(
-        [at + _brackets(data[at : at + _CACHED_BYTES]) for at in range(opening[0], len(data), _CACHED_BYTES)]
-    )
-    first = np.searchsorted(brackets, opening)
-    owner = np.repeat(np.arange(len(first)), np.diff(first, append=len(brackets)))
-    # Quotes and depth are counted afresh in each record.
-    quotes = np.cumsum(np.add.reduceat(data == ord('"'), brackets, dtype=np.uint8), dtype=np.uint8)
-    quotes = np.append(np.uint8(0), quotes[:-1])
-    step = np.where(data[brackets] | 32 == ord("{"), 1, -1) * ((quotes ^ quotes[first][owner]) & 1 == 0)
-    depth = np.cumsum(step)
-    depth -= (depth[first] - 1)[owner]
-    closing = np.flatnonzero(depth == 0)[::-1]
-    end[owner[closing]] = brackets[closing] + 1
-    return np.where(end <= bound, end, 0), np.maximum.reduceat(depth, first)
-
-
-def _brackets(data: Array) -> Array:
-    folded = data | 32  # square brackets become braces
-    return np.flatnonzero((folded == ord("{")) | (folded == ord("}")))
 
 
 def read_values(records: Records, wanted: Mapping[str, pa.DataType]) -> tuple[Array, dict[str, pa.Array]]:
