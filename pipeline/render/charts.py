@@ -15,7 +15,7 @@ from pipeline.render.answer import basis, committed, main_figure
 from pipeline.render.blocks import Chart
 from pipeline.render.privacy import AnonymousReport
 from pipeline.render.tables import main_costs, records
-from pipeline.render.text import about, change, count, counted, money, printable, share, shorten
+from pipeline.render.text import about, change, count, counted, duration, money, printable, share, shorten
 
 # From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, SKY, ORANGE, VERMILION = "#0072b2", "#56b4e9", "#e69f00", "#d55e00"
@@ -146,17 +146,18 @@ def usage(report: Report) -> Chart:
 
     name = "Usage at Savings Plan rates" if commitment else "Cores in use"
     filled = {"fill": "tozeroy", "fillcolor": "rgba(86,180,233,0.35)"}
+    excluded, mean = np.isnan(mean), np.nan_to_num(mean)  # Plotly would fill straight across a gap
     if step == 1:
         data = [steps(name, mean, BLUE, **filled)]
     else:
         data = [
             steps("Busiest hour", peak, GREY),
-            steps(f"{name}, mean of {step} hours", mean, BLUE, **filled),
+            steps(f"{name}, mean over {duration(step * HOUR)}", mean, BLUE, **filled),
         ]
     yaxis = _axis("Cores", rangemode="tozero", tickformat=",~r", hoverformat=",.1~f")
     if commitment:
         level = {"line": {"color": VERMILION, "width": 2.5}}
-        data.append(steps("Commitment", np.full(len(mean), commitment), VERMILION, **level))
+        data.append(steps("Commitment", np.where(excluded, np.nan, commitment), VERMILION, **level))
         yaxis = _dollars("US dollars per hour", np.nanmax(peak), hoverformat="$,.2f")
     yaxis["range"] = [0, 1.05 * max(float(np.nanmax(peak)), commitment)]
     xaxis |= {"fixedrange": False, "showgrid": False, "ticks": "outside", "tickcolor": GREY}
@@ -238,7 +239,7 @@ def heat_map(cells: pd.DataFrame) -> Chart:
         )
 
     def bands(title: str, names: list[str]) -> Json:
-        tops = [label(name.rpartition(" to ")[2], 7) for name in names]
+        tops = [label(name.rpartition(" to ")[2]).replace("over ", "over<br>") for name in names]
         ticks = {"tickvals": list(range(len(names))), "ticktext": tops, "ticks": "", "tickangle": 0}
         return _axis(f"{title}, up to", showgrid=False, **ticks)
 

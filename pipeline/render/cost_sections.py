@@ -69,8 +69,11 @@ def hourly_usage(report: Report) -> Section | None:
         return None
     mean = number(report.core_hours / report.period.hours)
     busy = f"The work keeps {mean} cores busy on average, and {number(cores.max())} in its busiest hour"
+    notes = ["Hours that workload.exclude takes out are drawn empty."] * (
+        len(cores) < len(report.period.grid)
+    )
     if not committed(report):
-        return Section("Usage", busy, chart=charts.usage(report))
+        return Section("Usage", busy, chart=charts.usage(report), notes=notes)
     return Section(
         "Usage",
         f"The commitment covers {share(purchase.coverage or 0)} of the usage, "
@@ -80,6 +83,7 @@ def hourly_usage(report: Report) -> Section | None:
             "on-demand prices, and so is usage that a plan for another family cannot cover. Spot is not drawn."
         ],
         charts.usage(report),
+        notes=notes,
     )
 
 
