@@ -7,7 +7,7 @@ from instance_types.names import quota_group
 from pipeline.costing.owning import yearly_cost_per_core
 from pipeline.costing.period import HOURS_PER_YEAR
 from pipeline.costing.pricing import Priced, Usage
-from pipeline.costing.result import Bill, BillLine, SupportPlan
+from pipeline.costing.result import DISCOUNT_LINE, Bill, BillLine, SupportPlan
 from pipeline.errors import HpccostError
 from pipeline.settings import Config
 from pipeline.settings.model import Cloud, Tiers
@@ -70,7 +70,7 @@ def cloud_bill(priced: Priced, catalog: Catalog, config: Config) -> Bill:
     basis = f"{discount:.1%} off the AWS lines above, but not Spot"
     add(
         "discount",
-        "Negotiated discount",
+        DISCOUNT_LINE,
         (saved, basis) if discount else _unsized("prices.discount"),
         aws=False,
     )

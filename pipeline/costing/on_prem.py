@@ -11,11 +11,9 @@ from pipeline.costing.bill import cloud_bill, owned_cores
 from pipeline.costing.owning import HARDWARE, yearly_cost, yearly_cost_per_core, yearly_lines
 from pipeline.costing.period import HOUR, HOURS_PER_YEAR
 from pipeline.costing.pricing import buy
-from pipeline.costing.result import Bill, Hybrid, OnPremCost
+from pipeline.costing.result import MAX_UNPRICED_SHARE, Bill, Hybrid, OnPremCost
 from pipeline.costing.study import Study
 from pipeline.settings.model import OnPrem
-
-_MAX_UNPRICED_SHARE = 0.05
 
 
 def compare_with_own(
@@ -31,7 +29,7 @@ def compare_with_own(
     available_core_hours = own.cores * HOURS_PER_YEAR
     used_core_hours = available_core_hours * utilization
     priced_core_hours = core_hours - unpriced_core_hours
-    incomplete = unpriced_core_hours > _MAX_UNPRICED_SHARE * core_hours
+    incomplete = unpriced_core_hours > MAX_UNPRICED_SHARE * core_hours
     cloud_rate = bill.cost / priced_core_hours if priced_core_hours else None
     # With a filter or much unpriced, the bill is for part of the work and the cluster's cost for all of it.
     cloud_yearly = None if study.selection.narrowed or incomplete else bill.yearly

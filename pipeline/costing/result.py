@@ -18,6 +18,8 @@ from pipeline.settings.model import Commitments, Config, Tiers
 
 WAYS = ("on_demand", "spot", "savings_plans", "spot_and_savings_plans")
 HEADLINE_WAY = WAYS[-1]
+DISCOUNT_LINE = "Negotiated discount"
+MAX_UNPRICED_SHARE = 0.05  # of core-hours; above it, the bill cannot stand for the whole cluster
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,12 @@ from datetime import UTC, datetime
 
 from pipeline.costing.bill import owned_cores
 from pipeline.costing.period import HOUR, MIN_REPRESENTATIVE_HOURS
-from pipeline.costing.result import Report
+from pipeline.costing.result import MAX_UNPRICED_SHARE, Report
 from pipeline.render.blocks import Answer, Caution, Tile
 from pipeline.render.privacy import AnonymousReport, time_text
 from pipeline.render.text import about, count, counted, duration, money, rate, share, words
 
 OWN = "Against your own cluster"
-MAX_UNPRICED_SHARE = 0.05  # above it, the bill cannot stand for the whole cluster
 MAX_SILENCES_LISTED = 12
 TOO_SHORT = (
     f"The logs cover less than {MIN_REPRESENTATIVE_HOURS // 24} days, "

@@ -2,7 +2,7 @@
 
 import math
 
-from pipeline.costing.result import Comparison
+from pipeline.costing.result import DISCOUNT_LINE, Comparison
 from pipeline.render import charts
 from pipeline.render.blocks import Answer, Caution, Column, Row, Section, Table, Tile
 from pipeline.render.tables import NOT_INCLUDED, WAY_LABELS, records
@@ -10,7 +10,6 @@ from pipeline.render.text import about, counted, share, shorten
 
 MAX_NAME_LENGTH = 40
 SCENARIOS_PER_TABLE = 5  # more columns fit neither a screen nor paper
-DISCOUNT_LINE = "Negotiated discount"
 UNLIKE_BILLS = (
     "The bills do not all include the same lines. One that leaves a line out looks cheaper than it is."
 )
