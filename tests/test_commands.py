@@ -138,3 +138,22 @@ def test_leuven(cli, tmp_path, shared):
     assert (found["jobs"]["priced"], found["jobs"]["unpriced"]) == (9198, 0)
     assert costs["instance_type"].str.startswith("g").sum() == 202
     assert costs["on_demand_cost"].sum() == pytest.approx(found["compute_cost"]["on_demand"])
+
+
+def test_a_window_gives_one_period_in_either_stage(tmp_path):
+    # Hour-long jobs three days apart, so none finishes near either end of the window.
+    rows = [
+        f"{n}|{t}|{t}|{t + 3600}|1|1|1G"
+        for n, t in enumerate(range(1_772_409_600, 1_775_000_000, 259_200), 1)
+    ]
+    log = tmp_path / "sacct.txt"
+    log.write_text("\n".join(["JobID|Submit|Start|End|NCPUS|NNodes|ReqMem", *rows]))
+    config = pipeline.load_config(None, {"workload": {"starttime": "2026-03-06", "endtime": "2026-03-25"}})
+    early, late = pipeline.estimate(log, config=config), pipeline.report(pipeline.parse(log), config=config)
+    assert (early.period.hours, early.bill.yearly) == (late.period.hours, late.bill.yearly)
+    assert early.period.hours == 19 * 24
+
+
+def test_an_unpriceable_export_in_a_folder_is_a_warning_of_the_report(tmp_path, log):
+    (tmp_path / "sacct.txt").write_text("JobID|JobName|Partition|AllocCPUS|State\n1|a|b|1|COMPLETED\n")
+    assert any("1 of the files" in warning for warning in pipeline.estimate(tmp_path).warnings)

@@ -25,6 +25,8 @@ def cautions(study: Study, counts: JobCounts, ledger: Ledger | None) -> Iterator
     yield from _about_the_period(study)
     if ledger and ledger.invalid:
         yield f"{ledger.invalid:,} records of the logs were invalid and are in no total."
+    if ledger and (files := sum(file.unpriceable for file in ledger.files)):
+        yield f"{files:,} of the files hold jobs that cannot be priced as exported, and are in no total."
     if ledger and ledger.jobs != len(study.selection.everything):
         yield (
             f"The ledger counts {ledger.jobs:,} jobs but the table holds {len(study.selection.everything):,}, "

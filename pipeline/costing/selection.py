@@ -54,6 +54,10 @@ def select(workload: Workload, ledger: Ledger | None, config: Config) -> Selecti
                 raise HpccostError(f"No job passes the {column}s filter. The table's {column}s: {names}.")
     chosen = wanted[workload.kind]
     coverages, minor_clusters = _coverages(workload)
+    if ledger and ledger.covers_starttime:
+        coverages = [(min(first, start), last) for first, last in coverages]
+    if ledger and ledger.covers_endtime:
+        coverages = [(first, max(last, end)) for first, last in coverages]
     return Selection(
         workload.where(chosen & in_window),
         choose_period(coverages, window, excluded_seconds(config)),

@@ -17,6 +17,7 @@ class FileLedger:
     skipped: dict[str, int] = field(default_factory=dict)
     note: str | None = None  # why it was passed over or ended early; holds no path and no record text
     sidecar: str | None = None  # base name of its invalid-records file
+    unpriceable: bool = False  # passed over although it is an export of jobs
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class Ledger:
     starttime: str | None = None  # stage one's window, as 2026-03-01T08:00:00Z
     endtime: str | None = None
     synthetic: bool = False
+    # Whether every cluster's log reaches past that end of the window, which the cut table no longer shows.
+    covers_starttime: bool = False
+    covers_endtime: bool = False
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1) + "\n"

@@ -46,6 +46,7 @@ class Assembly:
         self._clusters: dict[str | None, int] = {None: 0}
         self._gpu_clusters: set[tuple[str, str | None]] = set()
         self._all_clusters: set[tuple[str, str | None]] = set()
+        self._beyond_window: set[tuple[str, str, str | None]] = set()
         self._grants: dict[_Site, list[Extent]] = defaultdict(list)
         self._unit_evidence: dict[_Site, Array] = {}
         self._units: dict[_Site, tuple[str, Note]] = {}
@@ -56,6 +57,7 @@ class Assembly:
         site = chunk.reader.scheduler, chunk.cluster
         self._parts.append(result.parts)
         self._gpu_clusters |= {(site[0], name) for name in result.gpu_clusters}
+        self._beyond_window |= {(end, site[0], name) for end, name in result.beyond_window}
         if result.largest_grants is not None:
             self._grants[site].append(self._spool.put(result.largest_grants))
         if result.unit_evidence is not None:
@@ -91,6 +93,12 @@ class Assembly:
         for stored, (rows, parts) in zip(self._stored, found, strict=True):
             stored.part_rows, stored.parts = rows, parts
         return jobs, duplicates
+
+    def all_clusters_reach(self, end: str) -> bool:
+        """Whether each cluster has a run beyond the window's "start", or its "end"."""
+        return bool(self._all_clusters) and all(
+            (end, *each) in self._beyond_window for each in self._all_clusters
+        )
 
     def assumptions(self) -> tuple[Assumption, ...]:
         counts: Counter[Note] = Counter()

@@ -51,6 +51,7 @@ class Result:
     notes: tuple[Note, ...] = ()  # by bit of the index's `notes`
     clusters: tuple[str | None, ...] = (None,)  # by the index's `cluster`
     gpu_clusters: frozenset[str | None] = frozenset()
+    beyond_window: frozenset[tuple[str, str | None]] = frozenset()  # "start" or "end", and a cluster
     parts: Array = field(default_factory=lambda: np.empty(0, PART))
     largest_grants: pa.Buffer | None = None
     unit_evidence: Array | None = None
@@ -123,10 +124,9 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
     valid = fields.records.codes[fields.rows] == 0
     start, finish = columns["start_time"], columns["finish_time"]
     opens, closes = options.window
-    if opens is not None:
-        fields.skip((finish <= opens) & (start < opens), "outside_window")
-    if closes is not None:
-        fields.skip(start >= closes, "outside_window")
+    before = valid & (finish <= opens) & (start < opens) if opens is not None else np.zeros_like(valid)
+    after = valid & (start >= closes) if closes is not None else np.zeros_like(valid)
+    fields.skip(before | after, "outside_window")
     kept = fields.records.codes[fields.rows] == 0
 
     codes, names = Text.of(columns.pop("cluster", pa.nulls(len(fields)))).distinct()
@@ -134,6 +134,11 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
     extra = _site_evidence(runs, valid, result)
     result.gpu_clusters = frozenset(
         result.clusters[code] for code in np.unique(codes[valid & (columns["num_gpus"] > 0)])
+    )
+    result.beyond_window = frozenset(
+        (end, result.clusters[code])
+        for end, past in (("start", before), ("end", after))
+        for code in np.unique(codes[past])
     )
     salt = mix(scheduler, Text.of([chunk.cluster]).hashes())
     result.parts = runs.parts

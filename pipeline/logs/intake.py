@@ -36,6 +36,7 @@ class LogFile:
     source: Source
     format: str | None = None
     note: str | None = None
+    unpriceable: bool = False
     refusal: str | None = None  # why a file in a folder was passed over although it is some kind of log
     line: int = 1  # where its next piece begins
     invalid: int = 0
@@ -122,7 +123,8 @@ class Intake:
             raise HpccostError(f"{file.source.path} {file.refusal or problem + known}")
         else:
             file.note = "It " + re.split(r" \(['\"]|\. ", problem)[0].rstrip(".") + "."
-            if file.refusal and "\n" in problem:  # an export that holds jobs, and that can be made again
+            file.unpriceable = "\n" in problem  # it comes with the command that makes the export again
+            if file.unpriceable:
                 logging.getLogger("hpccost").warning("Passed over: %s %s", file.source.path, problem)
         return None
 

@@ -164,6 +164,7 @@ def _ledger(logs: Sequence[LogFile], assembly: Assembly, options: Options) -> Le
                 skipped=dict(sorted(skipped.items())),
                 note=log.note,
                 sidecar=name if log.invalid else None,
+                unpriceable=log.unpriceable,
             )
         )
     starttime, endtime = (None if seconds is None else utc_text(seconds) for seconds in options.window)
@@ -176,6 +177,8 @@ def _ledger(logs: Sequence[LogFile], assembly: Assembly, options: Options) -> Le
         assumptions=assembly.assumptions(),
         starttime=starttime,
         endtime=endtime,
+        covers_starttime=assembly.all_clusters_reach("start"),
+        covers_endtime=assembly.all_clusters_reach("end"),
     )
 
 

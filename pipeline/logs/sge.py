@@ -33,10 +33,12 @@ def runs(fields: Fields, options: Options) -> Runs:
         null_handling="skip",
     )
     family, host = mix(Text.of(job_id).hashes(), submit), fields["hostname"].hashes()
-    peak_gb = (
-        first_known(positive(fields["maxrss"].numbers()), positive(fields["ru_maxrss"].numbers()) * 1024)
-        / GIB
-    )
+    slots, category = fields["slots"].numbers(), _named(fields["category"])
+    memory, gpus, limit, exclusive, gpu_model = read_requests(category, settings)
+    # ru_maxrss is one process. For a parallel job that is better than nothing, but no ground to cut a request.
+    whole_job_gb = positive(fields["maxrss"].numbers()) / GIB
+    process_gb = np.where((slots > 1) & (memory > 0), np.nan, positive(fields["ru_maxrss"].numbers()) / 2**20)
+    peak_gb = first_known(whole_job_gb, process_gb)
     cpu = fields["cpu"].numbers()
 
     # Every task of a parallel job repeats the job's slots, so only the master record is billed.
@@ -50,11 +52,9 @@ def runs(fields: Fields, options: Options) -> Runs:
     fields.skip(tasks, "step")
     fields.skip((start == 0) | ((finish == 0) & (failed > 0)), "never_started")
 
-    slots, environment = fields["slots"].numbers(), _named(fields["granted_pe"])
+    environment = _named(fields["granted_pe"])
     (shared_memory,) = environment.apply(lambda name: (stays_on_one_host(name, settings),), bool)
     one_host = shared_memory | (slots == 1) | ~environment.present
-    category = _named(fields["category"])
-    memory, gpus, limit, exclusive, gpu_model = read_requests(category, settings)
     # One code serves every enforced limit. A queue's limits are not logged, and time is the usual one.
     out_of_time = np.where(np.isnan(limit), failed == _LIMIT_ENFORCED, finish - start >= limit - 1)
     account = fields["account"]
@@ -93,7 +93,7 @@ def runs(fields: Fields, options: Options) -> Runs:
         columns |= {name: fields[name].numbers() for name in RUSAGE_COUNTERS}
     grants = Grants.of(len(fields), np.arange(len(fields)), fields["hostname"], np.where(one_host, slots, 0))
     notes = _notes(settings, memory > 0, gpus > 0, slots > 1, shared_memory)
-    notes[_PEAK_NOTE] = (slots > 1) & (peak_gb > 0) & ~(fields["maxrss"].numbers() > 0)
+    notes[_PEAK_NOTE] = (slots > 1) & (peak_gb > 0) & np.isnan(whole_job_gb)
     return Runs(fields, columns, notes, grants, exclusive, parts=parts, family=family, host=host)
 
 

@@ -50,7 +50,7 @@ def dask_cluster(address: str, options: Options) -> Iterator[Workers]:
     try:
         import distributed
     except ImportError:
-        raise HpccostError('--dask needs Dask. Install it with: pip install "hpccost[dask]"') from None
+        raise HpccostError('--dask needs Dask. In hpccost\'s folder, run: pip install ".[dask]"') from None
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -35,7 +35,7 @@ NOT_HELD = {
     # A summary record names one host and the peak of one process, and one code serves every limit.
     "sge": {
         "num_hosts": "num_hosts > 1",
-        "used_mem_gb": "num_hosts > 1",
+        "used_mem_gb": "num_cores > 1",
         "state": "state == 'OUT_OF_MEMORY'",
     },
 }
