@@ -61,11 +61,13 @@ def read_logs(
     all_columns: bool = False,
     dask: str | None = None,
     ignore: Collection[Path] = (),
+    allow_empty: bool = False,
     progress: Progress = silent,
 ) -> Iterator[ParsedLogs]:
     """Read log files, folders of them, and standard input as `Path("-")`.
 
     `ignore` names files and folders that are not to be read when they turn up inside a folder.
+    With `allow_empty`, logs that hold no readable record give a ledger and sidecars instead of an error.
     """
     options = Options(config.site, all_columns, window_seconds(config))
     logs = [LogFile(source) for source in find_sources(paths, ignore)]
@@ -86,7 +88,7 @@ def read_logs(
             if log.invalid and not log.sidecar:  # damaged before its first record
                 log.sidecar.append(spool.put(_entry(1, log.first_invalid or "", b"")))
         ledger = _ledger(logs, assembly, options)
-        if ledger.records == ledger.invalid:
+        if ledger.records == ledger.invalid and not allow_empty:
             raise HpccostError(_why_nothing(logs, paths))
         yield ParsedLogs(assembly, spool, logs, ledger)
 

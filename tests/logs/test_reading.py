@@ -174,3 +174,9 @@ def test_a_full_temporary_disk_is_named(parse, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: Full())
     with pytest.raises(HpccostError, match=r"No space left.*TMPDIR"):
         parse(lsf())
+
+
+def test_allow_empty_accounts_for_a_log_of_only_invalid_records(parse):
+    parsed = parse("JobID|Start|End|NCPUS\n1|2026-03-01T08:00:00|2026-03-01T07:30:00|4\n", allow_empty=True)
+    assert (parsed.ledger.records, parsed.ledger.invalid, len(parsed.table)) == (1, 1, 0)
+    assert b"finishes before it starts" in parsed.sidecars["log0.invalid_records.txt"]
