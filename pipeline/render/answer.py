@@ -1,6 +1,9 @@
 """The first screen of a report, in words that the page, the workbook and the terminal share."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
+
+import numpy as np
 
 from pipeline.costing.bill import owned_cores
 from pipeline.costing.period import HOUR, MIN_REPRESENTATIVE_HOURS
@@ -63,7 +66,16 @@ def period_text(report: Report) -> str:
 
 def _means(report: Report) -> str:
     used = ["Spot"] * (report.headline.spot_part > 0) + ["Savings Plans"] * (committed(report) > 0)
-    return f"with {' and '.join(used)}" if used else "at on-demand prices"
+    means = f"with {' and '.join(used)}" if used else "at on-demand prices"
+    return means + ", after the negotiated discount" * bool(report.config.prices.discount)
+
+
+def _other_lines(report: Report) -> list[float | None]:
+    return [line.cost for line in report.bill.lines if line.key not in ("instances", "spot", "discount")]
+
+
+def _instances_alone(report: Report) -> bool:
+    return all(cost is None for cost in _other_lines(report))
 
 
 def _detail(report: Report) -> str:
@@ -72,13 +84,13 @@ def _detail(report: Report) -> str:
         low, high = main_figure(spread.low, spread.low_yearly), main_figure(spread.high, spread.high_yearly)
         if about(low) != about(high):
             parts.append(f"Between {about(low)} and {about(high)} as the assumptions vary.")
-    others = [line.cost for line in report.bill.lines if line.key not in ("instances", "spot", "discount")]
-    if all(cost is None for cost in others):
+    if _instances_alone(report):
         parts.append(
             f"This is for instances alone, {_means(report)}: storage, support and staff are not included."
         )
     else:
-        missing = f", except for {counted(others.count(None), 'item')} not yet sized" * (None in others)
+        unsized = _other_lines(report).count(None)
+        missing = f", except for {counted(unsized, 'item')} not yet sized" * bool(unsized)
         parts.append(f"This is the whole bill {_means(report)}{missing}.")
     return " ".join(parts + unpriced_notes(report))
 
@@ -100,8 +112,19 @@ def _break_even_tile(report: Report, yearly: float) -> Tile:
             "This bill is for only part of the work. The cloud is cheaper if that part costs you more a year."
         )
     else:
-        detail = "The cloud is cheaper if your cluster costs more than that a year. Set on_prem to compare."
+        alike = ", not counting storage and staff" * _instances_alone(report)
+        detail = f"The cloud is cheaper if your cluster costs more than that a year{alike}. Set on_prem to compare."
     return Tile(OWN, f"Break-even at {about(yearly)}", detail)
+
+
+def close_call(report: Report) -> str:
+    """A sentence for when one change of assumption reverses the comparison with owning."""
+    own, spread = report.on_prem, report.range
+    if not (own and spread and spread.low_yearly and spread.high_yearly):
+        return ""
+    if own.cloud_minus_on_prem_yearly is None or not spread.low_yearly < own.annual_cost < spread.high_yearly:
+        return ""
+    return " That is within the cloud's range, so either could be cheaper."
 
 
 def _on_prem_tile(report: Report) -> Tile:
@@ -119,20 +142,33 @@ def _on_prem_tile(report: Report) -> Tile:
         if there is None or here is None:
             return Tile(OWN, "No comparison", f"{cost} {partial}")
         return Tile(OWN, f"{rate(there)} a core-hour", f"Yours cost {rate(here)}. {partial}")
+    cost += close_call(report)
     if own.sunk_per_year and own.cloud_minus_avoidable_yearly is not None and not owned_cores(report.config):
         difference = more_or_less(own.cloud_minus_avoidable_yearly)
         cost += f" Leaving out hardware already bought, the cloud costs {difference}."
     return Tile(OWN, more_or_less(own.cloud_minus_on_prem_yearly), cost)
 
 
-def lead(report: Report, opening: str = "On AWS,") -> str:
+def _lead(report: Report, opening: str) -> str:
     """The headline up to its figure. With nodes of the site's own, the bill is not for all the work on AWS."""
+    work, unpriced = "this work", report.jobs.unpriced_core_hour_share
+    if unpriced > MAX_UNPRICED_SHARE:
+        work = f"the {share(1 - unpriced)} of this work that could be priced"
     if not owned_cores(report.config):
-        return f"{opening} this work would cost about"
+        return f"{opening} {work} would cost about"
     if report.on_prem:
-        return "On your own nodes and AWS together, this work would cost about"
+        return f"On your own nodes and AWS together, {work} would cost about"
     rest = share(1 - report.cluster.owned_core_hour_share) if report.cluster else "part"
     return f"{opening} the {rest} of the work that your own nodes leave would cost about"
+
+
+def _why_no_commitment(report: Report) -> str:
+    if report.config.savings_plans.commitments != "optimal":
+        return "The config asks for none."
+    usage = report.plan_usage
+    if usage.families and np.isnan([usage.instance_ratio, usage.compute_ratio]).all():
+        return f"The prices hold no rates for {terms(report)}."
+    return "No plan would pay for itself on this usage."
 
 
 def _buy_tile(report: Report) -> Tile:
@@ -141,9 +177,7 @@ def _buy_tile(report: Report) -> Tile:
     if not committed(report):
         if not report.period.representative:
             return Tile("What to buy", "No commitment yet", f"The period is too short to size one.{spot}")
-        chosen = report.config.savings_plans.commitments == "optimal"
-        reason = "No plan would pay for itself on this usage." if chosen else "The config asks for none."
-        return Tile("What to buy", "No commitment", reason + spot)
+        return Tile("What to buy", "No commitment", _why_no_commitment(report) + spot)
     upfront = f" ({about(purchase.upfront)} due on purchase)" if purchase.upfront else ""
     return Tile(
         "What to buy",
@@ -180,12 +214,12 @@ def _silence_caution(report: Report) -> list[Caution]:
     return [Caution(f"{found} {advice}", f"--set='workload.exclude=[{listed}]'")]
 
 
-def report_answer(report: Report) -> Answer:
+def report_answer(report: Report, opening: str = "On AWS,") -> Answer:
     prices = report.prices
-    return Answer(
+    answer = Answer(
         title="Cloud cost report",
         scope=f"{period_text(report)} · {prices.region} prices of {prices.as_of}, in US dollars",
-        lead=lead(report),
+        lead=_lead(report, opening),
         figure=about(main_figure(report.bill.cost, report.bill.yearly)),
         unit=basis(report),
         detail=_detail(report),
@@ -195,4 +229,16 @@ def report_answer(report: Report) -> Answer:
             *_silence_caution(report),
         ],
         synthetic=report.synthetic,
+    )
+    if report.jobs.priced or report.unpriced.empty:
+        return answer
+    # A bill of $0 would read as free.
+    reason = report.unpriced["reason"][report.unpriced["jobs"].idxmax()]
+    return replace(
+        answer,
+        lead="No job could be priced, so there is",
+        figure="no estimate",
+        unit="yet",
+        detail=f"The commonest reason: {reason}. The command hpccost explain shows why for one job.",
+        tiles=(_priced_tile(report),),
     )

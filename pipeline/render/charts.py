@@ -235,6 +235,7 @@ def heat_map(cells: pd.DataFrame) -> Chart:
         grids["text"][row][column] = share(cell["cost_share"]) if cell["cost_share"] >= 0.01 else ""
         grids["hovertext"][row][column] = html.escape(f"{cell['memory']}, {cell['runtime']}") + (
             f"<br>{counted(cell['jobs'], 'job')}, {count(cell['core_hours'])} core-hours"
+            f"<br>mean wait {duration(cell['mean_wait_hours'] * HOUR)}"
             f"<br>{money(cell['cost'])} for the period"
         )
 

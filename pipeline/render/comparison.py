@@ -2,13 +2,13 @@
 
 import math
 
+from pipeline.costing.period import HOUR, MIN_SETTLED_HOURS
 from pipeline.costing.result import DISCOUNT_LINE, Comparison
 from pipeline.render import charts
 from pipeline.render.blocks import Answer, Caution, Column, Row, Section, Table, Tile
 from pipeline.render.tables import NOT_INCLUDED, WAY_LABELS, records
-from pipeline.render.text import about, counted, share, shorten
+from pipeline.render.text import about, counted, duration, quoted, share
 
-MAX_NAME_LENGTH = 40
 SCENARIOS_PER_TABLE = 5  # more columns fit neither a screen nor paper
 UNLIKE_BILLS = (
     "The bills do not all include the same lines. One that leaves a line out looks cheaper than it is."
@@ -22,22 +22,42 @@ def _measure(comparison: Comparison) -> tuple[str, str]:
 
 
 def _name(row: Row) -> str:
-    return f"“{shorten(row['name'], MAX_NAME_LENGTH)}”"
+    return quoted(row["name"])
 
 
 def _unpriced_column() -> Column:
     return Column("unpriced_core_hour_share", "Unpriced", "share")
 
 
+def _contenders(rows: list[Row]) -> list[Row]:
+    """A scenario must not win by leaving work unpriced: a few GPU jobs can be much of a bill."""
+    least = min(row["unpriced_core_hour_share"] for row in rows)
+    return [row for row in rows if row["unpriced_core_hour_share"] <= least + 1e-9]
+
+
+def _cautions(comparison: Comparison) -> list[str]:
+    included = comparison.bills.drop(index=DISCOUNT_LINE, errors="ignore").notna()
+    unlike = bool((included.any(axis=1) != included.all(axis=1)).any())
+    scenarios = comparison.scenarios
+    hours = scenarios["period_hours"][scenarios["commitment_per_hour"].astype(float) > 0].min()
+    provisional = (
+        [f"Commitments are provisional: they rest on {duration(hours * HOUR)} of logs."]
+        if hours < MIN_SETTLED_HOURS
+        else []
+    )
+    return [*comparison.warnings, *[UNLIKE_BILLS] * unlike, *provisional]
+
+
 def comparison_answer(comparison: Comparison) -> Answer:
     rows, (key, unit) = records(comparison.scenarios), _measure(comparison)
-    base, cheapest, dearest = (
-        rows[0],
-        min(rows, key=lambda row: row[key]),
-        max(rows, key=lambda row: row[key]),
-    )
-    saving = f"That is {about(base[key] - cheapest[key])} less than the base, {_name(base)}."
+    base, contenders = rows[0], _contenders(rows)
+    cheapest, dearest = min(contenders, key=lambda row: row[key]), max(rows, key=lambda row: row[key])
+    among = " that prices the most work" * (len(contenders) < len(rows))
+    change = cheapest[key] - base[key]
+    saving = f"That is {about(abs(change))} {'more' if change > 0 else 'less'} than the base, {_name(base)}."
     detail = "It is the base, which the others are measured against." if cheapest is base else saving
+    if unsized := int(comparison.bills[cheapest["name"]].drop(DISCOUNT_LINE, errors="ignore").isna().sum()):
+        detail += f" Its bill leaves out {counted(unsized, 'item')} not yet sized."
     if cheapest["unpriced_jobs"]:
         detail += (
             f" It leaves out {share(cheapest['unpriced_core_hour_share'])} of the core-hours as unpriced."
@@ -47,18 +67,17 @@ def comparison_answer(comparison: Comparison) -> Answer:
         priced = share(1 - row["unpriced_core_hour_share"])
         return Tile(label, about(row[key]), f"{_name(row)}, with {priced} of the core-hours priced.")
 
-    included = comparison.bills.drop(index=DISCOUNT_LINE, errors="ignore").notna()
-    unlike = bool((included.any(axis=1) != included.all(axis=1)).any())
+    lengths = " or ".join(dict.fromkeys(duration(row["period_hours"] * HOUR) for row in rows))
     dates = ", ".join(sorted({str(row["price_date"]) for row in rows}))
     return Answer(
         title="Cloud cost comparison",
-        scope=f"{counted(len(rows), 'scenario')} on one set of jobs · prices of {dates}, in US dollars",
-        lead=f"The cheapest scenario, {_name(cheapest)}, would cost about",
+        scope=f"{counted(len(rows), 'scenario')} on {lengths} of work · prices of {dates}, in US dollars",
+        lead=f"The cheapest scenario{among}, {_name(cheapest)}, would cost about",
         figure=about(cheapest[key]),
         unit=unit,
         detail=detail,
         tiles=(tile("The base", base), tile("Cheapest", cheapest), tile("Dearest", dearest)),
-        cautions=[Caution(warning) for warning in (*comparison.warnings, *[UNLIKE_BILLS] * unlike)],
+        cautions=[Caution(text) for text in _cautions(comparison)],
         synthetic=comparison.synthetic,
     )
 
@@ -116,7 +135,8 @@ def _bill_tables(comparison: Comparison) -> list[Table]:
 def comparison_sections(comparison: Comparison) -> list[Section]:
     scenarios, (key, unit) = comparison.scenarios, _measure(comparison)
     costs = scenarios[key].tolist()
-    colours = [charts.BLUE if cost == min(costs) else charts.SKY for cost in costs]
+    lowest = min(row[key] for row in _contenders(records(scenarios)))
+    colours = [charts.BLUE if cost == lowest else charts.SKY for cost in costs]
     chart = charts.bars(
         "The bill by scenario", list(scenarios["name"]), {"Bill": (costs, colours)}, costs, unit
     )
@@ -129,7 +149,7 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
     unsized = comparison.bills.index[comparison.bills.isna().all(axis=1)]
     swings = comparison.bills.fillna(0).pipe(lambda bills: bills.max(axis=1) - bills.min(axis=1))
     notes = [f"Not included in any scenario: {'; '.join(unsized)}."] if len(unsized) else []
-    notes += [
+    unpriced = [
         f"{_name(row)} leaves out {share(row['unpriced_core_hour_share'])} of the core-hours as unpriced."
         for row in records(scenarios)
         if row["unpriced_jobs"]
@@ -141,6 +161,7 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
             f"The bill runs from {about(min(costs))} to {about(max(costs))} {unit}",
             chart=chart,
             tables=[scenarios_table(comparison)],
+            notes=unpriced,
         ),
         Section(
             "Settings",
@@ -158,6 +179,6 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
                 *_bill_tables(comparison),
                 Table("Instances for the period, by way of buying", way_columns, records(scenarios)),
             ],
-            notes=notes,
+            notes=notes + unpriced,
         ),
     ]

@@ -7,6 +7,7 @@ from pipeline.render import charts, tables
 from pipeline.render.answer import (
     TOO_SHORT,
     basis,
+    close_call,
     committed,
     contender,
     main_figure,
@@ -30,7 +31,9 @@ def ways_of_buying(report: Report) -> Section:
     last = "Spot and Savings Plans cut" if report.headline.spot_part else "Savings Plans cut"
     finding = f"{last if committed(report) else 'Spot cuts'} the instance bill by {share(saving)}"
     if saving <= 1e-9:
-        finding = "On demand is the cheapest way to buy this work"
+        # Not "the cheapest way": the period, the config or the prices may have ruled the others out.
+        cost = main_figure(report.headline.cost, report.headline.yearly)
+        finding = f"Bought on demand, the instances cost {about(cost)} {basis(report)}"
     if saving < -1e-9:
         finding = f"These commitments cost {share(-saving)} more than buying on demand"
     explained = (
@@ -57,7 +60,7 @@ def ways_of_buying(report: Report) -> Section:
         "Ways of buying",
         finding,
         [explained, *absent],
-        chart,
+        chart if len(ways) > 1 else None,
         [tables.ways_table(report)],
         unpriced_notes(report),
     )
@@ -76,8 +79,8 @@ def hourly_usage(report: Report) -> Section | None:
         return Section("Usage", busy, chart=charts.usage(report), notes=notes)
     return Section(
         "Usage",
-        f"The commitment covers {share(purchase.coverage or 0)} of the usage, "
-        f"and {share(purchase.utilization or 0)} of it is used",
+        f"The commitment is {share(purchase.utilization or 0)} used, "
+        f"and covers {share(purchase.coverage or 0)} of the usage",
         [
             f"{busy}. The commitment is owed in every hour, used or not. Usage above the line is paid at "
             "on-demand prices, and so is usage that a plan for another family cannot cover. Spot is not drawn."
@@ -99,9 +102,9 @@ def commitment_size(report: Report) -> Section | None:
     ]
     if test := report.backtest:
         paragraphs.append(
-            "As a check, plans were sized on the first half of the period and tried on the second. That half "
-            f"cost {about(test.cost)}, which is {share(test.regret_share)} above the best in hindsight; "
-            f"with no plans it cost {about(test.uncommitted_cost)}."
+            "As a check, plans were sized on the first half of the period and tried on the second. The second "
+            f"half's instances cost {about(test.cost)}, which is {share(test.regret_share)} above the best in "
+            f"hindsight; with no plans they cost {about(test.uncommitted_cost)}."
         )
     if report.period.provisional:
         paragraphs.append(
@@ -168,7 +171,10 @@ def own_cluster(report: Report) -> Section | None:
             if even <= 1
             else " Owning would cost more even if it were always busy."
         )
-    paragraphs = [use]
+    paragraphs = (
+        [f"Owning costs {about(own.annual_cost)} a year.{close}"] if (close := close_call(report)) else []
+    )
+    paragraphs.append(use)
     if own.sunk_per_year and not owned_cores(report.config):
         sunk = (
             f"Hardware that is already bought accounts for {about(own.sunk_per_year)} a year. "
@@ -186,8 +192,11 @@ def hybrid(report: Report) -> Section | None:
     if mix is None:
         return None
     all_cloud, all_owned = mix.curve["total_yearly"].iloc[[0, -1]]
-    saving = share(1 - mix.best_yearly / min(all_cloud, all_owned)) if mix.best_yearly else "nothing"
-    finding = f"Owning {counted(mix.best_cores, 'core')} and renting the rest saves {saving}"
+    saving = share(1 - mix.best_yearly / min(all_cloud, all_owned))
+    rival = "renting" if all_cloud <= all_owned else "owning"
+    finding = (
+        f"Owning {counted(mix.best_cores, 'core')} and renting the rest costs {saving} less than {rival} all"
+    )
     if not mix.best_cores or not mix.best_burst_share:
         finding = f"No mix is cheaper than {'owning' if mix.best_cores else 'renting'} every core"
     explained = (
@@ -196,7 +205,12 @@ def hybrid(report: Report) -> Section | None:
         f"{share(mix.best_burst_share)} of the work in the cloud. Renting everything costs "
         f"{about(all_cloud)}, and owning enough for the peak {about(all_owned)}."
     )
-    return Section("Hybrid", finding, [explained], charts.hybrid_curve(mix), notes=unpriced_notes(report))
+    model = (
+        "Each owned core costs what one does today, staff and facility included, and is packed perfectly. The "
+        "cloud's fixed costs, such as storage and staff, stay until no work is left there, and then end at once."
+    )
+    notes = [model, *unpriced_notes(report)]
+    return Section("Hybrid", finding, [explained], charts.hybrid_curve(mix), notes=notes)
 
 
 def shared_instances(report: Report) -> Section | None:

@@ -37,13 +37,17 @@ SECTIONS = (
     work.ledger,
     work.unpriced,
 )
+WITHOUT_COSTS = (work.unpriced, work.assumptions, work.ledger)
 
 
 def report_page(report: Report) -> str:
-    return _page(report_answer(report), [build(report) for build in SECTIONS])
+    sections = SECTIONS if report.jobs.priced else WITHOUT_COSTS
+    return _page(report_answer(report), [build(report) for build in sections])
 
 
 def plan_page(plan: Plan) -> str:
+    if not plan.report.jobs.priced:
+        return report_page(plan.report)
     rest = [build(plan.report) for build in SECTIONS if build is not work.quotas]  # they are on the list
     return _page(plan_answer(plan), [steps_section(plan), shopping_section(plan, MAX_POOLS_LISTED), *rest])
 

@@ -74,7 +74,9 @@ def scheduling_yaml(plan: Plan) -> str:
     config = plan.report.config
     # A pool that runs only outside the period has no rate; it is tried last.
     rates = plan.report.rates[["instance_type", "on_demand", "memory_gib"]]
-    priced = plan.pools.merge(rates, how="left", on="instance_type").fillna({"on_demand": math.inf})
+    named = {"instance_type": str}  # an empty column has no type of its own
+    priced = plan.pools.astype(named).merge(rates.astype(named), how="left", on="instance_type")
+    priced = priced.fillna({"on_demand": math.inf})
     pools = records(priced.sort_values("cost", ascending=False, kind="stable"))
     idle_seconds = config.placement.effective_idle_seconds
     idle_minutes = max(1, math.ceil(idle_seconds / 60))
@@ -84,6 +86,8 @@ def scheduling_yaml(plan: Plan) -> str:
         "MaxCount is the most instances that the workload used at once.",
         *([SYNTHETIC] if plan.report.synthetic else []),
     ]
+    if not pools:
+        comments.append("The plan starts no instance, so there is no queue to set up.")
     if idle_minutes * 60 != idle_seconds:
         comments.append(
             f"The plan was priced with {duration(idle_seconds)} of idle time. ScaledownIdletime is in whole "

@@ -4,20 +4,23 @@ from dataclasses import replace
 
 from pipeline.costing.result import Plan
 from pipeline.render import charts, tables
-from pipeline.render.answer import basis, committed, lead, main_figure, report_answer, terms, unpriced_notes
+from pipeline.render.answer import basis, committed, main_figure, report_answer, terms, unpriced_notes
 from pipeline.render.blocks import Answer, Column, Section, Table
 from pipeline.render.text import about, count, counted, duration, money, share
 
 
 def plan_answer(plan: Plan) -> Answer:
-    headline = lead(plan.report, "With the cheapest plan found,")
-    return replace(report_answer(plan.report), title="Cloud cost plan", lead=headline)
+    return replace(report_answer(plan.report, "With the cheapest plan found,"), title="Cloud cost plan")
 
 
 def steps_table(plan: Plan) -> Table:
     saving = "saving_yearly" if plan.report.period.representative else "saving"
     rows = [{**row, saving: row[saving] or None} for row in tables.records(plan.steps)]
-    columns = [Column("step", "Step"), *tables.money_columns(plan.report), Column(saving, "Saves", "money")]
+    columns = [
+        Column("step", "Step"),
+        *tables.money_columns(plan.report),
+        Column(saving, f"Saves {basis(plan.report)}", "money"),
+    ]
     return Table("The instance bill, step by step", columns, rows, total=True)
 
 
@@ -30,7 +33,7 @@ def pools_table(plan: Plan, limit: int) -> Table:
         rows.append({"instance_type": f"{count(len(rest))} more", "cost": rest["cost"].sum()})
     columns = [
         Column("instance_type", "Instance type"),
-        Column("market", "Bought as"),
+        Column("market", "Launched as"),
         Column("peak_instances", "Most at once", "count"),
         Column("cost", "Cost for the period", "money"),
     ]

@@ -54,8 +54,10 @@ def comparison_without_paths(comparison: Comparison) -> Comparison:
             differences.loc["prices.catalog", name] = PurePath(config.prices.catalog).name
     for setting in ("site.clusters", "site.host_cores"):
         if private := [key for key in differences.index if key.startswith(setting)]:
+            values = differences.loc[private]
+            departs = values.ne(values.iloc[:, 0], axis=0).any()
             differences = differences.drop(private)
-            differences.loc[setting] = HIDDEN
+            differences.loc[setting] = departs.map({False: HIDDEN, True: f"other values, {HIDDEN}"})
     configs = {name: _config_without_paths(config) for name, config in comparison.configs.items()}
     return replace(comparison, differences=differences, configs=configs, warnings=warnings)
 

@@ -1,6 +1,7 @@
 """A report's tables. The page, the workbook and the terminal each draw them in their own way."""
 
 import json
+import math
 from dataclasses import asdict
 
 import pandas as pd
@@ -35,9 +36,11 @@ def money_columns(report: Report, missing: str = "") -> list[Column]:
 
 
 def ways_shown(report: Report) -> dict[str, Purchase]:
-    """By label. Without commitments, the ways with Savings Plans only repeat the others."""
+    """By label. A way whose Spot or Savings Plans go unused would only repeat another."""
     planned = any(way.commitments and way.commitments.total for way in report.purchases.values())
-    ways = list(WAY_LABELS)[: None if planned else 2]
+    costs = report.compute_cost
+    spotted = report.headline.spot_part or not math.isclose(costs["spot"], costs["on_demand"])
+    ways = [way for way in WAY_LABELS if (planned or "plans" not in way) and (spotted or "spot" not in way)]
     return {WAY_LABELS[way]: report.purchases[way] for way in ways}
 
 
@@ -101,11 +104,20 @@ def breakdown_table(report: Report, kind: str, limit: int | None = None) -> Tabl
         Column("name", label),
         Column("jobs", "Jobs", "count", minor=True),
         Column("core_hours", "Core-hours", "number", minor=True),
+        Column("run_hours", "Run time, hours", "number", minor=True),
         Column("mean_wait_hours", "Mean wait, hours", "number", minor=True),
         Column("cost", "Cost for the period", "money"),
         Column("cost_share", "Share", "share"),
     ]
     return Table(f"By {label.lower()}", columns, top_rows(report.breakdowns[kind], limit), bar="cost_share")
+
+
+def bands_table(report: Report) -> Table:
+    """The heat map's cells, with the columns of any other breakdown."""
+    cells = [row for row in records(report.memory_by_runtime) if row["jobs"]]
+    rows = [{**row, "name": f"{row['memory']}, {row['runtime']}"} for row in cells]
+    columns = [Column("name", "Memory and run time"), *breakdown_table(report, "memory").columns[1:]]
+    return Table("By memory and run time", columns, rows)
 
 
 def rightsizing_tables(report: Report, limit: int | None = None) -> list[Table]:

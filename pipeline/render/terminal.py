@@ -95,6 +95,8 @@ def _commitments(report: Report) -> list[RenderableType]:
 
 def report_summary(report: Report) -> RenderableType:
     answer, cluster = report_answer(report), report.cluster
+    if not report.jobs.priced:
+        return Group(*_headline(answer), *_table(tables.unpriced_table(report)), *_closing(answer))
     ways = tables.ways_table(report)
     ways = replace(ways, columns=[replace(ways.columns[0], label="Instances alone"), *ways.columns[1:]])
     notes = unpriced_notes(report)
@@ -114,6 +116,8 @@ def report_summary(report: Report) -> RenderableType:
 
 
 def plan_summary(plan: Plan) -> RenderableType:
+    if not plan.report.jobs.priced:
+        return report_summary(plan.report)
     answer = plan_answer(plan)
     return Group(
         *_headline(answer),

@@ -3,6 +3,7 @@
 import math
 import re
 
+MAX_NAME_LENGTH = 40
 MINUS = "\N{MINUS SIGN}"
 SYNTHETIC = "Synthetic workload: these jobs were generated, and describe no real cluster."
 
@@ -17,6 +18,11 @@ def printable(text: str) -> str:
 
 def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def quoted(name: str) -> str:
+    """A name from the site, short enough for a heading."""
+    return f"“{shorten(name, MAX_NAME_LENGTH)}”"
 
 
 def money(dollars: float, decimals: int | None = None) -> str:

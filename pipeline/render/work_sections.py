@@ -5,11 +5,10 @@ from pipeline.render import charts, tables
 from pipeline.render.answer import basis, main_figure, unpriced_notes
 from pipeline.render.blocks import Section
 from pipeline.render.ledger import ledger_sentence
-from pipeline.render.text import about, count, counted, share, shorten
+from pipeline.render.text import about, count, counted, quoted, share
 
 TOP = 10  # rows of a breakdown; the workbook and summary.json have them all
 MAX_FILES = 8
-MAX_NAME_LENGTH = 40
 
 
 def _informative(report: Report, kinds: tuple[str, ...]) -> list[str]:
@@ -44,11 +43,7 @@ def who_spends(report: Report) -> Section | None:
         return None
     shown = [tables.breakdown_table(report, kind, TOP) for kind in kinds]
     first = report.breakdowns[kinds[0]].iloc[0]
-    name = (
-        f"The {kinds[0]} “{shorten(first['name'], MAX_NAME_LENGTH)}”"
-        if first["name"]
-        else f"Work with no {kinds[0]}"
-    )
+    name = f"The {kinds[0]} {quoted(first['name'])}" if first["name"] else f"Work with no {kinds[0]}"
     return Section(
         "Queues and projects",
         f"{name} accounts for {share(first['cost_share'])} of the instance bill",
@@ -91,12 +86,15 @@ def rightsizing(report: Report) -> Section | None:
     if sizing.saving <= 0:
         return Section("Right-sizing", "Asking for less memory would save nothing", [explained])
     saving = f"{about(main_figure(sizing.saving, sizing.saving_yearly))} {basis(report)}"
+    shown = tables.rightsizing_tables(report, TOP // 2)
+    shifted = any(row["saving"] < 0 for table in shown for row in table.rows)
+    why = "A saving below zero is work that then bears a larger part of the costs that jobs share."
     return Section(
         "Right-sizing",
         f"Asking only for the memory that jobs use would save {saving}",
         [f"That is {share(sizing.saving_share)} of the instance bill. {explained}"],
-        tables=tables.rightsizing_tables(report, TOP // 2),
-        notes=unpriced_notes(report),
+        tables=shown,
+        notes=[why] * shifted + unpriced_notes(report),
     )
 
 
@@ -130,11 +128,9 @@ def ledger(report: Report) -> Section | None:
     if report.ledger is None:
         return None
     invalid = report.ledger.invalid
-    finding = (
-        f"{counted(invalid, 'log record')} could not be read"
-        if invalid
-        else "Every log record is accounted for"
-    )
+    passed_over = sum(not file.format for file in report.ledger.files)
+    gaps = [counted(n, noun) for n, noun in ((invalid, "log record"), (passed_over, "file")) if n]
+    finding = f"{' and '.join(gaps)} could not be read" if gaps else "Every log record is accounted for"
     shown = tables.ledger_tables(report.ledger, MAX_FILES)
     return Section("Logs", finding, [ledger_sentence(report.ledger)], tables=shown)
 

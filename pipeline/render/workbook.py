@@ -170,12 +170,12 @@ def _daily(book: Book, report: Report) -> None:
 
 
 def _breakdowns(book: Book, report: Report) -> None:
-    sheet = Sheet(book, "Breakdowns", "Where the instance bill goes", [34, *[17] * 5])
+    sheet = Sheet(book, "Breakdowns", "Where the instance bill goes", [34, *[17] * 6])
     for kind in dict.fromkeys(("family", *report.breakdowns)):
         rows = sheet.table(tables.breakdown_table(report, kind, MAX_BREAKDOWN_ROWS))
         if kind == "family" and rows:
-            _bars(sheet, rows[:10], 4, "The dearest families", "for the period", 6)
-    for table in tables.rightsizing_tables(report, MAX_BREAKDOWN_ROWS):
+            _bars(sheet, rows[:10], 5, "The dearest families", "for the period", 7)
+    for table in (tables.bands_table(report), *tables.rightsizing_tables(report, MAX_BREAKDOWN_ROWS)):
         sheet.table(table)
 
 
