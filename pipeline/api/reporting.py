@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow as pa
-
 from pipeline.api.loading import Table, input_files, load_table
 from pipeline.api.parsing import Logs, log_paths, stage_table
 from pipeline.costing.analysis import analyze
@@ -102,8 +100,7 @@ def estimate(
             if folder and not anonymize:
                 stage_table(parsed, ledger, folder / "jobs.csv", outputs)
             workload = load_workload(parsed.batches())
-        del parsed
-        pa.default_memory_pool().release_unused()
+        del parsed  # it holds an index of every job
         result = analyze(workload, ledger, catalog, config, progress)
         if folder:
             progress("Writing the report", 0, None)

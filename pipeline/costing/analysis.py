@@ -7,7 +7,7 @@ import numpy as np
 
 from instance_types import Catalog
 from pipeline.costing import listings, uncertainty
-from pipeline.costing.arrays import ratio, threads
+from pipeline.costing.arrays import ratio, release_freed_memory, threads
 from pipeline.costing.assumptions import assumptions
 from pipeline.costing.bill import cloud_bill
 from pipeline.costing.breakdowns import add_up, breakdowns, presentable
@@ -31,6 +31,7 @@ def analyze(
     workload: Workload, ledger: Ledger | None, catalog: Catalog, config: Config, progress: Progress
 ) -> Report:
     progress("Pricing", 0, None)
+    release_freed_memory()
     return build_report(study(select(workload, ledger, config), catalog, config), ledger, progress)
 
 
