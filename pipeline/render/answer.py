@@ -232,13 +232,12 @@ def report_answer(report: Report, opening: str = "On AWS,") -> Answer:
     )
     if report.jobs.priced or report.unpriced.empty:
         return answer
-    # A bill of $0 would read as free.
     reason = report.unpriced["reason"][report.unpriced["jobs"].idxmax()]
-    return replace(
-        answer,
-        lead="No job could be priced, so there is",
-        figure="no estimate",
-        unit="yet",
-        detail=f"The commonest reason: {reason}. The command hpccost explain shows why for one job.",
-        tiles=(_priced_tile(report),),
-    )
+    detail = f"The commonest reason: {reason}. The command hpccost explain shows why for one job."
+    return without_estimate(replace(answer, tiles=(_priced_tile(report),)), detail)
+
+
+def without_estimate(answer: Answer, detail: str) -> Answer:
+    """For work of which nothing was priced, where a bill of $0 would read as free."""
+    lead = "No job could be priced, so there is"
+    return replace(answer, lead=lead, figure="no estimate", unit="yet", detail=detail)

@@ -1,10 +1,12 @@
 """What `compare` shows: the scenarios side by side, and the settings that set them apart."""
 
 import math
+from dataclasses import replace
 
 from pipeline.costing.period import HOUR, MIN_SETTLED_HOURS
 from pipeline.costing.result import DISCOUNT_LINE, Comparison
 from pipeline.render import charts
+from pipeline.render.answer import without_estimate
 from pipeline.render.blocks import Answer, Caution, Column, Row, Section, Table, Tile
 from pipeline.render.tables import NOT_INCLUDED, WAY_LABELS, records
 from pipeline.render.text import about, counted, duration, quoted, share
@@ -25,8 +27,8 @@ def _name(row: Row) -> str:
     return quoted(row["name"])
 
 
-def _unpriced_column() -> Column:
-    return Column("unpriced_core_hour_share", "Unpriced", "share")
+def _unpriced_column(*, minor: bool = False) -> Column:
+    return Column("unpriced_core_hour_share", "Unpriced", "share", minor)
 
 
 def _contenders(rows: list[Row]) -> list[Row]:
@@ -69,7 +71,7 @@ def comparison_answer(comparison: Comparison) -> Answer:
 
     lengths = " or ".join(dict.fromkeys(duration(row["period_hours"] * HOUR) for row in rows))
     dates = ", ".join(sorted({str(row["price_date"]) for row in rows}))
-    return Answer(
+    answer = Answer(
         title="Cloud cost comparison",
         scope=f"{counted(len(rows), 'scenario')} on {lengths} of work · prices of {dates}, in US dollars",
         lead=f"The cheapest scenario{among}, {_name(cheapest)}, would cost about",
@@ -80,6 +82,9 @@ def comparison_answer(comparison: Comparison) -> Answer:
         cautions=[Caution(text) for text in _cautions(comparison)],
         synthetic=comparison.synthetic,
     )
+    if cheapest["unpriced_core_hour_share"] < 1:
+        return answer
+    return without_estimate(replace(answer, tiles=()), "The command hpccost report lists the reasons.")
 
 
 def scenarios_table(comparison: Comparison) -> Table:
@@ -144,7 +149,7 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
     way_columns = [
         Column("name", "Scenario"),
         *(Column(way, label, "money") for way, label in ways),
-        _unpriced_column(),
+        _unpriced_column(minor=True),
     ]
     unsized = comparison.bills.index[comparison.bills.isna().all(axis=1)]
     swings = comparison.bills.fillna(0).pipe(lambda bills: bills.max(axis=1) - bills.min(axis=1))

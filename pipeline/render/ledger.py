@@ -69,6 +69,6 @@ def ledger_summary(ledger: Ledger) -> RenderableType:
         counts,
         *bullets("Files passed over", _first(passed_over)),
         *bullets("Notes on files", _first(noted), "yellow"),
-        *bullets("Invalid records, kept beside the job table", _first(sidecars), "yellow"),
+        *bullets("Invalid records, kept beside the job table if one is written", _first(sidecars), "yellow"),
         *bullets("Assumed", [_assumption_text(assumption) for assumption in ledger.assumptions]),
     )

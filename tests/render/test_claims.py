@@ -118,3 +118,10 @@ def test_the_hybrid_saving_names_what_it_is_measured_against(full):
     ends = dict(zip(("renting", "owning"), mix.curve["total_yearly"].iloc[[0, -1]], strict=True))
     rival = min(ends, key=ends.get)
     assert re.search(rf"(less|cheaper) than {rival} (all|every core)", page_text(folder / "report.html"))
+
+
+def test_a_comparison_of_unpriced_work_names_no_winner(tmp_path):
+    comparison = pipeline.compare(table(job(num_gpus=999)), {"only": configure(tmp_path)}, tmp_path)
+    for text in (page_text(tmp_path / "compare.html"), printed(terminal.comparison_summary(comparison))):
+        assert "No job could be priced" in text
+        assert "cheapest" not in text
