@@ -113,6 +113,7 @@ def test_every_shipped_scenario_prices_and_its_settings_are_named(log):
     costs = found.scenarios.set_index("name")["spot_and_savings_plans"]
     assert costs["on-demand"] > costs["one-year"] > costs["three-year"] > costs["graviton"]
     assert found.differences.loc["region", "frankfurt"] == "eu-central-1"
+    assert found.prices["frankfurt"].region == "eu-central-1"
     assert "placement.boot_seconds" not in found.differences.index
 
 

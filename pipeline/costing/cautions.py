@@ -7,33 +7,40 @@ import numpy as np
 from pipeline.costing.arrays import batches, ratio
 from pipeline.costing.bill import owned_cores
 from pipeline.costing.cluster import can_replay_aside
+from pipeline.costing.commitments import NO_COMMITMENTS
 from pipeline.costing.offers import any_of
 from pipeline.costing.period import HOURS_PER_YEAR, MIN_SETTLED_HOURS, Period
 from pipeline.costing.result import JobCounts
 from pipeline.costing.selection import MINOR_CLUSTER_SHARE
 from pipeline.costing.study import Study, core_hours
 from pipeline.jobs.ledger import Ledger
-from pipeline.settings.model import Commitments
 
 
 def cautions(study: Study, counts: JobCounts, ledger: Ledger | None) -> Iterator[str]:
     if counts.unpriced:
-        yield (
-            f"{counts.unpriced:,} of {counts.total:,} jobs ({counts.unpriced_core_hour_share:.1%} of core-hours) "
-            "could not be priced and are in no total."
+        gpus = (
+            f", {counts.unpriced_gpu_hour_share:.1%} of GPU-hours" if counts.unpriced_gpu_hour_share else ""
         )
+        yield (
+            f"Unpriced, and in no total: {counts.unpriced:,} of {counts.total:,} jobs "
+            f"({counts.unpriced_core_hour_share:.1%} of core-hours{gpus})."
+        )
+    yield from about_the_log(study, ledger)
+    yield from _about_commitments(study)
+    yield from _about_settings(study)
+
+
+def about_the_log(study: Study, ledger: Ledger | None) -> Iterator[str]:
     yield from _about_the_period(study)
     if ledger and ledger.invalid:
-        yield f"{ledger.invalid:,} records of the logs were invalid and are in no total."
+        yield f"Invalid, and in no total: {ledger.invalid:,} of the logs' records."
     if ledger and (files := sum(file.unpriceable for file in ledger.files)):
-        yield f"{files:,} of the files hold jobs that cannot be priced as exported, and are in no total."
+        yield f"Not readable as exported, and in no total: the jobs in {files:,} of the files."
     if ledger and ledger.jobs != len(study.selection.everything):
         yield (
             f"The ledger counts {ledger.jobs:,} jobs but the table holds {len(study.selection.everything):,}, "
             "so the table was changed after it was parsed."
         )
-    yield from _about_commitments(study)
-    yield from _about_settings(study)
 
 
 def _about_the_period(study: Study) -> Iterator[str]:
@@ -80,23 +87,21 @@ def _about_commitments(study: Study) -> Iterator[str]:
         return
     if period.representative and period.provisional:
         yield (
-            f"Commitments are provisional: they rest on {period.hours / 24:.0f} days. "
+            f"Commitments are provisional: they rest on {period.hours / 24:.3g} days. "
             f"Check them on {MIN_SETTLED_HOURS // 24} days or more before you buy."
         )
     no_rates = np.isnan(plans.instance_ratio) & np.isnan(plans.compute_ratio)
     dollars = plans.on_demand.sum(axis=1)
     if dollars[no_rates].sum() > 0.05 * dollars.sum():
         yield "Some types in use have no Savings Plan rate for this term in the prices, so they stay on demand."
-    if isinstance(asked, Commitments):
-        if unused := sorted(
-            name for name, held in asked.instance.items() if held and name not in plans.families
-        ):
-            yield f"No job runs on demand on {', '.join(unused)}, so the commitment to it is paid for nothing."
-        if on_hpc := sum(held for name, held in asked.instance.items() if name.startswith("hpc")):
-            yield (
-                f"${on_hpc * HOURS_PER_YEAR:,.0f} a year is committed to hpc families. A plan reserves no capacity: "
-                "if AWS has none, that is owed on top of other instances. Ask AWS before you buy."
-            )
+    bought = (study.headline.commitments or NO_COMMITMENTS).instance
+    if unused := sorted(name for name, held in bought.items() if held and name not in plans.families):
+        yield f"No job runs on demand on {', '.join(unused)}, so the commitment to it is paid for nothing."
+    if on_hpc := sum(held for name, held in bought.items() if name.startswith("hpc")):
+        yield (
+            f"${on_hpc * HOURS_PER_YEAR:,.0f} a year is committed to hpc families. A plan reserves no capacity: "
+            "if AWS has none, that is owed on top of other instances. Ask AWS before you buy."
+        )
 
 
 def _about_settings(study: Study) -> Iterator[str]:

@@ -9,15 +9,20 @@ import pandas as pd
 from instance_types import Catalog
 from pipeline.costing.arrays import ratio, threads
 from pipeline.costing.bill import cloud_bill, owned_cores
+from pipeline.costing.cautions import about_the_log
+from pipeline.costing.listings import period_with_silences
 from pipeline.costing.owning import yearly_cost
 from pipeline.costing.result import Bill, Comparison
 from pipeline.costing.selection import select
-from pipeline.costing.study import study, unpriced_by_shape
+from pipeline.costing.study import Study, price_source, study
+from pipeline.costing.unpriced import tally_jobs
 from pipeline.costing.workload import Workload
 from pipeline.errors import HpccostError
 from pipeline.jobs.ledger import Ledger
 from pipeline.progress import Progress
 from pipeline.settings import Config, flatten, to_dict
+
+_SILENCES = "Almost nothing ran on some days, which lowers the yearly figures. `hpccost report` lists them."
 
 
 def compare_configs(
@@ -27,9 +32,16 @@ def compare_configs(
     catalogs: Mapping[str, Catalog],
     progress: Progress,
 ) -> Comparison:
+    about_the_base: list[str] = []
+
     def price(name: str) -> tuple[dict[str, Any], Bill]:
         try:
-            return _scenario(workload, ledger, catalogs[name], configs[name])
+            priced = study(select(workload, ledger, configs[name]), catalogs[name], configs[name])
+            if name == next(iter(configs)):
+                about_the_base.extend(about_the_log(priced, ledger))
+                if period_with_silences(priced).silences:
+                    about_the_base.append(_SILENCES)
+            return _scenario(priced)
         except HpccostError as error:
             raise HpccostError(f"Scenario {name}: {error}") from error
 
@@ -53,17 +65,15 @@ def compare_configs(
         bills=pd.concat(lines, axis=1, sort=False),
         differences=_differences(configs),
         configs=configs,
+        prices={name: price_source(catalogs[name], config) for name, config in configs.items()},
         synthetic=bool(ledger and ledger.synthetic),
-        warnings=tuple(_warnings(scenarios, configs)),
+        warnings=(*about_the_base, *_warnings(scenarios, configs)),
     )
 
 
-def _scenario(
-    workload: Workload, ledger: Ledger | None, catalog: Catalog, config: Config
-) -> tuple[dict[str, Any], Bill]:
-    base = study(select(workload, ledger, config), catalog, config)
+def _scenario(base: Study) -> tuple[dict[str, Any], Bill]:
+    config, catalog, counts = base.config, base.catalog, tally_jobs(base).counts
     bill = cloud_bill(base.headline, catalog, config)
-    missed_jobs, missed_hours, core_hours = unpriced_by_shape(base.matching, base.fleet, base.period)
     commitments = base.headline.commitments
     row = {
         "yearly": bill.yearly,
@@ -71,8 +81,8 @@ def _scenario(
         **{way: priced.cost for way, priced in base.ways.items()},
         "commitment_per_hour": commitments and commitments.total,
         "jobs": len(base.matching.jobs),
-        "unpriced_jobs": int(missed_jobs.sum()),
-        "unpriced_core_hour_share": float(ratio(missed_hours.sum(), core_hours)),
+        "unpriced_jobs": counts.unpriced,
+        "unpriced_core_hour_share": counts.unpriced_core_hour_share,
         "period_hours": base.period.hours,
         "on_prem_yearly": config.on_prem and yearly_cost(config.on_prem),
         "price_date": catalog.as_of,
@@ -97,7 +107,7 @@ def _warnings(scenarios: pd.DataFrame, configs: Mapping[str, Config]) -> Iterato
     if any(owned_cores(config) and config.on_prem is None for config in configs.values()):
         yield "A scenario with owned nodes and no on_prem section is billed only for the work that bursts."
     if scenarios["yearly"].isna().any():
-        yield "The log covers under seven days: costs are for the period, and no commitment is sized."
+        yield "Costs are for the period, not a year, since it is under seven days in at least one scenario."
     if scenarios["unpriced_jobs"].nunique() > 1:
         yield "The scenarios leave different jobs unpriced. One that prices less work looks cheaper than it is."
     if scenarios["jobs"].nunique() > 1:

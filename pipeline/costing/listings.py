@@ -1,4 +1,4 @@
-"""The report's long tables: by job, by hour, by instance type, and the jobs left unpriced."""
+"""The report's long tables: by job, by hour and by instance type."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from instance_types.names import family
-from pipeline.costing.arrays import Array, batches, ratio
+from pipeline.costing.arrays import Array, batches
 from pipeline.costing.fit import unpriced_reasons
 from pipeline.costing.fleet import HourlySum
 from pipeline.costing.period import HOUR, Period
@@ -133,14 +133,11 @@ def rates(study: Study) -> pd.DataFrame:
     return used.sort_values(["family", "cores"], kind="stable", ignore_index=True)
 
 
-def unpriced(study: Study, jobs: Array, hours: Array, all_core_hours: float) -> pd.DataFrame:
-    """From the unpriced jobs and core-hours of each shape."""
-    reason_of, reasons = unpriced_reasons(
-        study.matching.needs.shapes, study.matching.offers, study.matching.fit
-    )
-    table = pd.DataFrame({"reason": reasons, "jobs": np.bincount(reason_of, jobs, len(reasons)).astype(int)})
-    table["core_hours"] = np.bincount(reason_of, hours, len(reasons))
-    table["core_hour_share"] = ratio(table["core_hours"].to_numpy(), all_core_hours)
-    return table[table["jobs"] > 0].sort_values(
-        "core_hours", ascending=False, kind="stable", ignore_index=True
-    )
+def period_with_silences(study: Study) -> Period:
+    """Judged on the whole log: a quiet week in one queue is no outage."""
+    period, jobs = study.period, study.selection.everything
+    if not period.representative:
+        return period
+    edges = np.append(period.grid, period.grid[-1] + HOUR)
+    finishes, _ = np.histogram(jobs.finish, len(period.grid), (edges[0], edges[-1]))
+    return period.with_silences(busy_by_hour(jobs, period, "num_cores"), finishes[period.kept])

@@ -11,14 +11,13 @@ from pipeline.costing.bill import cloud_bill, owned_cores
 from pipeline.costing.owning import HARDWARE, yearly_cost, yearly_cost_per_core, yearly_lines
 from pipeline.costing.period import HOUR, HOURS_PER_YEAR
 from pipeline.costing.pricing import buy
-from pipeline.costing.result import MAX_UNPRICED_SHARE, Bill, Hybrid, OnPremCost
+from pipeline.costing.result import Bill, Hybrid, OnPremCost
 from pipeline.costing.study import Study
+from pipeline.costing.unpriced import Tally
 from pipeline.settings.model import OnPrem
 
 
-def compare_with_own(
-    study: Study, bill: Bill, hourly_cores: Array, core_hours: float, unpriced_core_hours: float
-) -> OnPremCost | None:
+def compare_with_own(study: Study, bill: Bill, hourly_cores: Array, tally: Tally) -> OnPremCost | None:
     """`hourly_cores` is the mean of busy cores in each hour of the period."""
     if (own := study.config.on_prem) is None:
         return None
@@ -28,8 +27,8 @@ def compare_with_own(
     utilization = measured if own.utilization is None else own.utilization
     available_core_hours = own.cores * HOURS_PER_YEAR
     used_core_hours = available_core_hours * utilization
-    priced_core_hours = core_hours - unpriced_core_hours
-    incomplete = unpriced_core_hours > MAX_UNPRICED_SHARE * core_hours
+    priced_core_hours = tally.core_hours * (1 - tally.counts.unpriced_core_hour_share)
+    incomplete = tally.counts.incomplete
     cloud_rate = bill.cost / priced_core_hours if priced_core_hours else None
     # With a filter or much unpriced, the bill is for part of the work and the cluster's cost for all of it.
     cloud_yearly = None if study.selection.narrowed or incomplete else bill.yearly

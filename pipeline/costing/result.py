@@ -19,7 +19,7 @@ from pipeline.settings.model import Commitments, Config, Tiers
 WAYS = ("on_demand", "spot", "savings_plans", "spot_and_savings_plans")
 HEADLINE_WAY = WAYS[-1]
 DISCOUNT_LINE = "Negotiated discount"
-MAX_UNPRICED_SHARE = 0.05  # of core-hours; above it, the bill cannot stand for the whole cluster
+MAX_UNPRICED_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -155,6 +155,12 @@ class JobCounts:
     filtered_out: int
     on_spot: int
     unpriced_core_hour_share: float  # to be shown beside every total
+    unpriced_gpu_hour_share: float
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether the bill cannot stand for the whole cluster. GPU jobs hold few cores but cost much."""
+        return max(self.unpriced_core_hour_share, self.unpriced_gpu_hour_share) > MAX_UNPRICED_SHARE
 
 
 @dataclass(frozen=True)
@@ -248,6 +254,7 @@ class Comparison:
     )  # yearly (else period) cost: a row per line's label, a column per name; NaN not included
     differences: pd.DataFrame  # a row per dotted setting that differs, a column per name, as text
     configs: Mapping[str, Config]
+    prices: Mapping[str, PriceSource]
     synthetic: bool
     warnings: tuple[str, ...]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from instance_types import Catalog
 from instance_types.names import family
-from pipeline.costing.arrays import Array, batches, ratio
+from pipeline.costing.arrays import Array, ratio
 from pipeline.costing.fleet import Fleet
 from pipeline.costing.matching import Matching, match
 from pipeline.costing.offers import allowed_offers
@@ -87,19 +87,6 @@ def core_hours(matching: Matching, period: Period, rows: slice) -> Array:
     jobs = matching.jobs
     cores = matching.needs.shapes.cores.take(matching.needs.shape[rows])
     return np.asarray(cores * period.seconds_between(*jobs.interval(rows)) / HOUR)
-
-
-def unpriced_by_shape(matching: Matching, fleet: Fleet, period: Period) -> tuple[Array, Array, float]:
-    """The jobs and the core-hours that the fleet leaves unpriced, and all core-hours."""
-    jobs, hours = np.zeros((2, len(matching.needs.shapes)))
-    total = 0.0
-    for rows in batches(len(matching.jobs)):
-        batch_hours = core_hours(matching, period, rows)
-        total += batch_hours.sum()
-        missed = fleet.charges(rows).offer == matching.offers.unpriced
-        np.add.at(jobs, matching.needs.shape[rows][missed], 1.0)
-        np.add.at(hours, matching.needs.shape[rows][missed], batch_hours[missed])
-    return jobs, hours, float(total)
 
 
 def _check_families(catalog: Catalog, config: Config) -> None:

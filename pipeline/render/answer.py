@@ -107,7 +107,7 @@ def _break_even_tile(report: Report, yearly: float) -> Tile:
             OWN, "No comparison yet", "Your own nodes are not in this bill. Add on_prem to the config."
         )
     filtered = jobs.filtered_out and (workload.queues or workload.projects)
-    if filtered or jobs.unpriced_core_hour_share > MAX_UNPRICED_SHARE:
+    if filtered or jobs.incomplete:
         detail = (
             "This bill is for only part of the work. The cloud is cheaper if that part costs you more a year."
         )
@@ -154,6 +154,8 @@ def _lead(report: Report, opening: str) -> str:
     work, unpriced = "this work", report.jobs.unpriced_core_hour_share
     if unpriced > MAX_UNPRICED_SHARE:
         work = f"the {share(1 - unpriced)} of this work that could be priced"
+    elif report.jobs.incomplete:
+        work = f"this work, less {share(report.jobs.unpriced_gpu_hour_share)} of its GPU-hours,"
     if not owned_cores(report.config):
         return f"{opening} {work} would cost about"
     if report.on_prem:

@@ -137,6 +137,12 @@ def _bill_tables(comparison: Comparison) -> list[Table]:
     ]
 
 
+def _price_notes(comparison: Comparison) -> list[str]:
+    sources = comparison.prices.values()
+    origins = [f"Prices for {each.region}: {each.source}, {each.as_of}." for each in sources]
+    return list(dict.fromkeys([*origins, *(note for each in sources for note in each.notes)]))
+
+
 def comparison_sections(comparison: Comparison) -> list[Section]:
     scenarios, (key, unit) = comparison.scenarios, _measure(comparison)
     costs = scenarios[key].tolist()
@@ -184,6 +190,6 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
                 *_bill_tables(comparison),
                 Table("Instances for the period, by way of buying", way_columns, records(scenarios)),
             ],
-            notes=notes + unpriced,
+            notes=notes + unpriced + _price_notes(comparison),
         ),
     ]

@@ -108,8 +108,8 @@ def test_the_discount_is_its_own_line_and_skips_spot(tmp_path):
 def test_properties_of_a_full_report(tmp_path, seed, mode):
     jobs = table(*random_jobs(seed, 1500, 12 * DAY))
     # A little unpriced work, not so much that the comparison is withheld.
-    fits = (jobs["gpu_model"] != "H100") & (jobs["max_mem_gb"] < 700)
-    jobs = jobs[fits | (jobs["num_cores"] == 1)].reset_index(drop=True)
+    fits = (jobs["gpu_model"] != "H100") & (jobs["max_mem_gb"] < 700) & (jobs["num_gpus"] < 16)
+    jobs = jobs[fits | ((jobs["num_cores"] == 1) & (jobs["num_gpus"] == 0))].reset_index(drop=True)
     settings = EVERYTHING | {
         "placement.mode": mode,
         "workload.exclude": [["2026-03-05", "2026-03-06"]][:seed],
@@ -186,7 +186,8 @@ def test_quotas_are_peaks_of_vcpus_not_hourly_means(tmp_path):
     }
 
 
-def test_totals_are_not_compared_when_much_is_unpriced(tmp_path):
-    jobs = steady(10) + steady(10, mem=600)
+@pytest.mark.parametrize("unpriced", [steady(10, mem=600), [job(num_gpus=1, gpu_model="H100")]])
+def test_totals_are_not_compared_when_much_is_unpriced(tmp_path, unpriced):
+    jobs = steady(10) + unpriced
     own = priced(tmp_path, {"on_prem": {"cores": 4, "purchase_price": 10}}, jobs).on_prem
     assert (own.cloud_minus_on_prem_yearly, own.hybrid) == (None, None)

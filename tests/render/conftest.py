@@ -12,7 +12,7 @@ def fortnight():
     usual = [
         row for row in jobs if row["max_mem_gb"] < 1000 and row["gpu_model"] != "H100" and row["num_gpus"] < 9
     ]
-    return table(*usual, *[job(DAY, num_gpus=999)] * 2)
+    return table(*usual, *[job(DAY, mem=9000)] * 2)
 
 
 @pytest.fixture(scope="session")
