@@ -42,7 +42,7 @@ class Command:
     def _prepare(self, bench: Bench, jobs: int) -> Input | None:
         for name, text in self.files.items():
             (bench.scratch / name).write_text(text)
-        return self.source(bench.data, jobs) if self.source else None
+        return self.source(bench.data, jobs).warmed() if self.source else None
 
     def _checked(self, bench: Bench, run: Run, source: Input | None) -> Result:
         try:

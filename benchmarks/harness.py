@@ -103,7 +103,7 @@ class Bench:
         if source.path not in self._baselines:
             with tempfile.TemporaryDirectory(dir=self.data) as scratch:
                 self.scratch = Path(scratch)
-                command = [_HERE / "baseline.py", source.path, source.delimiter]
+                command = [_HERE / "baseline.py", source.warmed().path, source.delimiter]
                 self._baselines[source.path] = min(self.python(*command).seconds for _ in range(self.repeats))
         return self._baselines[source.path]
 

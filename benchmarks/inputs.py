@@ -31,9 +31,20 @@ class Input:
     facts: Mapping[str, str] = field(default_factory=dict)
 
     @property
+    def _files(self) -> list[Path]:
+        return [file for file in [self.path, *self.path.glob("*")] if file.is_file()]
+
+    @property
     def megabytes(self) -> float:
-        files = self.path.iterdir() if self.path.is_dir() else [self.path]
-        return sum(file.stat().st_size for file in files) / 1e6
+        return sum(file.stat().st_size for file in self._files) / 1e6
+
+    def warmed(self) -> "Input":
+        """Read into the page cache, so that a case and its baseline both time the work and not the disk."""
+        for path in self._files:
+            with path.open("rb") as file:
+                while file.read(1 << 20):
+                    pass
+        return self
 
 
 Source = Callable[[Path, int], Input]  # from the data folder and a job count
