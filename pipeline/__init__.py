@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pipeline.api.collecting import collect as collect
+    from pipeline.api.estimating import demo as demo
+    from pipeline.api.estimating import estimate as estimate
     from pipeline.api.explaining import explain as explain
     from pipeline.api.explaining import quote as quote
     from pipeline.api.initializing import init as init
@@ -12,8 +14,6 @@ if TYPE_CHECKING:
     from pipeline.api.prices import show_prices as show_prices
     from pipeline.api.prices import update_prices as update_prices
     from pipeline.api.reporting import compare as compare
-    from pipeline.api.reporting import demo as demo
-    from pipeline.api.reporting import estimate as estimate
     from pipeline.api.reporting import optimize as optimize
     from pipeline.api.reporting import report as report
     from pipeline.errors import HpccostError as HpccostError
@@ -23,11 +23,12 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `hpccost --help` does not wait for pandas.
 _EXPORTS = {
     "api.collecting": ("collect",),
+    "api.estimating": ("demo", "estimate"),
     "api.explaining": ("explain", "quote"),
     "api.initializing": ("init",),
     "api.parsing": ("parse",),
     "api.prices": ("show_prices", "update_prices"),
-    "api.reporting": ("compare", "demo", "estimate", "optimize", "report"),
+    "api.reporting": ("compare", "optimize", "report"),
     "errors": ("HpccostError",),
     "settings": ("Config", "load_config"),
 }

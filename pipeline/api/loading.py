@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from pipeline.api.parsing import Parsed
+from pipeline.api.parsed import Parsed
 from pipeline.costing.workload import Workload, load_workload
 from pipeline.jobs.files import from_frame, read_table
 from pipeline.jobs.ledger import Ledger, ledger_path, read_ledger

@@ -1,11 +1,9 @@
 """Stage one as a library call."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from pipeline.api.parsed import Parsed
 from pipeline.errors import HpccostError
 from pipeline.jobs.columns import SCHEMA
 from pipeline.jobs.files import read_table, to_frame, write_table
@@ -15,21 +13,7 @@ from pipeline.outputs import Outputs
 from pipeline.progress import Progress, silent
 from pipeline.settings import Config, load_config
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 Logs = str | Path | Iterable[str | Path]
-
-
-@dataclass(frozen=True)
-class Parsed:
-    ledger: Ledger
-    _load: Callable[[], "pd.DataFrame"] = field(repr=False)
-
-    @cached_property
-    def jobs(self) -> "pd.DataFrame":
-        """The job table. One that went to a file is read back on first use, with its standard columns."""
-        return self._load()
 
 
 def parse(

@@ -1,20 +1,16 @@
 """Stage two as library calls. Each writes its folder only when it is given one."""
 
-import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from pipeline.api.loading import Table, input_files, load_table
-from pipeline.api.parsing import Logs, log_paths, stage_table
 from pipeline.costing.analysis import analyze
 from pipeline.costing.comparison import compare_configs
 from pipeline.costing.result import Comparison, Plan, Report
 from pipeline.costing.search import find_plan
 from pipeline.costing.selection import select
-from pipeline.costing.workload import load_workload
 from pipeline.errors import HpccostError
-from pipeline.logs import read_logs
 from pipeline.outputs import Outputs
 from pipeline.prices import load_prices
 from pipeline.progress import Progress, silent
@@ -26,16 +22,12 @@ from pipeline.render.folder import (
     write_plan,
     write_report,
 )
-from pipeline.settings import Config, Overrides, load_config, override
-from pipeline.synthetic import generate, write_log
+from pipeline.settings import Config, Overrides, load_config
 
 Folder = str | Path | None
 
-DEMO_JOBS = 40_000
-DEMO_DAYS = 120
 
-
-def _folder(output_dir: Folder, anonymize: bool, more_files: tuple[str, ...] = ()) -> Path | None:
+def report_folder(output_dir: Folder, anonymize: bool, more_files: tuple[str, ...] = ()) -> Path | None:
     """Refuses an unfit folder before the long work."""
     if output_dir is None:
         return None
@@ -56,7 +48,7 @@ def report(
     progress: Progress = silent,
 ) -> Report:
     """Price a job table."""
-    config, folder = config or load_config(), _folder(output_dir, anonymize)
+    config, folder = config or load_config(), report_folder(output_dir, anonymize)
     catalog = load_prices(config)
     result = analyze(*load_table(table, config, progress), catalog, config, progress)
     if folder:
@@ -64,64 +56,6 @@ def report(
         with Outputs(input_files(table, config)) as outputs:
             write_report(result, folder, outputs, anonymize=anonymize)
     return result
-
-
-def estimate(
-    logs: Logs,
-    output_dir: Folder = None,
-    config: Config | None = None,
-    *,
-    format: str | None = None,
-    dask: str | None = None,
-    anonymize: bool = False,
-    synthetic: bool = False,
-    progress: Progress = silent,
-) -> Report:
-    """Both stages. The folder also gets `jobs.csv` with its ledger, unless it is anonymised."""
-    config, paths = config or load_config(), log_paths(logs)
-    catalog = load_prices(config)
-    folder = _folder(output_dir, anonymize)
-    names = (*SHAREABLE_FILES, *PLAN_FILES, "job_costs.csv", "jobs.csv", "jobs.csv.ledger.json")
-    ours = [folder / name for name in names] if folder else []
-    with Outputs([*paths, *input_files(None, config)]) as outputs:
-        with read_logs(paths, config, format=format, dask=dask, ignore=ours, progress=progress) as parsed:
-            outputs.protect(parsed.files)
-            ledger = parsed.ledger
-            if synthetic:
-                files = tuple(replace(file, path=Path(file.path).name) for file in ledger.files)
-                ledger = replace(ledger, files=files, synthetic=True)
-            if not ledger.jobs:
-                counts = {"invalid": ledger.invalid, **ledger.skipped}
-                raise HpccostError(
-                    f"There are no jobs to price among {ledger.records:,} records ("
-                    + ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
-                    + "). `hpccost parse` writes the ledger and the invalid records."
-                )
-            if folder and not anonymize:
-                stage_table(parsed, ledger, folder / "jobs.csv", outputs)
-            workload = load_workload(parsed.batches())
-        del parsed  # it holds an index of every job
-        result = analyze(workload, ledger, catalog, config, progress)
-        if folder:
-            progress("Writing the report", 0, None)
-            write_report(result, folder, outputs, anonymize=anonymize)
-    return result
-
-
-def demo(
-    output_dir: Folder = None,
-    config: Config | None = None,
-    *,
-    anonymize: bool = False,
-    progress: Progress = silent,
-) -> Report:
-    """`estimate` on a synthetic Slurm log."""
-    # The log's times are UTC, whatever zone the config gives for the user's own logs.
-    config = override(config or load_config(), {"site.timezone": "UTC"})
-    with tempfile.TemporaryDirectory(prefix="hpccost-") as scratch:
-        log = Path(scratch) / "synthetic-sacct.txt"
-        write_log(log, "slurm", generate(DEMO_JOBS, days=DEMO_DAYS))
-        return estimate(log, output_dir, config, anonymize=anonymize, synthetic=True, progress=progress)
 
 
 def compare(
@@ -164,7 +98,7 @@ def optimize(
     progress: Progress = silent,
 ) -> Plan:
     """Search for the cheapest plan that the config allows."""
-    config, folder = config or load_config(), _folder(output_dir, anonymize, PLAN_FILES)
+    config, folder = config or load_config(), report_folder(output_dir, anonymize, PLAN_FILES)
     for region in (config.region, *config.optimize.regions):  # a misspelt region fails before the long work
         load_prices(replace(config, region=region))
     workload, ledger = load_table(table, config, progress)

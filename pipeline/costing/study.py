@@ -6,7 +6,7 @@ import numpy as np
 
 from instance_types import Catalog
 from instance_types.names import family
-from pipeline.costing.arrays import Array, ratio
+from pipeline.costing.arrays import Array, ratio, threads
 from pipeline.costing.fleet import Fleet
 from pipeline.costing.matching import Matching, match
 from pipeline.costing.offers import allowed_offers
@@ -68,10 +68,12 @@ def study(selection: Selection, catalog: Catalog, config: Config) -> Study:
     uses_spot = matching.may_use_spot.any()
     plain_fleet = build_fleet(matching, selection.period, use_spot=False) if uses_spot else fleet
     period = close_period(selection.period, matching, fleet, plain_fleet)
-    with_spot = buy(measure(fleet, matching.offers, period), config.savings_plans)
-    plain = (
-        buy(measure(plain_fleet, matching.offers, period), config.savings_plans) if uses_spot else with_spot
-    )
+    with threads() as pool:
+        fleets = [fleet, plain_fleet] if uses_spot else [fleet]
+        bought = list(
+            pool.map(lambda each: buy(measure(each, matching.offers, period), config.savings_plans), fleets)
+        )
+    with_spot, plain = bought[0], bought[-1]
     priced = (Priced(plain.usage, None), Priced(with_spot.usage, None), plain, with_spot)
     return Study(
         selection, catalog, matching, period, plain_fleet, fleet, dict(zip(WAYS, priced, strict=True))

@@ -30,7 +30,6 @@ def write_report(report: Report, folder: Path, outputs: Outputs, *, anonymize: b
     if anonymize:
         refuse_other_files(folder, SHAREABLE_FILES)
     shown = anonymized(report) if anonymize else without_paths(report)
-    _write_text(outputs.stage(folder / "report.html"), report_page(shown))
     _write_figures(shown, None, folder, outputs, job_level=not anonymize)
 
 
@@ -48,7 +47,6 @@ def write_plan(plan: Plan, folder: Path, outputs: Outputs, *, anonymize: bool = 
         )
     _write_text(outputs.stage(folder / "plan.yaml"), f"# {SYNTHETIC}\n" * report.synthetic + settings)
     _write_text(outputs.stage(folder / "parallelcluster.yaml"), scheduling_yaml(shown))
-    _write_text(outputs.stage(folder / "report.html"), plan_page(shown))
     _write_figures(report, shown, folder, outputs, job_level=not anonymize)
 
 
@@ -73,17 +71,24 @@ def refuse_other_files(folder: Path, replaced: tuple[str, ...]) -> None:
 def _write_figures(
     report: Report, plan: Plan | None, folder: Path, outputs: Outputs, *, job_level: bool
 ) -> None:
-    _write_text(outputs.stage(folder / "summary.json"), summary_json(report, plan))
-    _write_frame(outputs.stage(folder / "hourly.csv"), report.hourly, report.synthetic)
-    costs = report.job_cost_batches
-    # Both spend most of their time in Arrow and zlib, so each can have a core.
+    page, summary, hourly, workbook = (
+        outputs.stage(folder / name) for name in ("report.html", "summary.json", "hourly.csv", "report.xlsx")
+    )
+
+    def write_summaries() -> None:
+        _write_text(page, plan_page(plan) if plan else report_page(report))
+        _write_text(summary, summary_json(report, plan))
+        _write_frame(hourly, report.hourly, report.synthetic)
+        write_workbook(workbook, report, plan)
+
+    # The job rows spend their time in Arrow, which leaves the interpreter to the rest.
     with ThreadPoolExecutor(1) as pool:
-        workbook = pool.submit(write_workbook, outputs.stage(folder / "report.xlsx"), report, plan)
+        summaries, costs = pool.submit(write_summaries), report.job_cost_batches
         if job_level:
             _write_rows(
                 outputs.stage(folder / "job_costs.csv"), costs.batches(), costs.schema, report.synthetic
             )
-        workbook.result()
+        summaries.result()
 
 
 def _write_text(path: Path, text: str) -> None:

@@ -1,0 +1,85 @@
+"""Both stages in one library call."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from pipeline.api.loading import input_files
+from pipeline.api.parsing import Logs, log_paths, stage_table
+from pipeline.api.reporting import Folder, report_folder
+from pipeline.costing.analysis import analyze
+from pipeline.costing.result import Report
+from pipeline.costing.workload import load_workload
+from pipeline.errors import HpccostError
+from pipeline.logs import read_logs
+from pipeline.outputs import Outputs
+from pipeline.prices import load_prices
+from pipeline.progress import Progress, silent
+from pipeline.render.folder import (
+    PLAN_FILES,
+    SHAREABLE_FILES,
+    write_report,
+)
+from pipeline.settings import Config, load_config, override
+from pipeline.synthetic import generate, write_log
+
+DEMO_JOBS = 40_000
+DEMO_DAYS = 120
+
+
+def estimate(
+    logs: Logs,
+    output_dir: Folder = None,
+    config: Config | None = None,
+    *,
+    format: str | None = None,
+    dask: str | None = None,
+    anonymize: bool = False,
+    synthetic: bool = False,
+    progress: Progress = silent,
+) -> Report:
+    """Both stages. The folder also gets `jobs.csv` with its ledger, unless it is anonymised."""
+    config, paths = config or load_config(), log_paths(logs)
+    catalog = load_prices(config)
+    folder = report_folder(output_dir, anonymize)
+    names = (*SHAREABLE_FILES, *PLAN_FILES, "job_costs.csv", "jobs.csv", "jobs.csv.ledger.json")
+    ours = [folder / name for name in names] if folder else []
+    with Outputs([*paths, *input_files(None, config)]) as outputs:
+        with read_logs(paths, config, format=format, dask=dask, ignore=ours, progress=progress) as parsed:
+            outputs.protect(parsed.files)
+            ledger = parsed.ledger
+            if synthetic:
+                files = tuple(replace(file, path=Path(file.path).name) for file in ledger.files)
+                ledger = replace(ledger, files=files, synthetic=True)
+            if not ledger.jobs:
+                counts = {"invalid": ledger.invalid, **ledger.skipped}
+                raise HpccostError(
+                    f"There are no jobs to price among {ledger.records:,} records ("
+                    + ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
+                    + "). `hpccost parse` writes the ledger and the invalid records."
+                )
+            if folder and not anonymize:
+                stage_table(parsed, ledger, folder / "jobs.csv", outputs)
+            workload = load_workload(parsed.batches())
+        del parsed  # it holds an index of every job
+        result = analyze(workload, ledger, catalog, config, progress)
+        if folder:
+            progress("Writing the report", 0, None)
+            write_report(result, folder, outputs, anonymize=anonymize)
+    return result
+
+
+def demo(
+    output_dir: Folder = None,
+    config: Config | None = None,
+    *,
+    anonymize: bool = False,
+    progress: Progress = silent,
+) -> Report:
+    """`estimate` on a synthetic Slurm log."""
+    # The log's times are UTC, whatever zone the config gives for the user's own logs.
+    config = override(config or load_config(), {"site.timezone": "UTC"})
+    with tempfile.TemporaryDirectory(prefix="hpccost-") as scratch:
+        log = Path(scratch) / "synthetic-sacct.txt"
+        write_log(log, "slurm", generate(DEMO_JOBS, days=DEMO_DAYS))
+        return estimate(log, output_dir, config, anonymize=anonymize, synthetic=True, progress=progress)
