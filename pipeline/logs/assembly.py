@@ -13,7 +13,7 @@ from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB, SCHEMA, WIDE_SCHEMA
 from pipeline.jobs.ledger import Assumption
 from pipeline.jobs.site_facts import assume_gpus, gpu_assumption, host_counts
 from pipeline.logs import joins, lsf_memory
-from pipeline.logs.chunks import UNIT_NOTE, Chunk, Result
+from pipeline.logs.chunks import EXCLUSIVE_NOTE, UNIT_NOTE, Chunk, Result
 from pipeline.logs.hosts import HostSizes
 from pipeline.logs.records import PART, Note
 from pipeline.logs.spool import Extent, Spool
@@ -22,6 +22,13 @@ from pipeline.settings.model import Config
 
 BATCH_ROWS = 120_000
 _Site = tuple[str, str | None]  # a scheduler, and the name that `site.clusters` gives its logs
+_UNSIZED_NOTE = Note(
+    "site.host_cores",
+    "The logs do not show how large the hosts of some exclusive jobs are, so their cores may be far too few.",
+)
+_OVERLAP_NOTE = Note(
+    "", "Rows of one job overlap, as in exports made with --truncate; the time they share was billed once."
+)
 
 
 @dataclass
@@ -33,8 +40,17 @@ class _Stored:
     index: Array
     notes: tuple[Note, ...]
     dropped: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    repeated_seconds: Array | None = None  # at the start of each run, that another row has too
     part_rows: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     parts: Array = field(default_factory=lambda: np.zeros(0, PART))
+
+    def drop(self, rows: Array, files: int) -> Array:
+        """Leave out rows of `index`, and say how many each file had."""
+        counts = np.bincount(self.index["file"][rows], minlength=files)
+        if len(rows):
+            spooled = np.delete(np.arange(len(self.index) + len(self.dropped)), self.dropped)
+            self.index, self.dropped = np.delete(self.index, rows), np.append(self.dropped, spooled[rows])
+        return counts
 
 
 class Assembly:
@@ -81,12 +97,20 @@ class Assembly:
         self._units = {
             site: lsf_memory.choose_unit(setting, seen) for site, seen in self._unit_evidence.items()
         }
-        for stored, rows in zip(
-            self._stored, joins.second_copies([each.index for each in self._stored]), strict=True
-        ):
-            if len(rows):
-                duplicates += np.bincount(stored.index["file"][rows], minlength=files)
-                stored.index, stored.dropped = np.delete(stored.index, rows), rows
+        copies = joins.second_copies([each.index for each in self._stored])
+        for stored, rows in zip(self._stored, copies, strict=True):
+            duplicates += stored.drop(rows, files)
+        if slurm := [stored for stored in self._stored if stored.site[0] == "slurm"]:
+            for stored, (rows, until) in zip(
+                slurm, joins.overlaps([each.index for each in slurm]), strict=True
+            ):
+                if len(rows):
+                    covered = rows[until >= stored.index["finish"][rows]]
+                    repeated = np.zeros(len(stored.index), np.int64)
+                    repeated[rows] = until - stored.index["start"][rows]
+                    stored.repeated_seconds = np.delete(repeated, covered)
+                    duplicates += stored.drop(covered, files)
+        for stored in self._stored:
             jobs += np.bincount(stored.index["file"], minlength=files)
         parts, self._parts = np.concatenate(self._parts), []
         found = joins.parts_by_chunk([stored.index for stored in self._stored], parts)
@@ -106,6 +130,11 @@ class Assembly:
             for bit, note in enumerate(stored.notes):
                 worded = self._units[stored.site][1] if note == UNIT_NOTE else note
                 counts[worded] += int(np.count_nonzero(stored.index["notes"] & (1 << bit)))
+            if EXCLUSIVE_NOTE in stored.notes:
+                unsized = int(self._whole_hosts(stored, self._columns(stored))[1].sum())
+                counts.update({_UNSIZED_NOTE: unsized, EXCLUSIVE_NOTE: -unsized})
+            if stored.repeated_seconds is not None:
+                counts[_OVERLAP_NOTE] += int(np.count_nonzero(stored.repeated_seconds))
         stated = [
             Assumption(*note, jobs) for note, jobs in sorted(counts.items(), key=lambda each: each[0]) if jobs
         ]
@@ -138,7 +167,7 @@ class Assembly:
             return self._config.site.gpus != "none"
         return not set(itertools.starmap(self._name, self._all_clusters)) <= self._recorded_gpus()
 
-    def _finish(self, stored: _Stored) -> pa.Table:
+    def _columns(self, stored: _Stored) -> dict[str, pa.Array]:
         table = self._spool.table(stored.extent)
         if len(stored.dropped):
             table = table.take(np.delete(np.arange(len(table)), stored.dropped))
@@ -153,8 +182,21 @@ class Assembly:
         columns["cluster"] = names.take(np.ascontiguousarray(stored.index["cluster"]))
         if len(stored.parts):
             _fold_parts(columns, stored.part_rows, stored.parts)
+        return columns
+
+    def _whole_hosts(self, stored: _Stored, columns: dict[str, pa.Array]) -> tuple[Array, Array]:
+        """The cores that exclusive jobs held, and the jobs for which that is only a lower bound."""
+        lists = columns["whole_hosts"]
+        cores, unknown = self._sizes(stored.site).total_cores(lists, stored.part_rows, stored.parts["host"])
+        unlisted = np.asarray(columns["num_hosts"].is_null()) & (lists.value_lengths().to_numpy() > 0)
+        return cores.clip(max=MAX_CORES), unknown | unlisted
+
+    def _finish(self, stored: _Stored) -> pa.Table:
+        columns = self._columns(stored)
+        if stored.repeated_seconds is not None:
+            _start_later(columns, stored.repeated_seconds)
         if "whole_hosts" in columns:
-            held = self._sizes(stored.site).total_cores(columns["whole_hosts"]).clip(max=MAX_CORES)
+            held = self._whole_hosts(stored, columns)[0]
             columns["num_cores"] = pa.array(
                 np.maximum(columns["num_cores"].to_numpy(), held).astype(np.int32)
             )
@@ -176,6 +218,12 @@ class Assembly:
             seen = map(self._spool.table, self._grants[site])
             self._host_sizes[site] = HostSizes(seen, self._config.site.host_cores)
         return self._host_sizes[site]
+
+
+def _start_later(columns: dict[str, pa.Array], seconds: Array) -> None:
+    for name, change in (("start_time", seconds), ("run_seconds", -seconds)):
+        values = columns[name].cast(pa.int64()).to_numpy() + change
+        columns[name] = pa.array(values.clip(0)).cast(columns[name].type)
 
 
 def _fold_parts(columns: dict[str, pa.Array], rows: Array, parts: Array) -> None:

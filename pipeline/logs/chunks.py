@@ -17,7 +17,8 @@ from pipeline.logs.text import Array, Text
 
 EXCLUSIVE_NOTE = Note(
     "site.host_cores",
-    "Exclusive jobs were given whole hosts, sized by the config or else by the largest grant seen there.",
+    "Exclusive jobs were given whole hosts, sized by the config or else by the largest grant seen there "
+    "or on hosts of like name.",
 )
 NO_REQUEST_NOTE = Note(
     "workload.default_max_mem_gb",
@@ -115,7 +116,7 @@ def _account(
 
 def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: Result) -> None:
     columns, fields = runs.columns, runs.fields
-    ids = Text.of(columns["job_id"]).hashes()
+    ids = (Text.of(columns["job_id"]) if runs.identity is None else runs.identity).hashes()
     scheduler = Text.of([chunk.reader.scheduler]).hashes()
     submit = np.nan_to_num(columns.get("submit_time", 0), posinf=0).clip(
         0, 2**32 - 1
@@ -158,6 +159,8 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
     index["start"], index["finish"], index["file"], index["cluster"] = start, finish, files, codes
     index["notes"] = sum(mask.astype(np.uint32) << bit for bit, mask in enumerate(notes.values()))
     index["finished"] = ~_is_one_of(state, "RUNNING", "SUSPENDED")
+    if runs.doubtful is not None:
+        index["finished"] &= ~runs.doubtful
     index["detail"] = np.array([name is not None for name in result.clusters])[codes]
     index["detail"] += sum(_filled(array) for name, array in arrays.items() if name in SCHEMA.names)
     if runs.exact is not None:
@@ -173,7 +176,7 @@ def _site_evidence(runs: Runs, valid: Array, result: Result) -> dict[str, pa.Arr
     extra = {}
     unasked = np.isnan(runs.columns["requested_mem_gb"])
     if runs.grants is not None:
-        result.largest_grants = _pack(runs.grants.largest(valid))
+        result.largest_grants = _pack(runs.grants.largest(valid, runs.exclusive))
         if runs.exclusive is not None and runs.exclusive.any():
             extra["whole_hosts"] = runs.grants.host_lists(runs.exclusive)
             runs.notes[EXCLUSIVE_NOTE] = runs.exclusive

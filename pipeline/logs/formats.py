@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from pipeline.errors import HpccostError
@@ -88,6 +89,8 @@ class Reader(ABC):
 
     scheduler: ClassVar[str]  # forms of one scheduler can hold duplicates of each other's jobs
     joinable: ClassVar[bool] = True  # whether two files, end to end, can be read as one
+    # A chunk has a fixed cost, and takes memory by the job, so long records get larger chunks.
+    chunk_scale: ClassVar[float] = 1
 
     offset: int = field(default=0, compare=False, kw_only=True)  # where the file's first chunk begins
 
@@ -118,6 +121,28 @@ def cut_before(data: bytearray, opens_record: Callable[[bytes], object]) -> int:
             return start
         end = start - 1
     return last + 1
+
+
+def split_run_together(lines: Text, suspects: Text, opening: str) -> Text | None:
+    """Break lines wherever the pattern `opening` is found in `suspects`; None if it is found nowhere.
+
+    A lost newline, or a crash in mid-line, puts two records on one line. `suspects` are the parts worth
+    searching, past their line's own opening. What comes before a break is read as any line that may be cut.
+    """
+    suspects = suspects.take(suspects.present)
+    if not len(suspects):
+        return None
+    suspects = suspects.take(np.asarray(pc.match_substring_regex(suspects.binary(), opening)))
+    pattern = re.compile(opening.encode())
+    breaks = [
+        start + found.start()
+        for row, start in enumerate(suspects.start.tolist())
+        for found in pattern.finditer(suspects[row])
+    ]
+    if not breaks:
+        return None
+    start, end = (np.sort(np.append(edges, breaks)) for edges in (lines.start, lines.end))
+    return Text(lines.data, start, end).strip(PADDING)
 
 
 @dataclass(frozen=True)

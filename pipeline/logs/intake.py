@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from pipeline.errors import HpccostError
 from pipeline.logs import sources
@@ -59,17 +60,24 @@ class Intake:
         kind: tuple[Reader, str | None] | None = None
         size = 0
         for reader, cluster, piece in self._pieces():
-            apart = kind != (reader, cluster) or piece.damage or size + len(piece.data) > sources.CHUNK_BYTES
+            full = sources.CHUNK_BYTES * reader.chunk_scale
+            apart = kind != (reader, cluster) or piece.damage or size + len(piece.data) > full
             if kind and held and apart:
                 yield self._chunk(*kind, held)
                 held, size = [], 0
             held.append(piece)
             kind, size = (reader, cluster), size + len(piece.data)
-            if piece.damage or not reader.joinable or size > sources.CHUNK_BYTES * 0.9:
+            if piece.damage or not reader.joinable or size > full * 0.9:
                 yield self._chunk(*kind, held)
                 held, size = [], 0
         if kind and held:
             yield self._chunk(*kind, held)
+
+    def holds_records(self, path: Path) -> bool:
+        """Whether a file is a log of any format, priceable or not."""
+        file = LogFile(Source(path, False, path.stat().st_size))
+        with sources.open_stream(file.source) as stream:
+            return bool(self._reader(file, stream) or file.unpriceable)
 
     def _chunk(self, reader: Reader, cluster: str | None, pieces: list[Piece]) -> Chunk:
         first, last = (str(self._files[piece.file].source.path) for piece in (pieces[0], pieces[-1]))
@@ -123,7 +131,9 @@ class Intake:
             raise HpccostError(f"{file.source.path} {file.refusal or problem + known}")
         else:
             file.note = "It " + re.split(r" \(['\"]|\. ", problem)[0].rstrip(".") + "."
-            file.unpriceable = "\n" in problem  # it comes with the command that makes the export again
+            # An export that lacks something comes with the command that makes it again. Reports hold a workbook.
+            packed = problem in _NOT_LOGS.values() and file.source.path.suffix.lower() != ".xlsx"
+            file.unpriceable = packed or "\n" in problem
             if file.unpriceable:
                 logging.getLogger("hpccost").warning("Passed over: %s %s", file.source.path, problem)
         return None

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from pipeline.logs import slurm
-from pipeline.logs.formats import Block, Head, Reader
+from pipeline.logs.formats import Block, Head, Reader, split_run_together
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.text import Text
 
 _RECORD = re.compile(rb"JobId=\d+ UserId=", re.IGNORECASE)
+_OPENING = r"JobId=\d+ UserId=[^ ]* GroupId="
 # Each key, and the column of sacct that it stands for. `Tres` is the request; ProcCnt is what was granted.
 _COLUMNS = {
     "Partition": "partition",
@@ -50,10 +51,14 @@ class Completions(Reader):
     scheduler = "slurm"
 
     def read(self, block: Block, options: Options) -> Runs:
-        records = Records(lines := block.lines())
-        first, rest = lines.partition(b" ")  # taken by position, since a job's name may hold "JobId="
-        raw_id = first.pairs(b" ", ("JobId",))["JobId"]
-        values = rest.pairs(b" ", _KEYS)
+        lines = block.lines()
+        raw_id, values = _values(lines)
+        # Of two keys the later counts, so that UserId is out of its place in a line of two records.
+        odd = (values["UserId"].start != raw_id.end + len(" UserId=")) | ~np.isfinite(raw_id.numbers())
+        if (apart := split_run_together(lines, lines.only(odd).slice(1), _OPENING)) is not None:
+            lines = apart
+            raw_id, values = _values(lines)
+        records = Records(lines)
         records.reject(~raw_id.present, "does not begin with JobId=")
         # Old versions end with WorkDir, and those that go on end with ExitCode.
         whole = np.where(
@@ -79,6 +84,11 @@ class Completions(Reader):
         runs = slurm.runs(Fields.of(records, columns).undecided(), options)
         runs.notes[_NOTE] = np.ones(len(runs.fields), bool)
         return runs
+
+
+def _values(lines: Text) -> tuple[Text, dict[str, Text]]:
+    first, rest = lines.partition(b" ")  # taken by position, since a job's name may hold "JobId="
+    return first.pairs(b" ", ("JobId",))["JobId"], rest.pairs(b" ", _KEYS)
 
 
 def _joined(job: Text, part: Text, separator: str) -> Text:

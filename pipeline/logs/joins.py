@@ -34,7 +34,7 @@ def mix(codes: Array, *more: Array) -> Array:
     return codes
 
 
-def _positions(values: Array, among: Array) -> Array:
+def positions(values: Array, among: Array) -> Array:
     """Where each value first occurs in `among`, or -1."""
     return np.asarray(pc.index_in(pa.array(values), pa.array(among)).fill_null(-1), np.int64)
 
@@ -47,7 +47,7 @@ def latest_before(job_family: Array, job_order: Array, family: Array, order: Arr
     """For each part, the last job of its family that is not after it, or -1. Orders are below 2**32."""
     if not len(job_family):
         return np.full(len(family), -1)
-    job_group, group = np.split(_positions(np.append(job_family, family), job_family), [len(job_family)])
+    job_group, group = np.split(positions(np.append(job_family, family), job_family), [len(job_family)])
     ranked = np.argsort(keys := job_group << 32 | job_order, kind="stable")
     before = np.searchsorted(keys[ranked], group << 32 | order, "right") - 1
     return np.where((before >= 0) & (job_group[ranked[before]] == group), ranked[before], -1)
@@ -97,6 +97,29 @@ def second_copies(indexes: Sequence[Array]) -> list[Array]:
     dropped = np.zeros(len(order), bool)
     dropped[order[best_first[1:]]] = np.logical_and.reduce([np.diff(mark[best_first]) == 0 for mark in marks])
     return [each[mask] for each, mask in zip(rows, np.split(dropped, _ends(rows)[:-1]), strict=True)]
+
+
+def overlaps(indexes: Sequence[Array]) -> list[tuple[Array, Array]]:
+    """For each chunk, the rows that begin inside an earlier run of their job, and until when such runs last."""
+    jobs = [mix(index["family"], index["submit"], index["cluster"]) for index in indexes]
+    keys = np.sort(np.concatenate(jobs))
+    keys = keys[1:][keys[1:] == keys[:-1]]
+    if not len(keys):
+        return [(np.zeros(0, np.int64), np.zeros(0, np.int64)) for _ in indexes]
+    rows = [
+        np.flatnonzero((keys.take(np.searchsorted(keys, job), mode="clip") == job) & (index["submit"] > 0))
+        for job, index in zip(jobs, indexes, strict=True)
+    ]
+    runs = np.concatenate([index[each] for index, each in zip(indexes, rows, strict=True)])
+    job = (
+        np.searchsorted(keys, np.concatenate([job[each] for job, each in zip(jobs, rows, strict=True)])) << 32
+    )
+    order = np.argsort(job | runs["start"], kind="stable")
+    until = np.zeros(len(runs), np.int64)
+    until[order[1:]] = np.maximum.accumulate((job | runs["finish"])[order])[:-1] - job[order[1:]]
+    cuts = _ends(rows)[:-1]
+    found = zip(rows, np.split(until, cuts), np.split(until > runs["start"], cuts), strict=True)
+    return [(each[inside], times[inside]) for each, times, inside in found]
 
 
 def parts_by_chunk(indexes: Sequence[Array], parts: Array) -> list[tuple[Array, Array]]:

@@ -8,12 +8,13 @@ import numpy as np
 
 from pipeline.logs import lsf
 from pipeline.logs.cells import Cells
-from pipeline.logs.formats import Block, Head, Reader, Unreadable, cut_before
+from pipeline.logs.formats import Block, Head, Reader, Unreadable, cut_before, split_run_together
 from pipeline.logs.records import Fields, Options, Records, Runs
 from pipeline.logs.text import Array, Text
 
 _RECORD = re.compile(rb'"[A-Z][A-Z_0-9]+" +"\d[^" ]*" +\d', re.IGNORECASE)
 _ACCOUNTING = re.compile(rb'"(JOB_FINISH|JOB_RESIZE|EVENT_ADRSV_FINISH)" ', re.IGNORECASE)
+_OPENING = r'"(?:JOB_FINISH|JOB_RESIZE|EVENT_ADRSV_FINISH)" +"\d[^" ]*" +\d'
 _EVENT = re.compile(rb'"(JOB_NEW|JOB_START|JOB_STATUS|MBD_START|LOAD_INDEX)" ')
 _OTHER_TYPES = r'^"(JOB|EVENT|MBD|LOAD|HOST|QUEUE)_[A-Z_0-9]+"$'
 
@@ -36,6 +37,7 @@ _LAYOUT = """
 _QUOTED = {"userName", "queue", "jobFile", "jobName", "command", "projectName", "inFileSpool"}
 _QUOTED_IN_TAIL = {"jobDescription", "effectiveResReq", "outdir", "subcwd"}
 _WRAPPING = b' "'
+_USUAL_SURPLUS = 40  # words past the layout; the shortest record has more
 
 
 def recognise(head: Head) -> Reader | None:
@@ -48,6 +50,7 @@ def recognise(head: Head) -> Reader | None:
 @dataclass(frozen=True)
 class LsbAcct(Reader):
     scheduler = "lsf"
+    chunk_scale = 2
 
     def cut(self, data: bytearray) -> int:
         return cut_before(data, _RECORD.match)
@@ -58,13 +61,22 @@ class LsbAcct(Reader):
         if unclosed.any() and (joined := _join_broken_text(block, lines, unclosed)) is not None:
             lines = joined
             cells, unclosed = Cells.words(lines)
-        records = Records(lines)
-        records.reject(unclosed, "a quote is never closed")
-        finished = cells.cell(0).matches('^"JOB_FINISH"$')
-        others = np.flatnonzero(~finished)
-        records.skip(others[cells.take(others).cell(0).matches(_OTHER_TYPES)], "other_event")
-        records.reject(others, "not a record type of lsb.acct")
-        return lsf.runs(_name_fields(records, cells).undecided(), options)
+        fields, odd = _tokenise(lines, cells, unclosed)
+        if (apart := split_run_together(lines, lines.only(odd).slice(1), _OPENING)) is not None:
+            fields, _ = _tokenise(apart, *Cells.words(apart))
+        return lsf.runs(fields.undecided(), options)
+
+
+def _tokenise(lines: Text, cells: Cells, unclosed: Array) -> tuple[Fields, Array]:
+    """The fields, and which lines are anything but an ordinary JOB_FINISH."""
+    records = Records(lines)
+    records.reject(unclosed, "a quote is never closed")
+    finished = cells.cell(0).matches('^"JOB_FINISH"$')
+    others = np.flatnonzero(~finished)
+    records.skip(others[cells.take(others).cell(0).matches(_OTHER_TYPES)], "other_event")
+    records.reject(others, "not a record type of lsb.acct")
+    fields, unread = _name_fields(records, cells)
+    return fields, (records.codes != 0) | (unread > _USUAL_SURPLUS)
 
 
 def _join_broken_text(block: Block, lines: Text, unclosed: Array) -> Text | None:
@@ -84,10 +96,13 @@ def _join_broken_text(block: Block, lines: Text, unclosed: Array) -> Text | None
     return None if (end == lines.end).all() else Text(lines.data, lines.start, end).take(kept)
 
 
-def _name_fields(records: Records, cells: Cells) -> Fields:
-    """Walk the layout for all records at once. Where a tail stops lining up, the rest of it is absent."""
+def _name_fields(records: Records, cells: Cells) -> tuple[Fields, Array]:
+    """Walk the layout for all records at once. Where a tail stops lining up, the rest of it is absent.
+
+    Also returns how many words of each record are left over.
+    """
     shift = np.zeros(len(cells.count), np.int64)  # words taken up by lists so far
-    count = cells.count.copy()
+    logged, count = cells.count, cells.count.copy()
     cells = Cells(cells.data, cells.bounds, cells.first, count)
     places: dict[str, tuple[Array, int, Array | None]] = {}
 
@@ -110,6 +125,7 @@ def _name_fields(records: Records, cells: Cells) -> Fields:
         elif name == "timeEvent":  # which OpenLava does not write
             shift = shift - (cells.cell(shift + position).byte(-1) != ord('"'))
 
+    unread = np.where(count < logged, logged, logged - shift - len(_LAYOUT))  # none is sure after a break
     # A number that ends a line may be cut short.
     count -= (count > 0) & (cells.cell(np.maximum(count - 1, 0)).byte(-1) != ord('"'))
 
@@ -121,4 +137,5 @@ def _name_fields(records: Records, cells: Cells) -> Fields:
         )
 
     rows = np.arange(len(count))
-    return Fields(records, rows, {name: partial(column, *place) for name, place in places.items()}, rows)
+    columns = {name: partial(column, *place) for name, place in places.items()}
+    return Fields(records, rows, columns, rows), unread

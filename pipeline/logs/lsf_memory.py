@@ -7,6 +7,7 @@ from pipeline.logs.text import Array
 
 UNIT_GB = {"KB": 2.0**-20, "MB": 2.0**-10, "GB": 1.0, "TB": 2.0**10}
 _TRIVIAL_PEAK_GB = 1 / 32  # a job that did nothing says nothing about the unit
+_TOO_SMALL_AS_MB = ((64, 1 / 8), (256, 1 / 16), (2048, 1 / 64))  # a request, and its share of the peak
 _BINS_PER_DOUBLING = 4
 _BINS = 80 * _BINS_PER_DOUBLING
 
@@ -22,10 +23,16 @@ def choose_unit(setting: str, evidence: Array) -> tuple[str, Note]:
     unit, why = setting, "as configured"
     if setting == "auto":
         request, ratio = map(_median, evidence)
-        if request >= 2**21 or (request >= 2**16 and ratio >= 512):
-            unit, why = "KB", "since as MB they would be far above the measured peaks or any host's memory"
-        elif request <= 2048 and ratio <= (1 / 8 if request <= 64 else 1 / 64):
-            unit, why = "GB", "since as MB they would be far below the measured peaks"
+        # A ratio is NaN where no peaks were measured, and then speaks for neither unit.
+        if request >= 2**21 or (request >= 2**20 and not ratio < 64) or (request >= 2**16 and ratio >= 512):
+            unit, why = (
+                "KB",
+                "since as MB they would be far above the measured peaks or a usual host's memory",
+            )
+        elif (request <= 32 and not ratio > 1 / 2) or any(
+            request <= most and ratio <= share for most, share in _TOO_SMALL_AS_MB
+        ):
+            unit, why = "GB", "since as MB they would be far below the measured peaks or what any job needs"
         else:
             unit, why = "MB", "which is LSF's default"
     return unit, Note("site.lsf.memory_unit", f"Memory requests without a unit were read as {unit}, {why}.")

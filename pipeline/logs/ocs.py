@@ -34,6 +34,7 @@ def recognise(head: Head) -> Reader | None:
 @dataclass(frozen=True)
 class JsonLines(Reader):
     scheduler = "sge"
+    chunk_scale = 2
 
     def read(self, block: Block, options: Options) -> Runs:
         lines = block.lines()

@@ -21,7 +21,7 @@ _RESOURCES = """
 # The attributes that `runs` reads, as the accounting log spells them.
 KEYS = (
     *("user", "group", "account", "project", "queue", "ctime", "etime", "start", "end", "session"),
-    *("exec_host", "exec_gpus", "total_execution_slots", "Exit_status", "x"),
+    *("exec_host", "exec_vnode", "exec_gpus", "total_execution_slots", "Exit_status", "x"),
     *(f"resources_used.{name}" for name in ("mem", "cput", "walltime")),
     *(f"Resource_List.{name}" for name in _RESOURCES),
 )
@@ -78,14 +78,17 @@ def runs(fields: Fields, options: Options) -> Runs:
         *(asked(name).leading_number()[0] for name in ("gpus", "gpu")),
         asked("nodect").apply(parse_nodes, float, float, float, str)[2],
     ]
+    gpus = first_known(*map(positive, counts))
+    size = np.fmax(first_known(_bytes(asked("mem")), chunk_bytes), per_process)
+    size, gpus = _fill_from_vnodes(fields["exec_vnode"], size, gpus)
     exit_status, project = fields["Exit_status"].numbers(), fields["project"]
     columns = {
         "job_id": job_id.strings(),
         "num_cores": cores,
         "num_hosts": first_known(positive(grants.host_counts()), node_count),
-        "num_gpus": first_known(*map(positive, counts)),
+        "num_gpus": gpus,
         "gpu_model": pc.coalesce(gpu_model, asked("gpu_model").strings(), asked("gpu_type").strings()),
-        "requested_mem_gb": np.fmax(first_known(_bytes(asked("mem")), chunk_bytes), per_process) / GIB,
+        "requested_mem_gb": size / GIB,
         "submit_time": fields["ctime"].numbers(),
         "eligible_time": fields["etime"].numbers(),
         "start_time": start,
@@ -115,7 +118,25 @@ def runs(fields: Fields, options: Options) -> Runs:
         _WALLTIME_NOTE: np.abs(finish - start - walltime) > _WALLTIME_SLACK_SECONDS,
         _SLOTS_NOTE: cores < wanted,
     }
-    return Runs(fields, columns, notes, grants, exclusive)
+    # A requeued job that is deleted while it waits gets an E record from its last start to the deletion.
+    doubtful = select.present & (finish - start - walltime > _WALLTIME_SLACK_SECONDS)
+    server = job_id.partition(b".")[1].partition(b".")[0]  # logs differ in whether its domain follows
+    identity = Text(job_id.data, job_id.start, server.end)
+    return Runs(fields, columns, notes, grants, exclusive, doubtful=doubtful, identity=identity)
+
+
+def _fill_from_vnodes(vnodes: Text, size: Array, gpus: Array) -> tuple[Array, Array]:
+    """Where no memory was asked for, the bytes and any missing GPUs of `(a:mem=8gb:ngpus=1)+(b:mem=8gb)`."""
+    rows = np.flatnonzero(np.isnan(size) & vnodes.present)
+    job, entries = Cells.split(vnodes.take(rows), b"+").flatten()
+    granted = entries.strip(b"()").pairs(b":", ("mem", "ngpus"))
+
+    def total(values: Array) -> Array:
+        return positive(np.bincount(rows[job], np.where(np.isnan(values), 0, values), len(size)))
+
+    return first_known(size, total(_bytes(granted["mem"]))), first_known(
+        gpus, total(granted["ngpus"].numbers())
+    )
 
 
 def _states(fields: Fields, status: Array, pro: Array) -> pa.Array:

@@ -45,6 +45,7 @@ def recognise(head: Head) -> Reader | None:
 @dataclass(frozen=True)
 class Listing(Reader):
     scheduler = "pbs"
+    chunk_scale = 2
     joinable = False  # damage at the start of one file would pass for the end of another's last record
 
     def cut(self, data: bytearray) -> int:
@@ -63,9 +64,18 @@ class Listing(Reader):
         keys, rest = lines.partition(b" ")
         values = rest.partition(b" ")[1]  # past "=", or past the "Id:" of a record's first line
         records, found = stanzas.gather(block, lines, keys, values.strip(b" "), ("Job", *ATTRIBUTES))
+        if len(records.text) and _is_cut(block.data[records.text.start[-1] :]):
+            records.reject(np.array([len(records.text) - 1]), "cut short before the end of Resource_List")
         return runs(
             records, _unwrapped(found["Job"]), {name: _unwrapped(found[name]) for name in ATTRIBUTES}, options
         )
+
+
+def _is_cut(last: bytes | bytearray) -> bool:
+    """qstat ends a record with an empty line. Without one, it must at least go on past its resources."""
+    resources = re.search(rb"\n *Resource_List\.", last)
+    goes_on = resources and re.search(rb"\n {0,7}\w+ =", last[resources.end() :])
+    return not goes_on and last.count(b"\n", len(last.rstrip())) < 2
 
 
 def _unwrapped(text: Text) -> Text:

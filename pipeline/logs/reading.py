@@ -70,6 +70,10 @@ def read_logs(
     With `allow_empty`, logs that hold no readable record give a ledger and sidecars instead of an error.
     """
     options = Options(config.site, all_columns, window_seconds(config))
+    # A log that stands where an output would go is an input all the same, and must not be replaced.
+    probe = Intake([], config.site, None, silent)
+    searched = any(path.is_dir() for path in paths)
+    ignore = [path for path in ignore if searched and not (path.is_file() and probe.holds_records(path))]
     logs = [LogFile(source) for source in find_sources(paths, ignore)]
     intake = Intake(logs, config.site, format, progress)
     with open_spool() as spool:

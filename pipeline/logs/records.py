@@ -130,4 +130,6 @@ class Runs:
     family: Array | None = None  # what `parts` know their job by, if not the hash of its id
     host: Array | None = None  # the hash of a job's own host, where `parts` have hosts
     exact: Array | None = None  # jobs whose whole allocation is logged; they win over other copies
+    doubtful: Array | None = None  # jobs whose finish may be too late; they lose to other copies
+    identity: Text | None = None  # what copies of a run have in common, if not the whole job id
     leftovers: Text | None = None  # records for `Reader.rejoin`

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.logs import slurm
 from pipeline.logs.formats import Block, Head, Reader, Unreadable, cut_before
@@ -37,15 +37,22 @@ _FULL_TIME = re.compile(rb"\d{9,10}$|\d{4}\D\d\d\D\d\d\D\d\d:\d\d:\d\d")
 def recognise(head: Head) -> Reader | None:
     for offset, line in head.lines():
         if layout := _header(line):
+            layout = _with_wrapping(layout, head)
             _check(layout, [row for _, row in itertools.islice(head.lines(offset), 1, 21)])
             return Sacct(layout, offset=head.data.find(b"\n", offset) + 1 or len(head.data))
         if layout := _headerless(line):
-            return Sacct(layout, offset=head.find_records(_headerless) or 0)
+            return Sacct(_with_wrapping(layout, head), offset=head.find_records(_headerless) or 0)
     if head.forced or any(_ANY_ROW.match(line) for _, line in itertools.islice(head.lines(), 1)):
         raise slurm.refusal(
             "has neither sacct's header nor the columns and times of a known headerless export"
         )
     return None
+
+
+def _with_wrapping(layout: Layout, head: Head) -> Layout:
+    """A spreadsheet quotes only the cells that need it, and the first may come at any row."""
+    saved_again = layout.delimiter in (b"\t", b";", b",") or layout.delimiter + b'"' in head.data
+    return replace(layout, wrapped=layout.wrapped or saved_again)
 
 
 @functools.lru_cache(maxsize=16)
@@ -97,6 +104,7 @@ def _check(layout: Layout, rows: list[bytes]) -> None:
 @dataclass(frozen=True)
 class Sacct(Reader):
     scheduler = "slurm"
+    chunk_scale = 2
     layout: Layout
 
     def cut(self, data: bytearray) -> int:

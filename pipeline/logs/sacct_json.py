@@ -71,6 +71,7 @@ def recognise(head: Head) -> Reader | None:
 @dataclass(frozen=True)
 class Document(Reader):
     scheduler = "slurm"
+    chunk_scale = 2
     joinable = False
 
     first_key: bytes  # every job opens with the same key, and no other object in a list does

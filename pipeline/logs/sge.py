@@ -14,6 +14,7 @@ from pipeline.logs.text import GIB, Array, Text, choose, first_known, positive
 from pipeline.settings.model import GridEngine
 
 _MIGRATED, _RESCHEDULED, _LIMIT_ENFORCED, _KILLED = 24, 25, 37, 100
+_PROCESSORS_NOTE = Note("", "A job of one slot that asked for num_proc was given that many cores.")
 _PEAK_NOTE = Note(
     "", "The log has only the peak memory of a parallel job's largest process, which may be too low."
 )
@@ -34,7 +35,13 @@ def runs(fields: Fields, options: Options) -> Runs:
     )
     family, host = mix(Text.of(job_id).hashes(), submit), fields["hostname"].hashes()
     slots, category = fields["slots"].numbers(), _named(fields["category"])
-    memory, gpus, limit, exclusive, gpu_model = read_requests(category, settings)
+    others, gpus, limit, exclusive, gpu_model, master, processors = read_requests(category, settings)
+    if settings.memory_scope == "slot":
+        memory = positive(np.fmax(master, 0) + np.where(slots > 1, np.fmax(others, 0) * (slots - 1), 0))
+    else:
+        memory = np.fmax(master, others)
+    by_processors = (slots == 1) & (processors > 1)
+    cores = np.where(by_processors, np.ceil(processors), slots)
     # ru_maxrss is one process. For a parallel job that is better than nothing, but no ground to cut a request.
     whole_job_gb = positive(fields["maxrss"].numbers()) / GIB
     process_gb = np.where((slots > 1) & (memory > 0), np.nan, positive(fields["ru_maxrss"].numbers()) / 2**20)
@@ -60,11 +67,11 @@ def runs(fields: Fields, options: Options) -> Runs:
     account = fields["account"]
     columns = {
         "job_id": job_id,
-        "num_cores": slots,
+        "num_cores": cores,
         "num_hosts": np.where(one_host, 1, np.nan),
         "num_gpus": np.ceil(gpus * (slots if settings.gpu_scope == "slot" else 1)),
         "gpu_model": gpu_model,
-        "requested_mem_gb": memory * (slots if settings.memory_scope == "slot" else 1) / GIB,
+        "requested_mem_gb": memory / GIB,
         "submit_time": submit,
         "start_time": start,
         "finish_time": finish,
@@ -91,8 +98,9 @@ def runs(fields: Fields, options: Options) -> Runs:
         columns |= {"hosts": fields["hostname"].strings(), "group": fields["group"].strings()}
         columns["resource_request"] = category.strings()
         columns |= {name: fields[name].numbers() for name in RUSAGE_COUNTERS}
-    grants = Grants.of(len(fields), np.arange(len(fields)), fields["hostname"], np.where(one_host, slots, 0))
+    grants = Grants.of(len(fields), np.arange(len(fields)), fields["hostname"], np.where(one_host, cores, 0))
     notes = _notes(settings, memory > 0, gpus > 0, slots > 1, shared_memory)
+    notes[_PROCESSORS_NOTE] = by_processors
     notes[_PEAK_NOTE] = (slots > 1) & (peak_gb > 0) & np.isnan(whole_job_gb)
     return Runs(fields, columns, notes, grants, exclusive, parts=parts, family=family, host=host)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.logs import sge
 from pipeline.logs.cells import Cells
-from pipeline.logs.formats import Block, Head, Reader, Unreadable
+from pipeline.logs.formats import Block, Head, Reader, Unreadable, split_run_together
 from pipeline.logs.records import Fields, Options, Records, Runs
 from pipeline.logs.text import Array, Text
 
@@ -24,6 +24,11 @@ _FEWEST_FIELDS = _NAMES.index("maxvmem") + 1
 _MOST_COLONS_IN_CATEGORY = 64
 
 _RECORD = re.compile(rb"(?:[^:]*:){5}\d+:[^:]*:-?\d+:(?:\d+:){3}(?:[^:]*:){31}")
+# From the end of the queue's name to the three times.
+_AFTER_QUEUE = (
+    r":[\d.-]*[A-Za-z](?:[^:]*:){4}\d+:[^:]*:-?\d{1,4}:(?:\d+:\d{10,}:\d{10,}|\d{10,}:0:(?:0|\d{10,})):"
+)
+_MOST_QUEUES = 200
 _REPORTING = re.compile(rb"\d{9,}:(acct|queue|host|new_job|job_log|queue_consumable|host_consumable):")
 
 
@@ -40,8 +45,11 @@ class Accounting(Reader):
 
     def read(self, block: Block, options: Options) -> Runs:
         lines = block.lines()
-        records = Records(lines.take(lines.lengths > 1))
-        cells = Cells.split(records.text, b":")
+        lines = lines.take(lines.lengths > 1)
+        cells = Cells.split(lines, b":")
+        if (apart := _split_long_lines(lines, cells)) is not None:
+            lines, cells = apart, Cells.split(apart, b":")
+        records = Records(lines)
         records.reject(cells.count < _FEWEST_FIELDS, f"fewer than {_FEWEST_FIELDS} fields")
         colons = _colons_in_category(cells, records)
 
@@ -53,6 +61,17 @@ class Accounting(Reader):
         rows = records.undecided()
         columns = {name: partial(column, index) for index, name in enumerate(_NAMES)}
         return sge.runs(Fields(records, rows, columns, rows), options)
+
+
+def _split_long_lines(lines: Text, cells: Cells) -> Text | None:
+    """Nothing marks where a record's queue name begins, so it is told by the names that open other lines."""
+    long = cells.count > cells.count.min(where=cells.count >= _FEWEST_FIELDS, initial=2 * _FEWEST_FIELDS - 2)
+    if not long.any():
+        return None
+    queues, rest = lines.partition(b":")
+    names = queues.distinct()[1][:_MOST_QUEUES].to_pylist()
+    known = "|".join(re.escape(name) for name in names if re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII))
+    return split_run_together(lines, rest.only(long), f"(?:{known})?{_AFTER_QUEUE}")
 
 
 def _colons_in_category(cells: Cells, records: Records) -> Array:

@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.logs.cells import Cells
-from pipeline.logs.text import Array, Text
+from pipeline.logs.text import Array, Text, first_known
 from pipeline.settings.model import GridEngine
 
 _SIZE = re.compile(r"(\d+(?:\.\d*)?|\.\d+)([kmgtKMGT]?)[bB]?")
 _UNIT_BYTES = {"": 1} | {unit: 1000**power for power, unit in enumerate("kmgt", 1)}
 _UNIT_BYTES |= {unit: 1024**power for power, unit in enumerate("KMGT", 1)}
 _DURATION = re.compile(r"(?:(\d*):(\d*):)?(\d*\.?\d*)", re.ASCII)
+_MASTER, _SLAVE = b"ms"
 _COUNT = re.compile(r"\d+\.?\d*")
 
 
@@ -27,20 +28,24 @@ class Requests(NamedTuple):
     time_limit_seconds: Array
     exclusive: Array
     gpu_model: pa.Array
+    master_memory_bytes: Array  # of the first slot, which `-scope` can set apart from the others
+    processors: Array
 
 
 def read_requests(categories: Text, settings: GridEngine) -> Requests:
     codes, distinct = categories.distinct()
-    row, items = _hard_items(Text.of(distinct))
+    row, items, scopes = _hard_items(Text.of(distinct))
     names, values = items.partition(b"=")
     name_codes, spellings = names.distinct()
     lowered = [name.lower() for name in spellings.to_pylist()]
 
-    def first_of(wanted: Sequence[str], parse: Callable[[str], float]) -> tuple[Array, Array]:
+    def first_of(
+        wanted: Sequence[str], parse: Callable[[str], float], among: Array | bool = True
+    ) -> tuple[Array, Array]:
         """For each category, the first of the resources `wanted` that parses: its value, and which item."""
         order = [name.lower() for name in wanted]
         rank = np.array([order.index(name) if name in order else -1 for name in lowered])[name_codes]
-        named = np.flatnonzero(rank >= 0)
+        named = np.flatnonzero((rank >= 0) & among)
         (amounts,) = values.take(named).apply(lambda text: (parse(text),), float)
         best = np.lexsort((rank[named], row[named]))
         best = best[~np.isnan(amounts[best])]
@@ -51,8 +56,16 @@ def read_requests(categories: Text, settings: GridEngine) -> Requests:
 
     gpus = np.nan_to_num(first_of(settings.gpu_resources, _count)[0], posinf=np.inf)
     model = first_of(("gpu_model", "gpu_type"), len)[1]
+    memory = master = first_of(settings.memory_resources, _size, scopes == 0)[0]
+    if scopes.any():
+        master, memory = (
+            first_known(first_of(settings.memory_resources, _size, scopes == scope)[0], memory)
+            for scope in (_MASTER, _SLAVE)
+        )
     return Requests(
-        memory_bytes=first_of(settings.memory_resources, _size)[0],
+        memory_bytes=memory,
+        master_memory_bytes=master,
+        processors=first_of(("num_proc",), _count)[0],
         gpus=gpus,
         time_limit_seconds=first_of(("h_rt", "s_rt"), _seconds)[0],
         exclusive=first_of(settings.exclusive_resources, _count)[0] > 0,
@@ -64,14 +77,18 @@ def request_parser(settings: GridEngine) -> Callable[[str], tuple[Any, ...]]:
     """`read_requests` for one option string at a time, such as a job script's."""
 
     def parse(options: str) -> tuple[Any, ...]:
-        *numbers, model = read_requests(Text.of([options]), settings)
-        return *(column.item() for column in numbers), model[0].as_py()
+        asked = read_requests(Text.of([options]), settings)
+        numbers = asked.memory_bytes, asked.gpus, asked.time_limit_seconds, asked.exclusive
+        return *(column.item() for column in numbers), asked.gpu_model[0].as_py()
 
     return parse
 
 
-def _hard_items(categories: Text) -> tuple[Array, Text]:
-    """The items of the `-l` lists, without the wishes after `-soft`, and the row of each."""
+def _hard_items(categories: Text) -> tuple[Array, Text, Array]:
+    """The items of the `-l` lists, without the wishes after `-soft`, with the row and scope of each.
+
+    A scope is `_MASTER`, `_SLAVE`, or 0 for the whole job.
+    """
     row, words = Cells.split(categories, b" ").flatten()
     options = words.only(words.starts_with(b"-")).hashes()
     listing, soft, hard, scope = (
@@ -81,7 +98,13 @@ def _hard_items(categories: Text) -> tuple[Array, Text]:
     wished = soft[np.maximum.accumulate(np.where(switches, np.arange(len(row)), 0))]
     lists = np.flatnonzero((listing & ~wished)[:-1] & (row[:-1] == row[1:])) + 1
     in_list, items = Cells.split(words.take(lists), b",").flatten()
-    return row[lists][in_list], items
+    scopes = np.zeros(len(row), np.uint8)
+    if scope.any():
+        named = np.append(False, scope[:-1] & (row[:-1] == row[1:]))
+        letters = words.byte(0) * (named & words.starts_with(b"ms"))
+        opens = named | (np.diff(row, prepend=-1) > 0)
+        scopes = letters[np.maximum.accumulate(np.where(opens, np.arange(len(row)), 0))]
+    return row[lists][in_list], items, scopes[lists][in_list]
 
 
 def _size(text: str) -> float:

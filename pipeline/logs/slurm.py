@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.logs import clocks
@@ -42,6 +43,23 @@ _REQUESTED_NOTE = Note(
     "",
     "The export has no allocated CPUs, so requested ones were used; exclusive jobs held more than that.",
 )
+_ELAPSED_NOTE = Note("", "Elapsed is over an hour more than End minus Start; End minus Start was used.")
+_RUNAWAY_NOTE = Note(
+    "",
+    "Jobs shown as running over a day past their time limit were billed up to that limit; "
+    "sacctmgr show runawayjobs lists such jobs.",
+)
+_LONG_RUNNING_NOTE = Note(
+    "",
+    "Jobs shown as running for over 30 days with no time limit were billed in full; "
+    "check them with sacctmgr show runawayjobs.",
+)
+_RESIZED_NOTE = Note(
+    "",
+    "Slurm can log a resized job's next row from its first start. The rows were kept as logged, "
+    "as sreport does, so the time before a resize may be billed twice.",
+)
+_DAY_SECONDS = 86_400
 
 
 def refusal(problem: str) -> Unreadable:
@@ -64,7 +82,10 @@ def runs(fields: Fields, options: Options) -> Runs:
     steps, fields, job_ids = fields.where(is_step), fields.where(~is_step), job_ids.take(~is_step)
 
     elapsed = first_known(fields["elapsedraw"].numbers(), fields["elapsed"].seconds())
-    times, local = _times(fields, elapsed, options.site.timezone)
+    limit = positive(
+        first_known(fields["timelimit"].seconds(), fields["timelimitraw"].leading_number()[0] * 60)
+    )
+    times, notes = _times(fields, elapsed, limit, options.site.timezone)
     shape, requested_only = _shape(fields)
     (state,) = fields["state"].apply(
         lambda text: (text.strip().partition(" ")[0].rstrip("+").upper() or None,), str
@@ -79,7 +100,6 @@ def runs(fields: Fields, options: Options) -> Runs:
     cpu = first_known(
         fields["totalcpu"].seconds(), fields["usercpu"].seconds() + fields["systemcpu"].seconds()
     )
-    limit = first_known(fields["timelimit"].seconds(), fields["timelimitraw"].leading_number()[0] * 60)
     columns = {
         "job_id": job_ids.strings(),
         **shape,
@@ -92,7 +112,7 @@ def runs(fields: Fields, options: Options) -> Runs:
         "cluster": fields["cluster"].strings(),
         "state": state,
         "exit_status": np.where((code == 0) & (signal > 0), 128 + signal, code),
-        "time_limit_seconds": positive(limit),
+        "time_limit_seconds": limit,
         "features": fields["constraints"].apply(feature_names, str)[0],
     }
     if options.all_columns:
@@ -103,13 +123,16 @@ def runs(fields: Fields, options: Options) -> Runs:
             "ru_utime": fields["usercpu"].seconds(),
             "ru_stime": fields["systemcpu"].seconds(),
         }
-    notes = {clocks.zone_note(options.site.timezone): local, _REQUESTED_NOTE: requested_only}
+    notes[_REQUESTED_NOTE] = requested_only
+    notes[_RESIZED_NOTE] = np.asarray(pc.is_in(state, pa.array(["RESIZING"]))) & (times["run_seconds"] > 0)
     return Runs(
         fields, columns, notes, parts=parts, family=family[~is_step], exact=fields["alloctres"].present
     )
 
 
-def _times(fields: Fields, elapsed: Array, timezone: str) -> tuple[dict[str, Array], Array]:
+def _times(
+    fields: Fields, elapsed: Array, limit: Array, timezone: str
+) -> tuple[dict[str, Array], dict[Note, Array]]:
     """Elapsed is immune to clock changes, so it settles which of two readings is meant."""
     read = {name: clocks.read_times(fields[name]) for name in ("submit", "eligible", "start", "end")}
     utc = {name: clocks.to_utc(*clock, timezone) for name, clock in read.items()}
@@ -120,6 +143,15 @@ def _times(fields: Fields, elapsed: Array, timezone: str) -> tuple[dict[str, Arr
     start, end = np.where(second_pass, utc["start"][1], start), np.where(second_pass, utc["end"][1], end)
     # An end before the start is corrupt, unless it is the hour lost by reading local times in another zone.
     corrupt = (end < start) & (end + 3600 != start + span)
+    # An End that equals Start stands in for a missing one in some exports.
+    overlong = (end > start) & (elapsed > end - start + 3600) & np.isfinite(elapsed)
+    runaway = np.isnan(end) & (elapsed > limit + _DAY_SECONDS)
+    unlimited = np.isnan(end) & np.isnan(limit) & (elapsed > 30 * _DAY_SECONDS)
+    if (runaway | unlimited).any():  # an export without End gives none for finished jobs either
+        running = fields["state"].matches("^ *running") | (~fields["state"].present & ("end" in fields))
+        runaway, unlimited = runaway & running, unlimited & running
+    elapsed = np.where(overlong, np.maximum(end - start - suspended, 0), np.where(runaway, limit, elapsed))
+    span = elapsed + suspended
     times = {
         "submit_time": utc["submit"][0],
         "eligible_time": utc["eligible"][0],
@@ -127,7 +159,8 @@ def _times(fields: Fields, elapsed: Array, timezone: str) -> tuple[dict[str, Arr
         "finish_time": np.where(corrupt, end, np.fmax(end, start + np.where(end >= start, elapsed, span))),
         "run_seconds": first_known(elapsed, np.maximum(end - start - suspended, 0)),
     }
-    return times, read["start"][1]
+    notes = {_ELAPSED_NOTE: overlong, _RUNAWAY_NOTE: runaway, _LONG_RUNNING_NOTE: unlimited}
+    return times, notes | {clocks.zone_note(timezone): read["start"][1]}
 
 
 def _never_started(fields: Fields, start: Array, elapsed: Array, cores: Array) -> Array:
@@ -168,7 +201,10 @@ def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
         nodes = first_known(hosts[rows], _count(old["nnodes"]), _count(old["allocnodes"]))
         listed = old["nodelist"].only(np.isnan(nodes)).apply(host_count, float)[0]
         hosts[rows] = nodes = first_known(nodes, listed, _count(asked["node"]), _count(old["reqnodes"]))
-        cpus = first_known(cores[rows], _count(old["ncpus"]), _count(old["alloccpus"]))
+        counted = first_known(_count(old["ncpus"]), _count(old["alloccpus"]))
+        # Nodes follow the CPUs in a whole AllocTRES, so one that ends with its CPUs may be cut inside them.
+        cut = (tres["cpu"].end == allocated.end)[rows] & np.isfinite(counted) & (counted > cores[rows])
+        cpus = np.where(cut, counted, first_known(cores[rows], counted))
         requested_only[rows] = np.isnan(cpus)
         wanted = first_known(_count(asked["cpu"]), _count(old["reqcpus"]))
         cores[rows] = cpus = first_known(cpus, np.where(wanted < nodes, nodes, wanted))

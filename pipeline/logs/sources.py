@@ -174,8 +174,9 @@ class Stream:
         path = self.source.path.absolute() if self.source.size is not None and not self._opener else None
         offset, buffer = self._offset + reader.offset, self._buffer
         del buffer[:offset]
+        chunk_bytes = int(CHUNK_BYTES * reader.chunk_scale)
         while not self._ended:
-            if len(buffer) >= CHUNK_BYTES and (cut := reader.cut(buffer)):
+            if len(buffer) >= chunk_bytes and (cut := reader.cut(buffer)):
                 rest = buffer[cut:]
                 del buffer[cut:]
                 yield Piece(file, buffer, (path, offset) if path else None)
@@ -187,11 +188,11 @@ class Stream:
                 )
                 offset, buffer = offset + len(buffer), bytearray()
                 while b"\n" not in buffer and not self._ended:
-                    offset, buffer = offset + len(buffer), self._filled(b"", CHUNK_BYTES)
+                    offset, buffer = offset + len(buffer), self._filled(b"", chunk_bytes)
                 dropped = buffer.find(b"\n") if b"\n" in buffer else len(buffer)
                 offset, buffer = offset + dropped, buffer[dropped:]
             buffer = self._filled(
-                buffer, CHUNK_BYTES - len(buffer) if len(buffer) < CHUNK_BYTES else CHUNK_BYTES
+                buffer, chunk_bytes - len(buffer) if len(buffer) < chunk_bytes else chunk_bytes
             )
         cut = max(reader.cut(buffer), buffer.rfind(b"\n") + 1) if self.damage else len(buffer)
         if cut:

@@ -49,6 +49,7 @@ def _header_number(header: bytes, key: bytes) -> int:
 @dataclass(frozen=True)
 class Workload(Reader):
     scheduler = "swf"
+    chunk_scale = 0.5
     joinable = False  # every file numbers its jobs from 1
 
     origin_seconds: int  # 0 where the header does not say, as for the next

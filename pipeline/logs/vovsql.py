@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.logs.cells import Cells
-from pipeline.logs.formats import Block, Head, Reader, Unreadable
+from pipeline.logs.formats import Block, Head, Reader, Unreadable, split_run_together
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
-from pipeline.logs.text import Text, as_bytes, choose, first_known, positive
+from pipeline.logs.text import Array, Text, as_bytes, choose, first_known, positive
 
 EXPORT_COMMAND = (
     'nc cmd vovsql_query -e "select jobs.id, jobs.submittime, jobs.starttime, jobs.endtime, resources.name, '
@@ -21,6 +21,7 @@ _NEEDED = ("id", "submit", "start", "end", "resources", "exit", "maxram", "maxvm
 _NAMES = (*_NEEDED, "user", "project", "jobclass", "host")
 _TIMES = rb"\d+ +\d{9,10} +(?:\d+|\{\}) +(?:\d+|\{\}) +"
 _RECORD = re.compile(_TIMES + rb"(?:\{.*\}|[^\s\d]\S*)(?: +(?:-?[\d.]+(?:e[+-]\d\d)?|\{\})){5}(?: |$)")
+_OPENING = r"\d{1,12} +\d{10} +\d{10} +(?:\d{10}|0|\{\}) +[^\d ]"
 _TERM = re.compile(
     r"(?<![^\s(&|{])(CORES|CPUS|RAM|GPUS?)[/#](\d+\.?\d*)([KMGT]?)B?(?![^\s)&|}])", re.IGNORECASE
 )
@@ -41,6 +42,7 @@ def recognise(head: Head) -> Reader | None:
 @dataclass(frozen=True)
 class Query(Reader):
     scheduler = "accelerator"
+    chunk_scale = 0.5
 
     def read(self, block: Block, options: Options) -> Runs:
         fields = _fields(block)
@@ -75,17 +77,28 @@ class Query(Reader):
         return Runs(fields, columns, {_CORES_NOTE: np.isnan(cores), _SUSPENDED_NOTE: suspended})
 
 
-def _fields(block: Block) -> Fields:
-    records = Records(lines := block.lines())
+def _words(block: Block, lines: Text) -> tuple[Cells, Array]:
     # With each outermost pair of braces turned into quotes, a Tcl list splits as any quoted line does.
     data = np.frombuffer(bytearray(block.data).replace(b'"', b"'"), np.uint8)
     braces = np.flatnonzero((data == ord("{")) | (data == ord("}")))
     step = np.where(data[braces] == ord("{"), 1, -1)
     before = np.cumsum(step) - step
-    line = np.searchsorted(block.newlines, braces)
+    line = np.searchsorted(lines.start, braces, "right")
     depth = before - before[np.searchsorted(line, line)]
     data[braces[depth == (step < 0)]] = ord('"')
-    cells, unclosed = Cells.words(Text(as_bytes(data), lines.start, lines.end))
+    return Cells.words(Text(as_bytes(data), lines.start, lines.end))
+
+
+def _fields(block: Block) -> Fields:
+    lines = block.lines()
+    cells, unclosed = _words(block, lines)
+    usual = cells.count.min(where=cells.count >= len(_NEEDED), initial=len(_NAMES))
+    suspects = lines.only(unclosed | (cells.count != usual)).partition(b" ")[1]
+    if (apart := split_run_together(lines, suspects, _OPENING)) is not None:
+        lines = apart
+        cells, unclosed = _words(block, lines)
+    records = Records(lines)
+    records.reject(cells.count >= 2 * len(_NEEDED) - 1, "two records run together")
     records.reject(unclosed | (cells.count < len(_NEEDED)), f"fewer than {len(_NEEDED)} fields")
     cells = cells.take(rows := records.undecided())
     return Fields.of(records, {name: cells.cell(n).strip(b' "') for n, name in enumerate(_NAMES)}, rows)

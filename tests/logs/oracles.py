@@ -137,8 +137,12 @@ def sacct_fixed(path):
 
 
 def sacct_json(path):
+    def billed(time):
+        limit = time["limit"]["number"] * 60 if isinstance(time["limit"], dict) else (time["limit"] or 0) * 60
+        return limit if not time["end"] and 0 < limit < time["elapsed"] - 86_400 else time["elapsed"]
+
     return {
-        (job["job_id"], job["time"]["submission"]): granted["count"] * job["time"]["elapsed"]
+        (job["job_id"], job["time"]["submission"]): granted["count"] * billed(job["time"])
         for job in json.loads(text(path))["jobs"]
         for granted in job["tres"]["allocated"]
         if granted["type"] == "cpu"

@@ -130,6 +130,13 @@ def test_the_memory_scope_is_a_stated_setting(parse, scope, gib):
         (8192, 0.002, "auto", "MB", 8),  # jobs that did next to nothing
         (262144, 1, "auto", "MB", 256),
         (100, 0, "auto", "MB", 100 / 1024),
+        (100, 105 / 1024, "auto", "MB", 100 / 1024),
+        (8, 0, "auto", "GB", 8),
+        (16, 100 / 1024, "auto", "GB", 16),
+        (128, 4, "auto", "GB", 128),
+        (1048576, 0, "auto", "KB", 1),
+        (1000000, 3, "auto", "KB", 1000000 / 2**20),
+        (1048576, 700, "auto", "MB", 1024),
         (8, 3, "MB", "MB", 8 / 1024),
         (8, 0, "GB", "GB", 8),
     ],

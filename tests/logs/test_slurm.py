@@ -145,7 +145,7 @@ def test_a_running_job_counts_as_far_as_it_is_known_to_have_run(parse):
         {"Start": "None"},
         {"End": "2026-03-01T07:30:00"},
         {"End": "2926-03-01T09:00:00"},
-        {"Elapsed": "9999-00:00:00"},
+        {"Elapsed": "9999-00:00:00", "End": "Unknown"},
         {"NCPUS": "many"},
         {"NCPUS": 10**12},
         {"JobID": "x"},
