@@ -75,6 +75,7 @@ def test_exit_2_leaves_earlier_outputs_alone(cli, tmp_path, log, arguments, mess
 
 def test_no_output_replaces_an_input(cli, tmp_path, log):
     original = log.read_bytes()
+    write_log(tmp_path / "accounting", "sge", generate(5))
     assert cli("parse", log, "-o", log)[0] == cli("parse", ".", "-o", log)[0] == 2
     assert log.read_bytes() == original
     cli("parse", log, "-o", "hourly.csv")

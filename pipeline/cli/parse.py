@@ -30,8 +30,10 @@ def parse(
 ) -> None:
     """Stage one: accounting logs to the job table."""
     from pipeline.cli import console
+    from pipeline.memory import keep_freed_memory
     from pipeline.render.ledger import ledger_summary
 
+    keep_freed_memory()
     settings = options.configure(
         config, sets, starttime=starttime, endtime=endtime, default_max_mem_gb=default_max_mem_gb
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from instance_types import Catalog
 from pipeline.costing import listings, uncertainty
-from pipeline.costing.arrays import release_freed_memory, threads
+from pipeline.costing.arrays import threads
 from pipeline.costing.assumptions import assumptions
 from pipeline.costing.bill import cloud_bill
 from pipeline.costing.breakdowns import add_up, breakdowns, presentable
@@ -21,6 +21,7 @@ from pipeline.costing.unpriced import tally_jobs
 from pipeline.costing.workload import Workload
 from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
 from pipeline.jobs.ledger import Ledger
+from pipeline.memory import release_freed_memory
 from pipeline.progress import Progress
 from pipeline.settings import Config
 

@@ -1,8 +1,6 @@
 """Array helpers that keep per-job work in batches, so that temporaries stay small and in cache."""
 
-import ctypes
 import os
-import platform
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -40,13 +37,6 @@ def distinct_rows(columns: Sequence[Array]) -> tuple[Array, Array]:
 def ratio(part: Any, whole: Any) -> Array:
     """`part / whole`, and 0 where the whole is."""
     return np.asarray(np.divide(part, whole, out=np.zeros(np.broadcast(part, whole).shape), where=whole != 0))
-
-
-def release_freed_memory() -> None:
-    """Reading leaves many small freed blocks, which the large arrays of pricing cannot reuse."""
-    pa.default_memory_pool().release_unused()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager
