@@ -16,11 +16,28 @@ from pipeline.scripts.request import (
     dash_options,
     exclusive_cores,
     largest,
+    pass_over,
+    pass_over_resource,
 )
 from pipeline.settings.model import Site
 
 _GIB = 2**30
 _SIZING = ("-n", "-nnodes", "-W", "-M", "-gpu", "-q", "-J")
+_NO_BEARING = (
+    "-B", "-b", "-cwd", "-E", "-e", "-env", "-eo", "-Ep", "-G", "-g", "-H", "-i", "-Jd", "-K", "-L", "-N",
+    "-Ne", "-o", "-oo", "-outdir", "-P", "-r", "-rn", "-sla", "-sp", "-U", "-u", "-w",
+)  # fmt: skip
+_GPU_NO_BEARING = ("-", "", "aff", "block", "glink", "gpack", "j_exclusive", "mode", "mps", "nvlink")
+_ADVICE = "Ask for cores with -n, and for GPUs with -gpu num=2"
+_SECTION = re.compile(r"(?<!\w)(\w+) ?\[([^][]*)\]")
+# The items of each section of -R that are read or have no bearing on size.
+_UNDERSTOOD = {
+    "rusage": r"(mem|ngpus\w*|duration|decay) ?=.*",
+    "span": r"hosts ?= ?1|ptile ?= ?[1-9]\d*",
+    "affinity": r"(core|thread)\([1-9]\d*\)?|(cpubind|membind|distribute)=.*",
+    "order": ".*",
+    "same": ".*",
+}
 
 
 def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Request:
@@ -33,7 +50,7 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
     elif terms := re.findall(r"(?<!\d)(\d{1,9}) ?\* ?\{", requirement):
         tasks = sum(map(int, terms)) or 1
     hosts = given["-nnodes"].count() if "-nnodes" in given else _hosts(requirement, tasks)
-    bound = re.search(r"affinity\[ ?core\(([1-9]\d{0,8})", requirement)
+    bound = re.search(r"affinity\[ ?(?:core|thread)\(([1-9]\d{0,8})", requirement)
     cores = tasks * (int(bound[1]) if bound else 1)
     if "-x" in given or "-nnodes" in given:
         cores = exclusive_cores(hosts, cores, site, notes)
@@ -50,7 +67,7 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
         amount, unit_bytes, *_ = parse_request(f"rusage[mem={limit}]")
         notes.append("The script reserves no memory, so its limit (-M) was taken as the request.")
     if option := given.get("-gpu"):
-        gpus, gpu_scope, model = _gpus(option)
+        gpus, gpu_scope, model = _gpus(option, notes)
     scope, memory = site.lsf.memory_scope, None
     if amount > 0:
         unit = "MB" if site.lsf.memory_unit == "auto" else site.lsf.memory_unit
@@ -88,10 +105,28 @@ def _options(directives: Sequence[Directive], notes: list[str]) -> tuple[dict[st
         if option.name == "-R":
             if re.search(r"\b(mem|ptile|hosts|ngpus\w{0,20}) ?= ?[^\d (!']", option.value):
                 option.fail("has an amount that is not a number")
+            _pass_over_the_rest(option, notes)
             requirements.append(option.value)
+        elif option.name not in (*_SIZING, "-x", *_NO_BEARING):
+            pass_over_resource(option, _ADVICE, notes)
         elif given.setdefault(option.name, option).value != option.value and option.name in _SIZING:
             notes.append(f"{option.name} is given twice; the first was taken.")
     return given, " ".join(requirements)
+
+
+def _pass_over_the_rest(requirement: Option, notes: list[str]) -> None:
+    for section, items in _SECTION.findall(requirement.value):
+        for item in map(str.strip, re.split("[:,]", items)):
+            if re.fullmatch(_UNDERSTOOD.get(section, ""), item):
+                continue
+            if section == "affinity" and re.match("socket|numa", item):
+                requirement.fail("gives no number of cores. Write it as affinity[core(16)]")
+            if section == "rusage":
+                pass_over_resource(Option(requirement.where, *item.partition("=")[::2]), _ADVICE, notes)
+            else:
+                pass_over(replace(requirement, value=f"{section}[{item}]"), notes)
+    if re.search("[A-Za-z]", rest := _SECTION.sub("", requirement.value)):
+        pass_over(replace(requirement, value=rest.strip()), notes)
 
 
 def _hosts(requirement: str, tasks: int) -> int | None:
@@ -101,9 +136,14 @@ def _hosts(requirement: str, tasks: int) -> int | None:
     return math.ceil(tasks / int(tile[1])) if tile else None
 
 
-def _gpus(option: Option) -> tuple[float, int, str | None]:
+def _gpus(option: Option, notes: list[str]) -> tuple[float, int, str | None]:
     """`num=2/task:gmodel=TeslaV100`. `-gpu -` asks for the default, one per host."""
     settings = dict(item.partition("=")[::2] for item in re.split("[:,]", option.value.replace(" ", "")))
+    for name, value in settings.items():
+        if name.isdecimal():
+            option.fail("is not a GPU request such as num=2")
+        if name not in ("num", "gmodel", *_GPU_NO_BEARING):
+            pass_over_resource(Option(option.where, name, value), _ADVICE, notes)
     number = replace(option, value=settings.get("num", "1")).match(
         r"(\d{1,9})(?:/(task|host))?", "a GPU count"
     )

@@ -17,6 +17,7 @@ MAX_SCRIPT_BYTES = 4 << 20  # Slurm's own default limit
 MAX_DIRECTIVE_CHARACTERS = 100_000
 
 _DASHES = "\u2010-\u2015\u2212"  # what word processors and web pages make of - and --
+_BEFORE_COMMENT = re.compile(r"""(?:"[^"]*"|'[^']*'|\\.|[^#]|(?<!\s)#)*+""")
 
 
 class _Dialect(NamedTuple):
@@ -24,11 +25,12 @@ class _Dialect(NamedTuple):
     read: Callable[[Sequence[Directive], Site, list[str]], Request]
     stops_at_first_command: bool
     may_be_indented: bool
+    comments_need_a_blank: bool = False  # as in nodes=2#excl
 
 
 _DIALECTS = (
     _Dialect("#SBATCH", slurm.read, stops_at_first_command=True, may_be_indented=False),
-    _Dialect("#PBS", pbs.read, stops_at_first_command=True, may_be_indented=True),
+    _Dialect("#PBS", pbs.read, stops_at_first_command=True, may_be_indented=True, comments_need_a_blank=True),
     _Dialect("#BSUB", lsf.read, stops_at_first_command=False, may_be_indented=True),
     _Dialect("#$", sge.read, stops_at_first_command=False, may_be_indented=False),
 )
@@ -51,7 +53,9 @@ def read_script(path: Path, config: Config) -> Request:
         raise HpccostError(
             f"{path} is over the limit of {MAX_DIRECTIVE_CHARACTERS:,} characters of directives."
         )
-    directives = [_directive(f"{path}, line {number}", text) for number, text in texts.items()]
+    directives = [
+        _directive(f"{path}, line {number}", text, dialect, notes) for number, text in texts.items()
+    ]
     request = dialect.read(directives, config.site, notes)
     for what, amount, limit in (
         ("cores", request.num_cores, MAX_CORES),
@@ -62,7 +66,7 @@ def read_script(path: Path, config: Config) -> Request:
     ):
         if (amount or 0) > limit:
             raise HpccostError(f"{path} asks for more than the limit of {limit:,} {what}.")
-    return dataclasses.replace(request, notes=tuple(notes))
+    return dataclasses.replace(request, notes=tuple(dict.fromkeys(notes)))
 
 
 def _lines(path: Path) -> list[str]:
@@ -83,6 +87,7 @@ def _scan(lines: list[str], dialect: _Dialect) -> tuple[dict[int, str], list[str
     directive = re.compile(
         rf"(\s*){re.escape(dialect.prefix)}(?=\s*[-{_DASHES}]|\s+(?:het|pack)job\b|(?<!\$)\s+[\w-]+=)(.*)"
     )
+    mistyped = re.compile(rf"\s*{re.escape(dialect.prefix)}(?:(?<!\$):?\s+|:\s*)[-\w]", re.IGNORECASE)
     texts: dict[int, str] = {}
     unseen: dict[str, int] = {}
     past_header = False
@@ -90,6 +95,8 @@ def _scan(lines: list[str], dialect: _Dialect) -> tuple[dict[int, str], list[str
     for number, line in numbered:
         if not (found := directive.match(line)):
             past_header |= line.strip()[:1] not in ("", "#") and (number, line[:1]) != (1, ":")
+            if mistyped.match(line):
+                unseen.setdefault(f"departs from the form `{dialect.prefix} -option`", number)
         elif past_header and dialect.stops_at_first_command:
             unseen.setdefault("follows the first command", number)
         elif found[1] and not dialect.may_be_indented:
@@ -100,16 +107,19 @@ def _scan(lines: list[str], dialect: _Dialect) -> tuple[dict[int, str], list[str
                 parts[-1:] = [parts[-1][:-1], next(numbered, (0, ""))[1]]
             texts[number] = "".join(parts)
     return texts, [
-        f"The scheduler ignores a {dialect.prefix} line that {why}, as line {number} does."
+        f"A {dialect.prefix} line does not count if it {why}, as line {number} does."
         for why, number in unseen.items()
     ]
 
 
-def _directive(where: str, text: str) -> Directive:
+def _directive(where: str, text: str, dialect: _Dialect, notes: list[str]) -> Directive:
+    text = _BEFORE_COMMENT.findall(text)[0]
     try:
-        words = shlex.split(text, comments=True)
+        words = shlex.split(text, comments=not dialect.comments_need_a_blank)
     except ValueError as error:
         raise HpccostError(f"{where}: the directive has an unclosed quote or ends in a backslash.") from error
     if re.match(r"\w[\w-]*=", words[0]) or any(re.match(rf"[{_DASHES}]+[A-Za-z]", word) for word in words):
         raise HpccostError(f"{where}: an option must start with a plain - or --. Type it again.")
+    if (hidden := text.partition("#")[2]).count(" -") and "#" not in "".join(words):
+        notes.append(f"A # starts a comment even inside a word, so {hidden[:60]!r} was passed over.")
     return Directive(where, words)

@@ -9,6 +9,8 @@ from typing import NoReturn
 from pipeline.errors import HpccostError
 from pipeline.settings.model import Site
 
+_COUNTED = re.compile(r"\W*(n|num[-_]?)?((?P<gpu>gpu)|cpu|core|proc|node|task|slot|ppn|tpn)s?", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Request:
@@ -57,11 +59,25 @@ class Option:
             self.fail("has a number or size that cannot be read")
 
 
+def pass_over(option: Option, notes: list[str]) -> None:
+    """Every option is read, is known to have no bearing on size, or comes here."""
+    text = f"{option.name}{' ' if option.name.startswith('-') else '='}{option.value}".rstrip(" =")
+    notes.append(f"{text[:60]!r} was passed over, so whatever it asks for is not in the price.")
+
+
+def pass_over_resource(resource: Option, advice: str, notes: list[str]) -> None:
+    """Without a count of cores, hosts or GPUs the size would be plainly wrong, so those are refused."""
+    counted = _COUNTED.fullmatch(resource.name)
+    if counted and re.match(r"[1-9]" if counted["gpu"] else r"[2-9]|1\d", resource.value):
+        resource.fail(f"is not read in this place, and the size would be wrong without it. {advice}")
+    pass_over(resource, notes)
+
+
 def dash_options(directives: Sequence[Directive]) -> list[Option]:
     """`-name value` in order. The words up to the next option are its value."""
     options = []
     for directive in directives:
-        starts = [at for at, word in enumerate(directive.words) if re.match(r"-[A-Za-z]", word)]
+        starts = [at for at, word in enumerate(directive.words) if not at or re.match("--?[A-Za-z]", word)]
         for start, end in zip(starts, [*starts[1:], None], strict=False):
             name, *value = directive.words[start:end]
             options.append(Option(directive.where, name, " ".join(value)))
@@ -90,6 +106,8 @@ def largest(option: Option, ends: Sequence[str | None], notes: list[str]) -> int
     size = max(int(low or 1), int(high or 0))
     if high and size != int(low or 1):
         notes.append(f"{option.name} {option.value} is a range; its upper end was taken.")
+    elif high == "":
+        notes.append(f"{option.name} {option.value} has no upper end; its lower end was taken.")
     return size or option.fail("must be at least 1")
 
 

@@ -14,10 +14,19 @@ from pipeline.scripts.request import (
     dash_options,
     exclusive_cores,
     largest,
+    pass_over,
+    pass_over_resource,
 )
 from pipeline.settings.model import Site
 
 _GIB = 2**30
+_READ = ("-pe", "-q", "-t")
+_NO_BEARING = (
+    "-A", "-a", "-ac", "-b", "-C", "-c", "-ckpt", "-cwd", "-dl", "-e", "-h", "-hold_jid", "-hold_jid_ad",
+    "-i", "-j", "-js", "-M", "-m", "-N", "-notify", "-now", "-o", "-P", "-p", "-R", "-r", "-S", "-shell",
+    "-sync", "-tc", "-terse", "-V", "-v", "-w", "-wd",
+)  # fmt: skip
+_ADVICE = "Ask for slots with -pe, and name a GPU resource in site.grid_engine.gpu_resources"
 
 
 def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Request:
@@ -25,6 +34,8 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
     parse = request_parser(settings)
     given: dict[str, Option] = {}
     resources: dict[str, str] = {}
+    named = (*settings.memory_resources, *settings.gpu_resources, *settings.exclusive_resources)
+    known = {"h_rt", "s_rt", "gpu_model", "gpu_type", *map(str.lower, named)}
     hard = True
     for option in dash_options(directives):
         if option.name == "-clear":
@@ -34,10 +45,18 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
         elif option.name == "-l" and hard:
             for item in re.split(r"[,\s]+", option.value):
                 name, _, value = item.partition("=")
-                _check(Option(option.where, name, value), parse(f"-l {item}"), site)
-                resources[name.lower()] = item
-        else:
+                resource = Option(option.where, name, value)
+                if name.lower() in known:
+                    _check(resource, parse(f"-l {item}"), site)
+                    resources[name.lower()] = item
+                elif name == "num_proc":  # chooses hosts by their size
+                    pass_over(resource, notes)
+                elif item:
+                    pass_over_resource(resource, _ADVICE, notes)
+        elif option.name in _READ:
             given[option.name] = option
+        elif option.name not in _NO_BEARING:
+            pass_over_resource(option, _ADVICE, notes)
     size, gpus, limit, exclusive, model = parse(f"-l {','.join(resources.values())}")
     slots, hosts = 1, None
     if environment := given.get("-pe"):

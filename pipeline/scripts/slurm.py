@@ -3,7 +3,8 @@
 import difflib
 import math
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pipeline.errors import HpccostError
@@ -16,19 +17,32 @@ from pipeline.scripts.request import (
     assumed_hosts,
     exclusive_cores,
     largest,
+    pass_over,
+    pass_over_resource,
 )
 from pipeline.settings.model import Site
 
 _SHORT = {
     "a": "--array", "c": "--cpus-per-task", "C": "--constraint", "G": "--gpus", "n": "--ntasks",
-    "N": "--nodes", "p": "--partition", "t": "--time", "w": "--nodelist",
+    "N": "--nodes", "p": "--partition", "t": "--time", "w": "--nodelist", "B": "--extra-node-info",
 }  # fmt: skip
 _LONG = (
     *_SHORT.values(), "--ntasks-per-node", "--tasks-per-node", "--ntasks-per-gpu", "--cpus-per-gpu",
     "--mincpus", "--mem", "--mem-per-cpu", "--mem-per-gpu", "--gres", "--gpus-per-node", "--gpus-per-task",
-    "--gpus-per-socket", "--sockets-per-node", "--exclusive",
+    "--gpus-per-socket", "--sockets-per-node", "--exclusive", "--ntasks-per-socket", "--cores-per-socket",
+    "--tres-per-task",
 )  # fmt: skip
-_LOOK_ALIKES = ("--ntasks-per-core", "--ntasks-per-socket", "--nodefile", "--exclude")  # real, and no typos
+_NO_BEARING = (
+    "--account", "--acctg-freq", "--begin", "--chdir", "--clusters", "--comment", "--container",
+    "--contiguous", "--cpu-freq", "--deadline", "--dependency", "--distribution", "--error", "--exclude",
+    "--export", "--export-file", "--get-user-env", "--gpu-bind", "--gpu-freq", "--gres-flags", "--hold",
+    "--input", "--job-name", "--kill-on-invalid-dep", "--mail-type", "--mail-user", "--mem-bind", "--nice",
+    "--no-kill", "--no-requeue", "--open-mode", "--output", "--parsable", "--priority", "--profile",
+    "--propagate", "--qos", "--quiet", "--requeue", "--reservation", "--signal", "--switches", "--time-min",
+    "--verbose", "--wait", "--wait-all-nodes", "--wckey", "--workdir",
+)  # fmt: skip
+_SHORT_NO_BEARING = "AbdDeHiJkmMoqQvWx"
+_LOOK_ALIKES = ("--ntasks-per-core", "--threads-per-core", "--nodefile")  # real, and no typos
 _SHORT_FLAGS = "HIOQsvW"  # these take no value, so another option may follow in the same word
 _UNIT_GB = {"k": 2**-20, "m": 2**-10, "g": 1, "t": 2**10}
 
@@ -41,7 +55,8 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
     def count(name: str) -> int | None:
         return given[name].count() if name in given else None
 
-    hosts, tasks, per_host = _nodes(given, notes), count("--ntasks"), count("--ntasks-per-node")
+    hosts, tasks = _nodes(given, notes), count("--ntasks")
+    per_host = count("--ntasks-per-node") or _tasks_by_socket(given, notes)
     per_task, per_gpu = count("--cpus-per-task") or 1, count("--ntasks-per-gpu")
     in_job, on_host, in_task, model = _gpus(given, notes)
     if tasks and hosts:
@@ -97,35 +112,82 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
 
 
 def _options(directives: Sequence[Directive], notes: list[str]) -> _Options:
-    given = {}
+    given: _Options = {}
     for directive in directives:
-        if directive.words[0] in ("hetjob", "packjob"):
+        if directive.words[0] in ("hetjob", "packjob") or ":" in directive.words:
             raise HpccostError(
                 f"{directive.where}: the parts of a heterogeneous job need different instances. "
                 "Quote each part as a script of its own."
             )
-        words = iter(directive.words)
-        for word in words:
+        words = deque(directive.words)
+        while words:
+            word = words.popleft()
             if short := re.fullmatch(rf"-[{_SHORT_FLAGS}]*([A-Za-z])(.*)", word):
-                name, value = _SHORT.get(short[1]), short[2]
+                name, value = _SHORT.get(short[1], f"-{short[1]}"), short[2]
             else:
-                typed, _, value = word.partition("=")
-                name = _long_name(typed, notes) if typed.startswith("--") else None
-            if name:
-                value = value if value or name == "--exclusive" else next(words, "")
-                given["memory" if name.startswith("--mem") else name] = Option(directive.where, name, value)
+                name, _, value = word.partition("=")
+                name = _long_name(name)
+            if words and not value and name != "--exclusive" and (name in _LONG or words[0][:1] != "-"):
+                value = words.popleft()
+            option = Option(directive.where, name, value)
+            if name in _LONG:
+                for each in _spelled_out(option, notes):
+                    given["memory" if each.name.startswith("--mem") else each.name] = each
+            elif name not in _NO_BEARING and not re.fullmatch(f"-[{_SHORT_NO_BEARING}]", name):
+                _pass_over(option, notes)
     return given
 
 
-def _long_name(typed: str, notes: list[str]) -> str | None:
+def _long_name(typed: str) -> str:
     """sbatch accepts any prefix that fits only one option."""
-    fitting = [typed] if typed in _LONG else [name for name in _LONG if name.startswith(typed)]
-    if len(fitting) == 1:
-        return fitting[0].replace("--tasks", "--ntasks")
-    near = difflib.get_close_matches(typed.lower(), (*_LONG, *_LOOK_ALIKES), 1, 0.85)
+    names = (*_LONG, *_NO_BEARING)
+    fitting = [typed] if typed in names else [name for name in names if name.startswith(typed)]
+    return fitting[0].replace("--tasks", "--ntasks") if len(fitting) == 1 else typed
+
+
+def _pass_over(option: Option, notes: list[str]) -> None:
+    names = (*_LONG, *_NO_BEARING, *_LOOK_ALIKES)
+    near = difflib.get_close_matches(option.name[:60].lower(), names, 1, 0.85)
     if near and near[0] in _LONG:
-        notes.append(f"{typed} is not an option of sbatch and was passed over. Is it meant to be {near[0]}?")
-    return None
+        notes.append(
+            f"{option.name[:60]!r} is not an option of sbatch and was passed over. Is it meant to be {near[0]}?"
+        )
+    else:
+        pass_over_resource(option, "Use --nodes, --ntasks, --cpus-per-task or --gpus", notes)
+
+
+def _spelled_out(option: Option, notes: list[str]) -> Iterator[Option]:
+    """An option that stands for several, as those."""
+    if option.name == "--tres-per-task":
+        for item in option.value.split(","):
+            if found := re.fullmatch(r"(?:gres[:/])?(cpu|gpu)[:=](.+)", item, re.IGNORECASE):
+                yield Option(option.where, f"--{found[1].lower()}s-per-task", found[2].replace("=", ":"))
+            else:
+                pass_over(replace(option, value=item), notes)
+    elif option.name == "--extra-node-info":
+        names = ("--sockets-per-node", "--cores-per-socket", "--threads-per-core")
+        for name, value in zip(names, option.value.split(":"), strict=False):
+            if name not in _LONG:
+                pass_over(Option(option.where, name, value), notes)
+            elif value != "*":
+                yield Option(option.where, name, value)
+    else:
+        yield option
+
+
+def _tasks_by_socket(given: _Options, notes: list[str]) -> int | None:
+    """Tasks per host. Cores per socket only choose hosts, unless nothing else gives the number of tasks."""
+    option = given.get("--ntasks-per-socket") or given.get("--cores-per-socket")
+    sockets, counted = given.get("--sockets-per-node"), "--ntasks" in given
+    if option is None:
+        return None
+    only_chooses = option.name == "--cores-per-socket" and (counted or "--cpus-per-task" in given)
+    if only_chooses or (counted and not sockets):
+        pass_over(option, notes)
+        return None
+    if sockets is None:
+        option.fail("gives no size without the number of sockets. Add --sockets-per-node or --ntasks")
+    return option.count() * sockets.count()
 
 
 def _nodes(given: _Options, notes: list[str]) -> int | None:
@@ -144,9 +206,13 @@ def _gpus(given: _Options, notes: list[str]) -> tuple[int, int, int, str | None]
         if (option := given.get(name)) is None:
             continue
         if name == "--gres":
-            items = [
-                item for item in option.value.split(",") if re.match("(gres[:/])?(gpu|shard|mps)(:|$)", item)
-            ]
+            items = []
+            for item in option.value.split(","):
+                if re.match("(gres[:/])?(gpu|shard|mps)(:|=|$)", item):
+                    items.append(item)
+                elif item.lower() != "none":
+                    resource = Option(option.where, *item.partition(":")[::2])
+                    pass_over_resource(resource, "Write it as --gres=gpu:2", notes)
             if any("shard" in item or "mps" in item for item in items):
                 items = ["gpu"]
                 notes.append("A share of a GPU was counted as a whole one.")

@@ -65,6 +65,20 @@ def script(prefix, directives):
         ),
         ("#BSUB", "-n 2,4; -gpu num=2/task:mode=shared; -M 4G; -Jd x[1-5]", (4, None, 8, 4, None, 1)),
         ("#BSUB", "-n 2; -R 'span[ptile=1] affinity[core(4)]'; -gpu -", (8, 2, 2, None, None, 1)),
+        ("#SBATCH", "--nodes=2 --ntasks-per-socket=16 --sockets-per-node=2", (64, 2, 0, None, None, 1)),
+        ("#SBATCH", "-N 2 -B 2:16", (64, 2, 0, None, None, 1)),
+        ("#SBATCH", "-n 4 --tres-per-task=cpu=8,gres/gpu=1", (32, None, 4, None, None, 1)),
+        ("#SBATCH", "-n 2 --tres-per-task=gres/gpu:a100=2", (2, None, 4, None, None, 1)),
+        ("#PBS", "-L tasks=4:lprocs=16:memory=32gb:gpus=1", (64, None, 4, 128, None, 1)),
+        ("#PBS", "-L tasks=1:lprocs=4; -L tasks=2", (6, None, 0, None, None, 1)),
+        ("#PBS", "-l mppwidth=480", (480, None, 0, None, None, 1)),
+        ("#PBS", "-l mppwidth=48,mppdepth=2,mppnppn=12", (96, 4, 0, None, None, 1)),
+        ("#PBS", "-l nodes=2:ppn=8#excl,walltime=10:00:00,mem=8gb #-q x", (128, 2, 0, 8, 36_000, 1)),
+        ("#PBS", "-l nodes=2:ppn=8#shared,walltime=10:00:00,mem=8gb", (16, 2, 0, 8, 36_000, 1)),
+        ("#PBS", "-l nodes=2:ppn=4 -n", (128, 2, 0, None, None, 1)),
+        ("#PBS", "-l nodes=1:ppn=4 -l gres=gpu:2", (4, 1, 2, None, None, 1)),
+        ("#PBS", "-l nodes=3:ppn=4 -W x=GRES:gpu@2", (12, 3, 6, None, None, 1)),
+        ("#BSUB", "-n 8 -R 'affinity[thread(4)]'", (32, None, 0, None, None, 1)),
         ("#BSUB", "-x; -W 10; -W 20", (64, 1, 0, None, 600, 1)),
         ("#$", "-pe smp 8; -l h_vmem=4G,h_rt=2:00:00,gpu=1; -t 1-10:2", (8, 1, 1, 32, 7200, 5)),
         ("#$", "-pe mpi* 16-128 -cwd; -l h_rt=60; -l h_rt=600; -soft -l gpu=1", (128, None, 0, None, 600, 1)),
@@ -124,6 +138,18 @@ def test_assumptions_follow_the_site_and_are_stated(read):
         ("#SBATCH --gpus=$N", "is not GPUs"),
         ("#SBATCH -t 2h", "is not a time"),
         ("#SBATCH -n 1\n#SBATCH hetjob", "heterogeneous"),
+        ("#SBATCH -n 8 : -n 64", "heterogeneous"),
+        ("#SBATCH -N 2 --ntasks-per-socket=16", "Add --sockets-per-node"),
+        ("#SBATCH --gres=GPU:2", "Write it as --gres=gpu:2"),
+        ("#PBS -l nodes=2,ppn=8", "ppn '8' is not read in this place.*nodes=2:ppn=8"),
+        ("#PBS -l nodes=2:ncpus=16", "ncpus '16' is not read in this place"),
+        ("#PBS -l select=2:ppn=16", "ppn '16' is not read in this place"),
+        ("#PBS -l select=4:mpiprocs=32", "Add ncpus"),
+        ("#PBS -l nodes=4:ppn=8:mem=16gb", "cannot hold mem"),
+        ("#PBS -L tasks=2 -l nodes=2", "cannot be combined"),
+        ("#BSUB -gpu 2", "such as num=2"),
+        ("#BSUB -R affinity[socket(1)]", "no number of cores"),
+        ("#$ -l cores=16", "Ask for slots with -pe"),
         ("#SBATCH -a 0-999999999", "at most 5 million"),
         ("#SBATCH -n 999999999", "limit of 20,000,000 cores"),
         ('#SBATCH -J "x', "unclosed quote"),
@@ -138,6 +164,46 @@ def test_assumptions_follow_the_site_and_are_stated(read):
 def test_what_cannot_be_quoted(read, text, message):
     with pytest.raises(HpccostError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("#SBATCH --threads-per-core=2", "--threads-per-core 2"),
+        ("#SBATCH -F hosts.txt", "-F hosts.txt"),
+        ("#SBATCH --gres=gpu:1,scratch:10", "scratch=10"),
+        ("#SBATCH --tres-per-task=license/x=1", "license/x=1"),
+        ("#SBATCH -N 1 mem=4G", "mem=4G"),
+        ("#SBATCH -J a#b -n 16", "-n 16"),
+        ("#SBATCH -N 1\n#SBATCH nodes 4", "line 2"),
+        ("#PBS -l wall_time=1:00:00", "wall_time=1:00:00"),
+        ("#PBS -l select=1:ncpus=2:scratch=1gb", "scratch=1gb"),
+        ("#PBS -l select=1:ncpus=2,ncpus=8", "ncpus=8"),
+        ("#PBS -N x --nodes=2", "--nodes=2"),
+        ("#BSUB -R 'span[block=4] rusage[tmp=10]'", "span[block=4]"),
+        ("#BSUB -gpu num=1:gmem=40G", "gmem=40G"),
+        ("#BSUB -app big", "-app big"),
+        ("#$ -l tmpfs=10G", "tmpfs=10G"),
+        ("#$ -soft -l gpu=1", "gpu=1"),
+        ("#$ -pe smp 4-", "no upper end"),
+    ],
+)
+def test_what_is_not_read_is_named(read, text, named):
+    assert named in " ".join(read(text).notes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#SBATCH -J x -o out.%j --mail-type END --account=a --requeue -H -n 2\n# SBATCH -n 4",
+        "#PBS -N x -j oe -m abe -V -W depend=afterok:1,group_list=g -l select=1:ncpus=2:mpiprocs=2",
+        "#BSUB -J x -o out.%J -P a -n 2 -R 'span[hosts=1] order[ut]'",
+        "#$ -N x -cwd -j y -S /bin/bash -p -100 -pe smp 2",
+    ],
+)
+def test_options_with_no_bearing_on_size_get_no_note(read, text):
+    asked = read(text)
+    assert (asked.num_cores, asked.notes) == (2, ())
 
 
 def test_damaged_directives_give_a_request_or_a_message(tmp_path):
