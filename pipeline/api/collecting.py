@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -169,13 +169,15 @@ def _add_slice(store: collection.Store, sacct: _Sacct, start: int, end: int) -> 
             export = Path(folder, "sacct")
             if not sacct.export(export, first, last, ids):
                 return []
-            with read_logs([export], sacct.config) as logs:
+            with read_logs([export], sacct.config, allow_empty=True) as logs:
                 with Outputs() as outputs:
                     logs.stage_sidecars(outputs, Path(folder))
                 sidecar = Path(f"{export}{SIDECAR_SUFFIX}")
                 store.account(
                     logs.ledger, _SIDECAR_ENTRY.findall(sidecar.read_bytes()) if sidecar.exists() else ()
                 )
+                if "never_started" in logs.ledger.skipped:
+                    store.withdraw(_never_placed(export))
                 return store.add(logs.batches(), first, last)
 
     # sacct leaves out the steps outside a window, and their usage with them, so ask for such runs whole.
@@ -184,6 +186,16 @@ def _add_slice(store: collection.Store, sacct: _Sacct, start: int, end: int) -> 
         ids, starts, finishes = zip(*partly_seen[at : at + _IDS_PER_QUERY], strict=True)
         add(min(starts), max(finishes), sorted(set(ids)))
     store.cover(start, end)
+
+
+def _never_placed(export: Path) -> Iterator[tuple[str, str]]:
+    """The id and submit time of each record without a start or without nodes."""
+    with export.open(encoding="utf-8", errors="replace") as file:
+        titles = next(file).rstrip().split("|")
+        for line in file:
+            record = dict(zip(titles, line.rstrip().split("|"), strict=False))
+            if record.get("Start") in ("None", "Unknown") or record.get("NodeList") == "None assigned":
+                yield record.get("JobID", ""), f"{record.get('Submit')}Z"
 
 
 def _warn_of_missing_jobs(store: collection.Store, ledger: Ledger) -> None:

@@ -71,14 +71,16 @@ class Store:
         execute(f"CREATE TEMP TABLE incoming AS SELECT {names} FROM jobs LIMIT 0")
         for batch in batches:
             database.insert(self._connection, "incoming", batch, SCHEMA)
-        # A running job's start moves if its nodes had to boot, so its row is matched without the start.
+        # A running job's start can still move either way, as when its nodes boot, so its row is matched
+        # without the start. Only an earlier attempt, which ended before that start, leaves the row alone.
         same_job = (
             "jobs.job_id = incoming.job_id AND jobs.cluster IS incoming.cluster "
             "AND jobs.submit_time IS incoming.submit_time"
         )
         execute(
             f"DELETE FROM jobs WHERE {_UNFINISHED} AND rowid IN (SELECT jobs.rowid FROM incoming "
-            f"CROSS JOIN jobs ON {same_job} WHERE jobs.start_time < incoming.start_time)"
+            f"CROSS JOIN jobs ON {same_job} WHERE jobs.start_time != incoming.start_time "
+            "AND jobs.start_time < incoming.finish_time)"
         )
         partly_seen = execute(
             f"SELECT job_id, start_time, finish_time FROM incoming WHERE NOT {_UNFINISHED} "
@@ -94,6 +96,12 @@ class Store:
         )
         execute("DROP TABLE incoming")
         return partly_seen
+
+    def withdraw(self, jobs: Iterable[tuple[str, str]]) -> None:
+        """Drop the running rows of jobs, given by id and submit time, that turned out never to have run."""
+        self._connection.executemany(
+            f"DELETE FROM jobs WHERE job_id = ? AND submit_time = ? AND {_UNFINISHED}", jobs
+        )
 
     def account(self, ledger: Ledger, invalid: Iterable[tuple[bytes, bytes]]) -> None:
         """Count one reading. `invalid` is its sidecar, as (heading, record) pairs."""

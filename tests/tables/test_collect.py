@@ -25,7 +25,7 @@ with (home / "calls").open("a") as calls:
 print("JobID|Cluster|Partition|State|Submit|Start|End|ElapsedRaw|AllocTRES")
 for job in plan["jobs"]:
     cells = job.split("|")
-    if cells[5] <= given["--endtime"] and cells[6] >= given["--starttime"]:
+    if cells[4 if cells[5] == "None" else 5] <= given["--endtime"] and cells[6] >= given["--starttime"]:
         print(job, flush=True)
 if given["--starttime"] == plan["trouble_at"]:
     exec(plan["trouble"])
@@ -85,7 +85,9 @@ def test_overlapping_windows_store_each_run_once(site):
     assert (ledger.starttime, ledger.endtime) == ("2026-03-01T00:00:00Z", "2026-03-04T00:00:00Z")
 
 
-@pytest.mark.parametrize("final_start", ["03T08", "03T08:05"], ids=["same start", "moved by a boot"])
+@pytest.mark.parametrize(
+    "final_start", ["03T08", "03T08:05", "03T07:59:55"], ids=["same start", "moved by a boot", "moved back"]
+)
 def test_a_running_job_is_replaced_by_its_finished_record(site, final_start):
     site.plan([job(1, "03T08", "03T09", "RUNNING")])
     assert "1 still running" in site.collect(*MARCH)[1]
@@ -94,6 +96,29 @@ def test_a_running_job_is_replaced_by_its_finished_record(site, final_start):
     assert site.collect("--endtime", "2026-03-05")[0] == 0
     assert site.calls()[0]["--starttime"] == "2026-03-03T23:00:00"
     assert site.rows("state", "finish_time") == [("COMPLETED", datetime(2026, 3, 4, 8, tzinfo=UTC))]
+
+
+def test_a_running_job_that_turns_out_never_to_have_started_is_dropped(site):
+    site.plan([THREE_DAYS[0], job(2, "03T08", "03T09", "RUNNING")])
+    assert "1 still running" in site.collect(*MARCH)[1]
+    site.plan(["2|demo|batch|CANCELLED|2026-03-01T00:00:00|None|2026-03-04T01:00:00|0|"])
+    assert "0 still running" in site.collect("--endtime", "2026-03-05")[1]
+    assert site.rows("job_id") == [("1",)]
+
+
+def test_an_earlier_attempt_leaves_the_running_one(site):
+    site.plan([job(1, "01T08", "01T09", "REQUEUED"), job(1, "03T08", "03T09", "RUNNING")])
+    site.collect(*MARCH)
+    site.collect("--starttime", "2026-03-01", "--endtime", "2026-03-02")
+    assert site.rows("state") == [("REQUEUED",), ("RUNNING",)]
+
+
+def test_a_slice_with_only_an_invalid_record_does_not_stop_the_rest(site, tmp_path):
+    bad = job(9, "01T08", "01T09", tres="cpu=many,node=1")
+    site.plan([bad, THREE_DAYS[2]])
+    assert [site.collect(*MARCH)[0] for _ in range(2)] == [1, 0]
+    assert site.rows("job_id") == [("3",)]
+    assert (tmp_path / "jobs.db.invalid_records.txt").read_text().splitlines()[2:] == [bad]
 
 
 def test_the_window_defaults_to_ninety_days_and_never_passes_now(site):
