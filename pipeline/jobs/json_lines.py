@@ -53,6 +53,8 @@ def _json_text(column: pa.Array) -> pa.Array:
 
 
 def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Progress) -> Sheet:
+    names: tuple[str, ...] = ()
+
     def load(data: bytes, first_line: int, needed: Collection[str] = ()) -> Cells:
         check_utf8(path, data, first_line)
         lines = {number: line for number, line in enumerate(data.splitlines(), first_line) if line.strip()}
@@ -62,14 +64,15 @@ def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Pro
                     f"{path}, line {number} is over the limit of {MAX_DEPTH} levels of nesting."
                 )
         keys, values = _columns(path, data, lines, schema)
-        positions = match_columns(str(path), keys, schema.names, needed)
+        positions = match_columns(str(path), keys, schema.names, needed, names)
         columns = {name: values(keys[position]) for name, position in positions.items()}
         return typed_cells(columns, len(lines), lambda row: f"line {list(lines)[row]}")
 
     def blocks() -> Iterator[Callable[[], Cells]]:
         return (functools.partial(load, *block) for block in line_blocks(path, progress))
 
-    return Sheet(str(path), schema, tuple(load(*next(line_blocks(path)), required).columns), blocks)
+    names = tuple(load(*next(line_blocks(path)), required).columns)
+    return Sheet(str(path), schema, names, blocks)
 
 
 def _columns(

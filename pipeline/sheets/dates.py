@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 NAIVE = pa.timestamp("s")
 
+# Applies a test, such as `_order_evidence`, to the whole table.
+Convention = Callable[[Callable[[pa.Array, pa.DataType], str | None]], str | None]
+
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _EPOCH = r"^\d{9,10}(\.\d*)?$"
 _DATE = (
@@ -19,6 +22,7 @@ _DATE = (
     r"(?P<zone>z|utc|gmt|(?P<sign>[-+])(?P<zone_hour>[01]\d):?(?P<zone_minute>[0-5]\d)?)?)?$"
 )
 _YEAR_LAST = r"^(?P<first>\d\d?)[-/](?P<second>\d\d?)[-/]\d\d"
+_YEAR_AT_EITHER_END = r"^(?P<first>\d\d?)[-/. ] ?(?P<second>\d\d?)[-/. ] ?(?P<third>\d{4}|\d\d)"
 _EXAMPLE = "Write it as 2026-03-01T08:00:00Z, or as 2026-03-01 08:00:00 for local time."
 
 
@@ -28,7 +32,7 @@ def from_iso(text: pa.Array) -> pa.Array:
     return text.cast(pa.timestamp("s", "UTC" if len(sample) > len("2026-03-01T08:00:00") else None))
 
 
-def order_evidence(text: pa.Array, kind: pa.DataType) -> str | None:
+def _order_evidence(text: pa.Array, kind: pa.DataType) -> str | None:
     """Whether the day or the month comes first, if some date has a day past the 12th."""
     if not pa.types.is_timestamp(kind):
         return None
@@ -40,10 +44,27 @@ def order_evidence(text: pa.Array, kind: pa.DataType) -> str | None:
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
+def _year_evidence(text: pa.Array, kind: pa.DataType) -> str | None:
+    """Whether the year comes last: some date allows nothing else, or the other end changes more often."""
+    if not pa.types.is_timestamp(kind):
+        return None
+    parts = pc.extract_regex(text, _YEAR_AT_EITHER_END).drop_null()
+    first, second, third = (_integers(parts, name) for name in ("first", "second", "third"))
+    certain = ~_year_could_lead(parts, second, third)
+    return "last" if certain.any() or len(np.unique(first)) > len(np.unique(third)) else None
+
+
+def _year_could_lead(
+    parts: pa.Array, second: NDArray[np.int64], third: NDArray[np.int64]
+) -> NDArray[np.bool_]:
+    two_digits = np.asarray(pc.binary_length(_field(parts, "first"))) == 2
+    return np.asarray(two_digits & (second <= 12) & (third >= 1) & (third <= 31))
+
+
 def from_any(
-    text: pa.Array, leading: Callable[[], str | None], refuse: Callable[[Any, str], None]
+    text: pa.Array, convention: Convention, refuse: Callable[[Any, str], None]
 ) -> tuple[pa.Array, pa.Array]:
-    """Seconds, and which of them are UTC. `leading` is asked what comes first in a date like 3/1/2026."""
+    """Seconds, and which of them are UTC. `convention` is asked about dates like 3/1/26."""
     is_epoch = pc.match_substring_regex(text, _EPOCH).fill_null(False)
     dated = np.asarray(pc.and_not(text.is_valid(), is_epoch))
     parts = pc.extract_regex(pc.ascii_lower(text), _DATE)
@@ -56,7 +77,7 @@ def from_any(
     hour = np.where(twelve_hour, clock % 12 + 12 * _is(half, "pm"), clock)
     ahead = _integers(parts, "zone_hour") * 60 + _integers(parts, "zone_minute")
     minute = minute - np.where(_is(_field(parts, "sign"), "-"), -ahead, ahead)
-    seconds = _days(parts, dated, leading, refuse) * 86_400 + hour * 3600 + minute * 60 + second
+    seconds = _days(parts, dated, convention, refuse) * 86_400 + hour * 3600 + minute * 60 + second
     epoch = np.asarray(pc.if_else(is_epoch, text, "0").cast(pa.float64())).astype(np.int64)
     times = pa.array(np.where(dated, seconds, epoch), NAIVE, mask=np.asarray(text.is_null()))
     return times, pa.array(~dated | ~_is(_field(parts, "zone"), ""))
@@ -65,7 +86,7 @@ def from_any(
 def _days(
     parts: pa.Array,
     dated: NDArray[np.bool_],
-    leading: Callable[[], str | None],
+    convention: Convention,
     refuse: Callable[[Any, str], None],
 ) -> NDArray[np.int64]:
     middle, mark = _field(parts, "second"), _field(parts, "mark")
@@ -74,12 +95,11 @@ def _days(
     second = np.where(named, np.asarray(by_name) + 1, pc.if_else(named, "0", _or_zero(middle)).cast("int64"))
     first, third = _integers(parts, "first"), _integers(parts, "third")
     year_first = first > 99
-    refuse(
-        dated & ~year_first & ~named & (third < 100) & _is(mark, "-"),
-        f"could have its year first or last. {_EXAMPLE}",
-    )
+    unsure = dated & ~named & (first != third) & _year_could_lead(parts, second, third)
+    if unsure.any() and not convention(_year_evidence):
+        refuse(unsure, f"could have its year first or last, and no other date tells which. {_EXAMPLE}")
     either = dated & ~year_first & ~named & ~_is(mark, ".")  # 1.3.2026 has the day first wherever it is used
-    order = leading() if either.any() else None
+    order = convention(_order_evidence) if either.any() else None
     if order is None:
         refuse(
             either & (first != second),

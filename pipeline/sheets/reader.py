@@ -8,7 +8,7 @@ import gzip
 import io
 import itertools
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,12 +22,12 @@ from pipeline.errors import HpccostError
 from pipeline.progress import Progress, silent
 from pipeline.sheets.batching import holds
 from pipeline.sheets.formulas import unescape
-from pipeline.sheets.sheet import Cells, MissingColumnsError, Sheet, column_key, match_columns
+from pipeline.sheets.sheet import MAX_COLUMNS, Cells, MissingColumnsError, Sheet, match_columns
+from pipeline.sheets.titles import column_key
 
 BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 4 << 20
 MAX_TITLE_LINES = 100
-MAX_COLUMNS = 2_000
 
 _HEAD_BYTES = 100_000  # the header is in here
 _SEPARATORS = ",;\t|"
@@ -38,10 +38,17 @@ _MAX_CELL_LINES = 200  # how far back a block's end looks for the start of a quo
 class _Layout:
     path: Path
     separator: str
-    width: int
+    titles: tuple[str, ...]
     header_line: int
     positions: dict[str, int]
     text_columns: frozenset[str]
+
+    @property
+    def width(self) -> int:
+        return len(self.titles)
+
+    def is_header(self, cells: Iterable[str | None]) -> bool:
+        return [column_key(cell or "") for cell in cells] == [column_key(title) for title in self.titles]
 
 
 def read_csv(path: Path, schema: pa.Schema, required: Collection[str], progress: Progress = silent) -> Sheet:
@@ -139,7 +146,9 @@ def _find_layout(path: Path, schema: pa.Schema, required: Collection[str]) -> _L
         raise HpccostError(f"{path} is over the limit of {MAX_COLUMNS:,} columns.")
     positions = match_columns(str(path), titles, schema.names, required)
     text_columns = frozenset(field.name for field in schema if field.type == pa.string())
-    return _Layout(path, separator, len(titles), number, positions, text_columns)
+    return _Layout(
+        path, separator, tuple(title.strip(" \t") for title in titles), number, positions, text_columns
+    )
 
 
 def _parse(layout: _Layout, data: bytes, first_line: int) -> Cells:
@@ -170,16 +179,29 @@ def _parse(layout: _Layout, data: bytes, first_line: int) -> Cells:
     if all(column.null_count for column in columns):
         filled = functools.reduce(pc.or_, (column.is_valid() for column in columns))
         columns = [column.filter(filled) for column in columns]
+    columns = _without_headers(columns, layout)
     known = {
         name: unescape(columns[position]) if name in layout.text_columns else columns[position]
         for name, position in layout.positions.items()
     }
 
     def place(row: int) -> str:
-        line, _ = next(itertools.islice(_records(layout, data, first_line), row, None), (first_line, []))
-        return f"line {line}"
+        lines = (line for line, cells in _records(layout, data, first_line) if not layout.is_header(cells))
+        return f"line {next(itertools.islice(lines, row, None), first_line)}"
 
     return Cells(known, len(columns[0]), place)
+
+
+def _without_headers(columns: list[pa.Array], layout: _Layout) -> list[pa.Array]:
+    """Tables that were joined end to end repeat their header."""
+    last = max(layout.positions.values())  # the first cell may start with a byte order mark
+    suspects = pc.equal(columns[last], layout.titles[last])
+    if not suspects.true_count:
+        return columns
+    keep = np.ones(len(suspects), bool)
+    for row in pc.indices_nonzero(suspects).to_pylist():
+        keep[row] = not layout.is_header(column[row].as_py() for column in columns)
+    return [column.filter(keep) for column in columns]
 
 
 def _trim(text: pa.Array) -> pa.Array:
@@ -220,6 +242,8 @@ def _malformed(layout: _Layout, data: bytes, first_line: int, otherwise: str) ->
         ):
             return HpccostError(f"{where}: a quote is never closed.")
         if len(cells) != layout.width:
+            if len({*map(column_key, cells)} & {*map(column_key, layout.positions)}) > 1:
+                return HpccostError(f"{where} starts a table with other columns. Give both the same ones.")
             fix = (
                 "Complete the row, or delete it if it is a note or the file was cut short."
                 if len(cells) < layout.width

@@ -1,7 +1,6 @@
 """Batches of cells that know where they came from, read as typed columns."""
 
 import difflib
-import re
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,8 +13,11 @@ import pyarrow.compute as pc
 from pipeline.errors import HpccostError
 from pipeline.sheets import dates, numbers
 from pipeline.sheets.batching import holds, in_order
+from pipeline.sheets.titles import column_key, meant_for
 
 _Result = TypeVar("_Result")
+
+MAX_COLUMNS = 2_000
 
 _TRUE = ["true", "yes", "y", "t", "1", "1.0", "wahr", "vrai", "verdadero", "vero", "waar"]
 _FALSE = ["false", "no", "n", "f", "0", "0.0", "falsch", "faux", "falso", "onwaar"]
@@ -35,26 +37,32 @@ class Cells:
     place: Callable[[int], str]  # a row as its owner would look it up, such as "line 12"
 
 
-def column_key(name: object) -> str:
-    """`Max Mem (GB)`, `maxMemGb` and `max_mem_gb` are one column."""
-    return re.sub(r"[\W_]", "", str(name)).lower()
-
-
 def match_columns(
-    source: str, header: Sequence[object], known: Iterable[str], required: Iterable[str]
+    source: str,
+    header: Sequence[object],
+    known: Collection[str],
+    required: Iterable[str],
+    seen: Collection[str] = (),
 ) -> dict[str, int]:
-    """The position of each known column."""
+    """The position of each known column. `seen` are the columns that the source has in other places."""
     by_key = {column_key(name): name for name in known}
     found: dict[str, int] = {}
     for position, title in enumerate(header):
         name = by_key.get(column_key(title))
         if name is not None and found.setdefault(name, position) != position:
             raise HpccostError(f"{source} has the column {name} twice. Delete or rename one.")
+    others = [str(title) for title in header if column_key(title) not in by_key]
     if missing := [name for name in required if name not in found]:
-        others = [str(title) for title in header if column_key(title) not in by_key]
         near = difflib.get_close_matches(missing[0], others, 1)
         hint = f"Is {near[0]!r} meant to be {missing[0]}?" if near else "Add or rename columns to match."
         raise MissingColumnsError(f"{source} has no column {', '.join(missing)}. {hint}")
+    for title in others[:MAX_COLUMNS]:
+        near = meant_for(title, known)
+        if near and not any(name in found or name in seen for name in near):
+            raise HpccostError(
+                f"{source} has a column {title[:60]!r} and no column {near[0]}. If that is what it holds, "
+                f"rename it {near[0]}. If not, delete it or give it a different name."
+            )
     return found
 
 
@@ -151,7 +159,7 @@ class Rows:
             except pa.ArrowInvalid:
                 return dates.from_any(
                     self._filled(text),
-                    lambda: self.sheet.convention(dates.order_evidence),
+                    self.sheet.convention,
                     lambda bad, problem: self.refuse(bad, name, problem),
                 )
         return cells.cast(dates.NAIVE, safe=False), pa.repeat(cells.type.tz is not None, len(cells))
