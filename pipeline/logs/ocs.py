@@ -34,7 +34,7 @@ def recognise(head: Head) -> Reader | None:
 @dataclass(frozen=True)
 class JsonLines(Reader):
     scheduler = "sge"
-    chunk_scale = 2
+    chunk_scale = 1.5
 
     def read(self, block: Block, options: Options) -> Runs:
         lines = block.lines()

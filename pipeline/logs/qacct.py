@@ -49,7 +49,6 @@ def _attributes(block: Block) -> tuple[Records, dict[str, Text]]:
 @dataclass(frozen=True)
 class Listing(Reader):
     scheduler = "sge"
-    chunk_scale = 2
     joinable = False  # damage at the start of one file would pass for the end of another's last record
 
     last: str  # the attribute without which a record is cut short; old versions print no category

@@ -45,7 +45,6 @@ def recognise(head: Head) -> Reader | None:
 @dataclass(frozen=True)
 class Listing(Reader):
     scheduler = "pbs"
-    chunk_scale = 2
     joinable = False  # damage at the start of one file would pass for the end of another's last record
 
     def cut(self, data: bytearray) -> int:

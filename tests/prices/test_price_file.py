@@ -3,8 +3,8 @@ import pytest
 
 from instance_types import PLAN_COLUMNS, SCHEMA
 from instance_types.embedded import snapshot
-from pipeline import HpccostError, load_config, price_file, show_prices
-from pipeline.prices import load_prices
+from pipeline import HpccostError, load_config, show_prices
+from pipeline.prices import load_prices, price_file
 
 HEADER = "region,instance_type,vcpus,cores,memory_gib,gpus,on_demand"
 GOOD = "us-east-2,own.box,8,4,32,0,0.5"
