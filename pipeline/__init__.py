@@ -1,5 +1,6 @@
 """hpccost: what an HPC cluster's workload would cost on AWS. See docs/library.md."""
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +38,13 @@ __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _EXPORTS.items():
-        if name in names:
-            return getattr(import_module(f"pipeline.{module}"), name)
-    raise AttributeError(name)
+    module = next((module for module, names in _EXPORTS.items() if name in names), None)
+    if module is None:
+        raise AttributeError(name)
+    collecting = gc.isenabled()
+    gc.disable()  # importing makes no garbage, and looking for some takes a quarter of its time
+    try:
+        return getattr(import_module(f"pipeline.{module}"), name)
+    finally:
+        if collecting:
+            gc.enable()
