@@ -38,7 +38,7 @@ def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Repo
     config = base.config
     bill = cloud_bill(base.headline, base.catalog, config)
     with threads() as pool:
-        # The replay and right-sizing hold the most memory, so they are kept apart.
+        # The replay takes longest, so it starts first.
         cluster = pool.submit(describe_cluster, base)
         hourly = listings.hourly(base)
         tally = tally_jobs(base)

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from instance_types import Catalog
+from instance_types import Catalog, plan_column
 from instance_types.gpus import gpu_class
 from instance_types.names import is_accelerated
 from pipeline.costing.arrays import Array
@@ -109,7 +109,7 @@ def allowed_offers(catalog: Catalog, config: Config) -> Offers:
 
     # The most specific key wins.
     speeds = sorted(config.instances.speed.items(), key=lambda entry: -len(entry[0].replace("*", "")))
-    plan = f"sp_{config.savings_plans.term_years}y_{config.savings_plans.payment}"
+    term = config.savings_plans.term_years, config.savings_plans.payment
     gpus = np.nan_to_num(numbers("gpus"))
     classes = (gpu_class(model) for model in table["gpu_model"].to_pylist())
     usable_gib = numbers("memory_gib") * (1 - config.instances.memory_reserved)
@@ -126,6 +126,6 @@ def allowed_offers(catalog: Catalog, config: Config) -> Offers:
         speed=np.array([next((v for k, v in speeds if any_of((k,)).match(n)), 1.0) for n in names], float),
         on_demand=numbers("on_demand"),
         spot=numbers("spot"),
-        instance_rate=numbers(f"instance_{plan}"),
-        compute_rate=numbers(f"compute_{plan}"),
+        instance_rate=numbers(plan_column("instance", *term)),
+        compute_rate=numbers(plan_column("compute", *term)),
     )

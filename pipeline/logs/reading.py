@@ -66,7 +66,7 @@ def read_logs(
 ) -> Iterator[ParsedLogs]:
     """Read log files, folders of them, and standard input as `Path("-")`.
 
-    `ignore` names files and folders that are not to be read when they turn up inside a folder.
+    `ignore` names outputs that are left out when they turn up inside a folder, unless they hold a log.
     With `allow_empty`, logs that hold no readable record give a ledger and sidecars instead of an error.
     """
     options = Options(config.site, all_columns, window_seconds(config))

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from pipeline.logs.lsf import SCOPES, parse_request
 from pipeline.logs.lsf_memory import UNIT_GB
+from pipeline.logs.text import GIB
 from pipeline.scripts.request import (
     Directive,
     Option,
@@ -21,7 +22,6 @@ from pipeline.scripts.request import (
 )
 from pipeline.settings.model import Site
 
-_GIB = 2**30
 _SIZING = ("-n", "-nnodes", "-W", "-M", "-gpu", "-q", "-J")
 _NO_BEARING = (
     "-B", "-b", "-cwd", "-E", "-e", "-env", "-eo", "-Ep", "-G", "-g", "-H", "-i", "-Jd", "-K", "-L", "-N",
@@ -73,7 +73,7 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
         unit = "MB" if site.lsf.memory_unit == "auto" else site.lsf.memory_unit
         memory = (
             amount
-            * (UNIT_GB[unit] if math.isnan(unit_bytes) else unit_bytes / _GIB)
+            * (UNIT_GB[unit] if math.isnan(unit_bytes) else unit_bytes / GIB)
             * times(memory_scope, scope)
         )
         if math.isnan(unit_bytes):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pipeline.logs.pbs import parse_nodes, parse_select, size_bytes
+from pipeline.logs.text import GIB
 from pipeline.scripts.request import (
     Directive,
     Option,
@@ -20,7 +21,6 @@ from pipeline.scripts.request import (
 )
 from pipeline.settings.model import Site
 
-_GIB = 2**30
 _FLAGS = "JLlnqtW" + "AaCcDdEefhIjkMmNoPpRrSuVvwXz"  # those that are read, and those with no bearing on size
 _SHAPES = ("select", "nodes", "mppwidth", "procs", "ncpus")  # the first that is given counts
 _RESOURCES = (
@@ -74,7 +74,7 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
         num_hosts=hosts,
         num_gpus=gpus,
         gpu_model=(model or text("gpu_model", "gpu_type") or None) if gpus else None,
-        mem_gb=size / _GIB or None,
+        mem_gb=size / GIB or None,
         time_limit_seconds=_seconds(asked["walltime"]) if "walltime" in asked else None,
         queue=flags["-q"].value.partition("@")[0] or None if "-q" in flags else None,
         array_tasks=array_size(flags.get("-J") or flags.get("-t")),

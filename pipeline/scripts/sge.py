@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from pipeline.logs.sge import stays_on_one_host
 from pipeline.logs.sge_category import request_parser
+from pipeline.logs.text import GIB
 from pipeline.scripts.request import (
     Directive,
     Option,
@@ -19,7 +20,6 @@ from pipeline.scripts.request import (
 )
 from pipeline.settings.model import Site
 
-_GIB = 2**30
 _READ = ("-pe", "-q", "-t")
 _NO_BEARING = (
     "-A", "-a", "-ac", "-b", "-C", "-c", "-ckpt", "-cwd", "-dl", "-e", "-h", "-hold_jid", "-hold_jid_ad",
@@ -75,7 +75,7 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
         num_hosts=hosts,
         num_gpus=math.ceil(gpus * (slots if settings.gpu_scope == "slot" else 1)),
         gpu_model=model,
-        mem_gb=size * (slots if settings.memory_scope == "slot" else 1) / _GIB if size > 0 else None,
+        mem_gb=size * (slots if settings.memory_scope == "slot" else 1) / GIB if size > 0 else None,
         time_limit_seconds=math.ceil(limit) if limit > 0 else None,
         queue=re.split("[,@]", given["-q"].value)[0] or None if "-q" in given else None,
         array_tasks=array_size(given.get("-t")),
