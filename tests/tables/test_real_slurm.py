@@ -17,6 +17,13 @@ from pipeline.scripts import read_script
 from pipeline.settings import load_config
 
 
+def until(look, wanted):
+    deadline = time.monotonic() + 90
+    while (seen := look()) != wanted:
+        assert time.monotonic() < deadline, seen
+        time.sleep(0.2)
+
+
 class Cluster:
     def __init__(self, root):
         self.root = root
@@ -33,10 +40,10 @@ class Cluster:
         return self.run("sacct", "-aDnP", "--noconvert", "-j", job, "-o", names, *options).splitlines()
 
     def wait(self, job, *states):
-        deadline = time.monotonic() + 90
-        while (seen := self.fields(job, "State", "-X")) != list(states):
-            assert time.monotonic() < deadline, seen
-            time.sleep(0.2)
+        until(lambda: self.fields(job, "State", "-X"), list(states))
+
+    def drain(self):
+        until(lambda: self.run("squeue", "-h", "-tpending,configuring,running,completing"), "")
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +112,8 @@ def test_collecting_while_jobs_run(cluster, tmp_path):
 
 
 def test_directives_give_what_slurm_allocates(cluster, tmp_path):
-    config, jobs = load_config(overrides=["site.cores_per_host=32"]), {}
+    config = load_config(overrides=["site.cores_per_host=32"])
+    cluster.run("scancel", "--user=alice")
     for directives in (
         "-N 2 --ntasks-per-node=3 -c2 --mem=1G -t 1:30",
         "-n 6 --tasks-per-node 3 --mem-per-cpu=100 -t 1-2",
@@ -120,9 +128,9 @@ def test_directives_give_what_slurm_allocates(cluster, tmp_path):
         "-p gpu -n 4 --ntasks-per-gpu=2 --mem=1G -t 9",
     ):
         (tmp_path / "job.sh").write_text(script := f"#!/bin/sh\n#SBATCH {directives}\ntrue\n")
-        jobs[directives] = cluster.submit(script), read_script(tmp_path / "job.sh", config)
-    for directives, (job, asked) in jobs.items():
-        cluster.wait(job, "COMPLETED")
+        cluster.drain()  # on busy nodes, Slurm may spread a job over more hosts than it needs
+        job, asked = cluster.submit(script), read_script(tmp_path / "job.sh", config)
+        cluster.drain()
         tres, limit = cluster.run("squeue", "-h", "-tall", "-j", job, "-O", "tres-alloc:99,TimeLimit").split()
         parts = reversed(limit.replace("-", ":").split(":"))
         granted = dict(item.split("=") for item in tres.split(","))
