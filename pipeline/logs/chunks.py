@@ -42,21 +42,19 @@ class Chunk:
 
 @dataclass
 class Result:
-    """Tables are serialised here, so that the one thread that spools them has little to do."""
-
     lines: list[int]  # line breaks in each piece
     invalid: list[tuple[int, int, str, bytes]]  # piece, line within it, reason and record
     skipped: Counter[tuple[int, str]] = field(default_factory=Counter)  # by file and reason
-    jobs: pa.Buffer | None = None
+    jobs: pa.Table | None = None
     index: Array = field(default_factory=lambda: np.empty(0, INDEX))
     notes: tuple[Note, ...] = ()  # by bit of the index's `notes`
     clusters: tuple[str | None, ...] = (None,)  # by the index's `cluster`
     gpu_clusters: frozenset[str | None] = frozenset()
     beyond_window: frozenset[tuple[str, str | None]] = frozenset()  # "start" or "end", and a cluster
     parts: Array = field(default_factory=lambda: np.empty(0, PART))
-    largest_grants: pa.Buffer | None = None
+    largest_grants: pa.Table | None = None
     unit_evidence: Array | None = None
-    leftovers: pa.Buffer | None = None
+    leftovers: pa.Table | None = None
 
 
 def parse_chunk(chunk: Chunk, options: Options) -> Result:
@@ -83,7 +81,9 @@ def parse_chunk(chunk: Chunk, options: Options) -> Result:
         _tabulate(runs, chunk, options, files[piece[runs.fields.rows]], result)
     _account(records, block, piece, first_lines, files, result)
     if runs.leftovers is not None and len(runs.leftovers):
-        result.leftovers = _pack({"file": files[piece_of(runs.leftovers)], "text": runs.leftovers.binary()})
+        result.leftovers = pa.table(
+            {"file": files[piece_of(runs.leftovers)], "text": runs.leftovers.binary()}
+        )
     return result
 
 
@@ -168,7 +168,7 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
     result.notes, result.index = tuple(notes), index if kept.all() else index[kept]
     filled = {name: array for name, array in (arrays | extra).items() if array.null_count < len(array)}
     if kept.any():
-        result.jobs = _pack(pa.table(filled) if kept.all() else pa.table(filled).filter(kept))
+        result.jobs = pa.table(filled) if kept.all() else pa.table(filled).filter(kept)
 
 
 def _site_evidence(runs: Runs, valid: Array, result: Result) -> dict[str, pa.Array]:
@@ -176,7 +176,7 @@ def _site_evidence(runs: Runs, valid: Array, result: Result) -> dict[str, pa.Arr
     extra = {}
     unasked = np.isnan(runs.columns["requested_mem_gb"])
     if runs.grants is not None:
-        result.largest_grants = _pack(runs.grants.largest(valid, runs.exclusive))
+        result.largest_grants = runs.grants.largest(valid, runs.exclusive)
         if runs.exclusive is not None and runs.exclusive.any():
             extra["whole_hosts"] = runs.grants.host_lists(runs.exclusive)
             runs.notes[EXCLUSIVE_NOTE] = runs.exclusive
@@ -208,10 +208,3 @@ def _filled(array: pa.Array) -> Array | np.uint8:
     if array.null_count in (0, len(array)):
         return np.uint8(array.null_count == 0)
     return np.asarray(array.is_valid()).view(np.uint8)
-
-
-def _pack(columns: pa.Table | dict[str, Array | pa.Array]) -> pa.Buffer:
-    table, sink = pa.table(columns), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue()

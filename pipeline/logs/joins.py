@@ -1,6 +1,6 @@
 """Matching records by 64-bit keys: second copies of a run, and the steps and tasks of a job."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,7 @@ INDEX = np.dtype(
         ("detail", "u1"),  # higher for a copy that says more
     ]
 )
+_SIEVE_SLOTS = 2**20
 _CLOCK_SLACK_SECONDS = 3600  # a step's time can be read an hour away from its job's when clocks change
 
 
@@ -43,7 +44,7 @@ def is_in(values: Array, among: Array) -> Array:
     return np.asarray(pc.is_in(pa.array(values), pa.array(among)))
 
 
-def latest_before(job_family: Array, job_order: Array, family: Array, order: Array) -> Array:
+def _latest_before(job_family: Array, job_order: Array, family: Array, order: Array) -> Array:
     """For each part, the last job of its family that is not after it, or -1. Orders are below 2**32."""
     if not len(job_family):
         return np.full(len(family), -1)
@@ -53,12 +54,22 @@ def latest_before(job_family: Array, job_order: Array, family: Array, order: Arr
     return np.where((before >= 0) & (job_group[ranked[before]] == group), ranked[before], -1)
 
 
-def _among(indexes: Sequence[Array], column: str, ordered: Array) -> list[Array]:
-    """For each chunk, the rows whose `column` is in the sorted array `ordered`."""
-    return [
-        np.flatnonzero(ordered.take(np.searchsorted(ordered, index[column]), mode="clip") == index[column])
-        for index in indexes
-    ]
+def _repeated(chunks: Sequence[Array]) -> Array:
+    """The keys that occur more than once, sorted."""
+    keys = np.concatenate(chunks)
+    keys.sort()
+    return np.asarray(keys[1:][keys[1:] == keys[:-1]])
+
+
+def _among(chunks: Iterable[Array], ordered: Array) -> list[Array]:
+    """For each chunk of keys, the rows whose key is in the sorted array `ordered`."""
+    marked = np.zeros(_SIEVE_SLOTS, bool)  # spares most rows the search
+    marked[ordered & (_SIEVE_SLOTS - 1)] = True
+    found = []
+    for keys in chunks:
+        rows = np.flatnonzero(marked[keys & (_SIEVE_SLOTS - 1)])
+        found.append(rows[ordered.take(np.searchsorted(ordered, keys[rows]), mode="clip") == keys[rows]])
+    return found
 
 
 def _ends(rows: Sequence[Array]) -> Array:
@@ -70,12 +81,10 @@ def second_copies(indexes: Sequence[Array]) -> list[Array]:
 
     The one kept is finished rather than running, then the latest to finish, the most detailed and the first.
     """
-    keys = np.concatenate([index["key"] for index in indexes])
-    keys.sort()
-    keys = keys[1:][keys[1:] == keys[:-1]]
-    if not len(keys):
+    chunks = [index["key"] for index in indexes]
+    if not len(keys := _repeated(chunks)):
         return [np.zeros(0, np.int64) for _ in indexes]
-    rows = _among(indexes, "key", keys)
+    rows = _among(chunks, keys)
 
     def column(name: str) -> Array:
         return np.concatenate([index[name][each] for index, each in zip(indexes, rows, strict=True)])
@@ -102,14 +111,9 @@ def second_copies(indexes: Sequence[Array]) -> list[Array]:
 def overlaps(indexes: Sequence[Array]) -> list[tuple[Array, Array]]:
     """For each chunk, the rows that begin inside an earlier run of their job, and until when such runs last."""
     jobs = [mix(index["family"], index["submit"], index["cluster"]) for index in indexes]
-    keys = np.sort(np.concatenate(jobs))
-    keys = keys[1:][keys[1:] == keys[:-1]]
-    if not len(keys):
+    if not len(keys := _repeated(jobs)):
         return [(np.zeros(0, np.int64), np.zeros(0, np.int64)) for _ in indexes]
-    rows = [
-        np.flatnonzero((keys.take(np.searchsorted(keys, job), mode="clip") == job) & (index["submit"] > 0))
-        for job, index in zip(jobs, indexes, strict=True)
-    ]
+    rows = [each[index["submit"][each] > 0] for each, index in zip(_among(jobs, keys), indexes, strict=True)]
     runs = np.concatenate([index[each] for index, each in zip(indexes, rows, strict=True)])
     job = (
         np.searchsorted(keys, np.concatenate([job[each] for job, each in zip(jobs, rows, strict=True)])) << 32
@@ -128,11 +132,11 @@ def parts_by_chunk(indexes: Sequence[Array], parts: Array) -> list[tuple[Array, 
     if not len(parts):
         return [(np.zeros(0, np.int64), parts) for _ in indexes]
     parts = parts[np.unique(mix(parts["family"], parts["identity"], parts["time"]), return_index=True)[1]]
-    rows = _among(indexes, "family", np.sort(parts["family"]))
+    rows = _among((index["family"] for index in indexes), np.sort(parts["family"]))
     jobs = np.concatenate([index[each] for index, each in zip(indexes, rows, strict=True)])
     time = parts["time"].astype(np.int64)
-    owner = latest_before(jobs["family"], jobs["start"], parts["family"], time)
-    early = latest_before(jobs["family"], jobs["start"], parts["family"], time + _CLOCK_SLACK_SECONDS)
+    owner = _latest_before(jobs["family"], jobs["start"], parts["family"], time)
+    early = _latest_before(jobs["family"], jobs["start"], parts["family"], time + _CLOCK_SLACK_SECONDS)
     owner = np.where(owner < 0, early, owner)
     found = np.flatnonzero(owner >= 0)
     found = found[time[found] - _CLOCK_SLACK_SECONDS <= jobs["finish"][owner[found]]]

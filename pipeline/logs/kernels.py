@@ -18,7 +18,8 @@ from pipeline.jit import inner, kernel
 Array = NDArray[Any]
 
 WIDTH = 64  # bytes compared at once; a buffer is at least this long
-KEY_SLOTS = 1024
+KEY_SLOTS, KEY_FACTOR = 1024, 0x1E3779B97F4A7C15
+LOWER_WORD = 0x2020202020202020  # makes eight letters lower case
 TIMESTAMP_BYTES = len("2026-03-01T08:00:00")
 _AHEAD = 12  # rows; a column's values lie a record apart, so that each would be a cache miss
 _QUOTE, _APOSTROPHE, _PLUS, _MINUS, _DOT, _ZERO, _COLON, _EQUALS = b"\"'+-.0:="
@@ -31,6 +32,28 @@ _ONE = uint64(1)
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
     return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
+def _smaller(builder: Any, one: Any, other: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", one, other), one, other)
+
+
+def _load(context: Any, builder: Any, data: Any, values: Any, kind: Any, size: int) -> tuple[Any, Any, Any]:
+    """For an array, a position and a stop: `size` bytes, how many come too early, and how many are wanted.
+
+    Near the buffer's end the load begins further back, so as never to read past it.
+    """
+    array, at, stop = values[:3]
+    last = builder.sub(context.make_array(data)(context, builder, array).nitems, at.type(size))
+    base = _smaller(builder, at, last)
+    address = builder.bitcast(_address(context, builder, data, array, base), kind.as_pointer())
+    wanted = _smaller(builder, builder.sub(stop, at), at.type(size))
+    return builder.load(address, align=1), builder.sub(at, base), wanted
+
+
+def _bits(builder: Any, bits: Any, first: Any, count: Any) -> Any:
+    mask = builder.lshr(bits.type(-1), builder.sub(bits.type(64), count))
+    return builder.and_(builder.lshr(bits, first), mask)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -51,22 +74,26 @@ def _matches(_: Any, data: Any, at: Any, stop: Any, byte: Any) -> Any:
     """One bit for each of the next `WIDTH` bytes before `stop`, set where it equals `byte`. `at < stop`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array, at, stop, byte = values
         word, vector = ir.IntType(WIDTH), ir.VectorType(ir.IntType(8), WIDTH)
-
-        def smaller(one: Any, other: Any) -> Any:
-            return builder.select(builder.icmp_signed("<", one, other), one, other)
-
-        # Near the buffer's end, load from further back and shift, so as never to read past it.
-        base = smaller(at, builder.sub(context.make_array(data)(context, builder, array).nitems, word(WIDTH)))
-        address = builder.bitcast(_address(context, builder, data, array, base), vector.as_pointer())
-        single = builder.insert_element(vector(None), builder.trunc(byte, vector.element), word(0))
+        loaded, early, wanted = _load(context, builder, data, values, vector, WIDTH)
+        single = builder.insert_element(vector(None), builder.trunc(values[3], vector.element), word(0))
         repeated = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), WIDTH)(None))
-        bits = builder.bitcast(builder.icmp_unsigned("==", builder.load(address, align=1), repeated), word)
-        wanted = builder.lshr(word(-1), builder.sub(word(WIDTH), smaller(builder.sub(stop, at), word(WIDTH))))
-        return builder.and_(builder.lshr(bits, builder.sub(at, base)), wanted)
+        equal = builder.icmp_unsigned("==", loaded, repeated)
+        return _bits(builder, builder.bitcast(equal, word), early, wanted)
 
     return types.uint64(data, types.int64, types.int64, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _word(_: Any, data: Any, at: Any, stop: Any) -> Any:
+    """The next eight bytes before `stop` as a number, lowest first. `at < stop`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word = ir.IntType(64)
+        loaded, early, wanted = _load(context, builder, data, values, word, 8)
+        return _bits(builder, loaded, builder.mul(early, word(8)), builder.mul(wanted, word(8)))
+
+    return types.uint64(data, types.int64, types.int64), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -177,30 +204,36 @@ def pairs(
 ) -> None:
     """Find the values of `key=value` items. `keys` is a hash table, and `slots` gives each key's plane."""
     for row in range(len(start)):
-        _prefetch(data, start[min(row + _AHEAD, len(start) - 1)])
-        _prefetch(data, end[min(row + _AHEAD, len(start) - 1)])
-        at, stop, plane = start[row], end[row], -1
+        ahead = min(row + _AHEAD // 2, len(start) - 1)
+        for at in range(start[ahead], end[ahead] + WIDTH - 1, WIDTH):
+            _prefetch(data, at)
+        at, stop, plane, value = start[row], end[row], -1, 0
         while at < stop:
-            code = 0
-            while at < stop and data[uint64(at)] != _EQUALS and data[uint64(at)] != separator:
-                code = code * 31 + (data[uint64(at)] | _LOWER)
-                at += 1
-            if at < stop and data[uint64(at)] == _EQUALS:
-                slot = code & (KEY_SLOTS - 1)
+            after = _find(data, at, stop, separator)
+            equals = _find(data, at, after, _EQUALS)
+            if equals < after:
+                code = uint64(0)
+                for word in range(at, equals, 8):
+                    code = (code ^ (_word(data, word, equals) | uint64(LOWER_WORD))) * uint64(KEY_FACTOR)
+                    code ^= code >> uint64(32)
+                slot = code % uint64(KEY_SLOTS)
                 while slots[slot] >= 0 and keys[slot] != code:
-                    slot = (slot + 1) & (KEY_SLOTS - 1)
-                plane = slots[slot]
-                at += 1
-                if plane >= 0:
-                    spans[plane, 0, row] = at
-                if at < stop and (data[at] == _QUOTE or data[at] == _APOSTROPHE):
-                    close = _find(data, at + 1, stop, data[at] + 0)
+                    slot = (slot + _ONE) % uint64(KEY_SLOTS)
+                plane, value = slots[slot], equals + 1
+                if value < stop and _is_quote(data[uint64(value)]):
+                    close = _find(data, value + 1, stop, data[value] + 0)
                     if close + 1 == stop or (close < stop and data[close + 1] == separator):
-                        at = close
-                at = _find(data, at, stop, separator)
-            if plane >= 0:  # an item without "=" continues the value before it
-                spans[plane, 1, row] = at
-            at += 1
+                        after = close + 1
+                    value += 1
+            if plane >= 0 and at < after:  # an item without "=" continues the value before it
+                spans[plane, 0, row] = value
+                spans[plane, 1, row] = max(value, after - _is_quote(data[uint64(after - 1)]))
+            at = after + 1
+
+
+@inner
+def _is_quote(byte: int) -> bool:
+    return byte == _QUOTE or byte == _APOSTROPHE  # noqa: SIM109
 
 
 @kernel

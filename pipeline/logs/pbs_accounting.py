@@ -56,8 +56,7 @@ class Accounting(Reader):
         records.skip(~ended, "other_event")
 
         rows = records.undecided()
-        values = attributes.take(rows).pairs(b" ", pbs.KEYS)
-        columns = {key: value.strip(b"\"' ") for key, value in values.items()}
+        columns = attributes.take(rows).pairs(b" ", pbs.KEYS)
         fields = Fields.of(records, {**columns, "id": job_id.take(rows), "type": kinds.take(rows)}, rows)
 
         # Torque's R record is empty, so that the run is known only from the S record before it.

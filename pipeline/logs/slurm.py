@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 
 from pipeline.logs import clocks
 from pipeline.logs.formats import Unreadable
-from pipeline.logs.joins import latest_before
 from pipeline.logs.records import PART, Fields, Note, Options, Runs
 from pipeline.logs.text import GIB, Array, Text, first_known, positive
 
@@ -190,10 +189,19 @@ def _gib(text: Text, bare: float) -> Array:
 def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
     """Cores, hosts, memory and GPUs; and where the cores are only those asked for."""
     allocated = fields["alloctres"]
-    tres = allocated.pairs(b",", _TRES_KEYS)
-    cores, hosts, memory = _count(tres["cpu"]), _count(tres["node"]), _gib(tres["mem"], _MIB)
-    gpus, model = allocated.only(allocated.contains(b"/")).apply(_tres_gpus, float, str)
-    shape = {"billing_units": tres["billing"].numbers(), "gpu_model": model}
+    kind, distinct = allocated.distinct()  # jobs have few shapes
+    kinds = Text.of(distinct)
+    tres = kinds.pairs(b",", _TRES_KEYS)
+    cores, hosts, memory = (
+        _count(tres["cpu"])[kind],
+        _count(tres["node"])[kind],
+        _gib(tres["mem"], _MIB)[kind],
+    )
+    gpus, model = kinds.only(kinds.contains(b"/")).apply(_tres_gpus, float, str)
+    gpus, shape = (
+        gpus[kind],
+        {"billing_units": tres["billing"].numbers()[kind], "gpu_model": model.take(kind)},
+    )
     requested_only = np.zeros(len(fields), bool)
     if len(rows := np.flatnonzero(np.isnan(cores + hosts + memory))):
         old = fields.where(rows)
@@ -203,7 +211,7 @@ def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
         hosts[rows] = nodes = first_known(nodes, listed, _count(asked["node"]), _count(old["reqnodes"]))
         counted = first_known(_count(old["ncpus"]), _count(old["alloccpus"]))
         # Nodes follow the CPUs in a whole AllocTRES, so one that ends with its CPUs may be cut inside them.
-        cut = (tres["cpu"].end == allocated.end)[rows] & np.isfinite(counted) & (counted > cores[rows])
+        cut = (tres["cpu"].end == kinds.end)[kind[rows]] & np.isfinite(counted) & (counted > cores[rows])
         cpus = np.where(cut, counted, first_known(cores[rows], counted))
         requested_only[rows] = np.isnan(cpus)
         wanted = first_known(_count(asked["cpu"]), _count(old["reqcpus"]))
@@ -245,17 +253,16 @@ def _peaks_gb(fields: Fields) -> Array:
 def _fold_steps(
     steps: Fields, family: Array, jobs: Fields, job_family: Array, times: dict[str, Array], timezone: str
 ) -> tuple[Array, Array]:
-    """Each job's largest step, and the steps whose run is not above them in this chunk."""
+    """Each job's largest step, and the steps that do not stand right below their run."""
     peaks, step_peaks = _peaks_gb(jobs), _peaks_gb(steps)
     measured = np.isfinite(step_peaks)
     steps, family, step_peaks = steps.where(measured), family[measured], step_peaks[measured]
     began = clocks.to_utc(*clocks.read_times(steps["start"]), timezone)[0]
-    owner = latest_before(job_family, jobs.rows, family, steps.rows)
+    owner = np.searchsorted(jobs.rows, steps.rows) - 1
     stray = owner < 0
-    above = owner[~stray]
-    stray[~stray] = (began[~stray] < times["start_time"][above]) | (
-        began[~stray] > times["finish_time"][above]
-    )
+    if len(jobs):
+        stray |= job_family[owner] != family
+        stray |= (began < times["start_time"][owner]) | (began > times["finish_time"][owner])
     np.fmax.at(peaks, owner[~stray], step_peaks[~stray])
     parts = np.zeros(stray.sum(), PART)
     parts["family"], parts["mem_gb"], parts["time"] = family[stray], step_peaks[stray], began[stray]

@@ -1,6 +1,7 @@
 """A temporary file that holds chunk results until all logs have been read."""
 
 import contextlib
+import os
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -18,15 +19,18 @@ class Extent(NamedTuple):
 
 class Spool:
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._size, self._lock = file, 0, threading.Lock()
+        self._file, self._lock = file, threading.Lock()
 
-    def put(self, data: bytes | pa.Buffer) -> Extent:
+    def put(self, data: bytes | pa.Table) -> Extent:
         with self._lock, _disk_errors():
-            self._file.seek(self._size)
-            self._file.write(data)
+            offset = self._file.seek(0, os.SEEK_END)
+            if isinstance(data, bytes):
+                self._file.write(data)
+            else:
+                with pa.ipc.new_stream(self._file, data.schema) as writer:
+                    writer.write_table(data)
             self._file.flush()
-            self._size += len(data)
-            return Extent(self._size - len(data), len(data))
+            return Extent(offset, self._file.tell() - offset)
 
     def get(self, extent: Extent) -> bytes:
         with self._lock:

@@ -38,12 +38,16 @@ def _byte_set(members: bytes) -> Array:
 def _key_table(keys: tuple[str, ...]) -> tuple[Array, Array]:
     codes, slots = np.zeros(kernels.KEY_SLOTS, np.uint64), np.full(kernels.KEY_SLOTS, -1)
     for plane, key in enumerate(keys):
-        code = functools.reduce(lambda code, byte: (code * 31 + (byte | 32)) % 2**64, key.encode(), 0)
+        code = 0  # as `kernels.pairs` works it out
+        for at in range(0, len(key), 8):
+            word = int.from_bytes(key[at : at + 8].encode(), "little") | kernels.LOWER_WORD
+            code = (code ^ word) * kernels.KEY_FACTOR % 2**64
+            code ^= code >> 32
         slot = code % len(slots)
         while slots[slot] >= 0:
             slot = (slot + 1) % len(slots)
         codes[slot], slots[slot] = code, plane
-    return codes.view(np.int64), slots
+    return codes, slots
 
 
 @dataclass(frozen=True)
@@ -121,7 +125,7 @@ class Text:
         return np.asarray(self.partition(byte)[0].end < self.end)
 
     def pairs(self, separator: bytes, keys: tuple[str, ...]) -> dict[str, "Text"]:
-        """Values from lists of `key=value`. Keys match in any letter case; quotes stay on a value."""
+        """Values from lists of `key=value`. Keys match in any letter case; a value loses its quotes."""
         spans = np.zeros((len(keys), 2, len(self)), np.int64)
         kernels.pairs(self.data, self.start, self.end, ord(separator), *_key_table(keys), spans)
         return {key: Text(self.data, *span) for key, span in zip(keys, spans, strict=True)}
