@@ -62,14 +62,14 @@ def _about_the_period(study: Study) -> Iterator[str]:
         )
     if (unfinished := _unfinished_share(study)) >= 0.02:
         yield (
-            "The log holds only finished jobs, so those still running at its end are missing. Going by the jobs "
-            f"that were running at its start, the figures are about {unfinished:.0%} too low. "
+            "The log holds only finished jobs, so any still running at its end are missing. If as much was "
+            f"running then as at its start, that is {unfinished:.0%} more work; if the cluster was draining, less. "
             "A longer log, or an --endtime one time limit before its end, avoids that."
         )
 
 
 def _unfinished_share(study: Study) -> float:
-    """The period's end lacks about as much work as jobs of the log did the same distance before its start."""
+    """In a steady state, the period's end lacks as much work as jobs of the log did the same distance before its start."""
     matching, period, jobs = study.matching, study.period, study.selection.everything
     if not period.representative or "RUNNING" in jobs.labels("state")[1]:
         return 0
