@@ -69,7 +69,7 @@ def _about_the_period(study: Study) -> Iterator[str]:
 
 
 def _unfinished_share(study: Study) -> float:
-    """In a steady state, the period's end lacks as much work as jobs of the log did the same distance before its start."""
+    """If the cluster is steady, the period's end lacks the work that the log has as far before its start."""
     matching, period, jobs = study.matching, study.period, study.selection.everything
     if not period.representative or "RUNNING" in jobs.labels("state")[1]:
         return 0

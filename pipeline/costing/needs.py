@@ -51,14 +51,24 @@ def _known_class(key: str, model: str) -> int:
     return rank
 
 
+def _classes(jobs: Workload, column: str) -> Array:
+    """By kind: the GPU class that a label names, or -1. Of alternatives, the weakest will do."""
+    codes, labels = jobs.labels(column)
+    ranks = ({gpu_class(name) for name in label.split(",")} for label in labels)
+    return np.asarray(
+        np.array([min((r for r in found if r is not None), default=-1) for found in ranks])[codes]
+    )
+
+
 def find_needs(jobs: Workload, config: Config) -> Needs:
     default_class = _known_class("instances.default_gpu", config.instances.default_gpu)
     for name, rule in ({} if isinstance(config.site.gpus, str) else config.site.gpus).items():
         if rule.model:
             _known_class(f"site.gpus.{name}.model", rule.model)
     gpus = jobs.count("num_gpus")
-    codes, models = jobs.labels("gpu_model")
-    named = np.array([-1 if (rank := gpu_class(model)) is None else rank for model in models])[codes]
+    named, by_feature = _classes(jobs, "gpu_model"), _classes(jobs, "features")
+    # A constraint such as a100 names a card too, but only by the site's habit, so it never lowers the class.
+    named = np.where((named < 0) & (by_feature > default_class), by_feature, named)
     by_kind = [
         jobs.count("num_cores"),
         gpus,

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipeline.jobs.columns import MAX_MEM_GB
+from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB
 from pipeline.settings.model import Lsf
 from pipeline.sheets import Rows, Sheet
 
@@ -20,8 +20,9 @@ _DURATION = r"^(?:(?P<days>\d{1,6})-)?(?P<hours>\d{1,9}):(?P<minutes>\d\d):(?P<s
 _REQUEST = (
     r"rusage\[(?:[^\]]*[^\]\w])?mem=(?P<amount>\d{1,15}(?:\.\d+)?)(?P<unit>[KMGT]?)B?(?P<scope>(?:/\w+)?)"
 )
+_GPUS = r"rusage\[(?:[^\]]*[^\]\w])?ngpus\w*=(?P<amount>\d{1,4})(?:\.\d+)?(?P<scope>(?:/task)?)"
 _GIB = {"K": 2.0**-20, "M": 2.0**-10, "G": 1.0, "T": 2.0**10}
-_LARGEST_TYPICAL_MB = 256 * 1024  # a median request above this is in KB
+_TYPICAL_MB = (32, 256 * 1024)  # a median request below these is in GB, and above them in KB
 
 
 def wrote(sheet: Sheet) -> bool:
@@ -29,7 +30,7 @@ def wrote(sheet: Sheet) -> bool:
 
 
 class Reader:
-    """Adds that tool's durations to a batch, and repairs the LSF memory requests that it read as KB."""
+    """Adds that tool's durations and LSF's GPUs to a batch, and repairs the LSF memory requests that it read as KB."""
 
     def __init__(self, sheet: Sheet, lsf: Lsf) -> None:
         self._sheet = sheet
@@ -46,6 +47,7 @@ class Reader:
             "run_seconds": pc.coalesce(columns["run_seconds"], run),
             "cpu_seconds": pc.coalesce(columns["cpu_seconds"], cpu),
             "max_mem_gb": self._memory(rows, columns),
+            "num_gpus": pc.coalesce(columns["num_gpus"], _gpus(rows.column("resource_request"), columns)),
         }
 
     def report(self) -> None:
@@ -78,6 +80,13 @@ class Reader:
         return pc.if_else(wrong, gib, stated)
 
 
+def _gpus(text: pa.Array, columns: dict[str, pa.Array]) -> pa.Array:
+    request = pc.extract_regex(text, _GPUS)
+    per_task = pc.equal(pc.struct_field(request, "scope"), "/task")
+    times = pc.if_else(per_task, columns["num_cores"], columns["num_hosts"]).fill_null(1)
+    return pa.array((_amounts(request) * np.asarray(times)).clip(0, MAX_CORES).astype(np.int32))
+
+
 def _amounts(request: pa.Array) -> NDArray[np.float64]:
     return np.asarray(pc.struct_field(request, "amount").cast(pa.float64()).fill_null(0))
 
@@ -85,7 +94,7 @@ def _amounts(request: pa.Array) -> NDArray[np.float64]:
 def _unit_evidence(text: pa.Array, _: pa.DataType) -> str | None:
     request = pc.extract_regex(text, _REQUEST).drop_null()
     bare = _amounts(request.filter(pc.equal(request.field("unit"), "")))
-    return None if not len(bare) else "KB" if np.median(bare) > _LARGEST_TYPICAL_MB else "MB"
+    return ("GB", "MB", "KB")[np.searchsorted(_TYPICAL_MB, np.median(bare))] if len(bare) else None
 
 
 def _seconds(text: pa.Array) -> pa.Array:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -28,6 +28,15 @@ _UNSIZED_NOTE = Note(
 )
 _OVERLAP_NOTE = Note(
     "", "Rows of one job overlap, as in exports made with --truncate; the time they share was billed once."
+)
+_SHIFTED_NOTE = Note(
+    "site.timezone",
+    "Two exports hold the same jobs some hours apart, so they were made in different time zones. "
+    "Those jobs were billed once; the times of one export are off by that much.",
+)
+_UNNAMED_NOTE = Note(
+    "site.clusters",
+    "Jobs in exports that name no cluster were taken to be from the one that the others name.",
 )
 
 
@@ -59,10 +68,12 @@ class Assembly:
         self._spool, self._config = spool, config
         self._stored: list[_Stored] = []
         self._parts = [np.zeros(0, PART)]
+        self._suspended = [np.zeros(0, np.uint64)]
+        self._notes: Counter[Note] = Counter()
         self._clusters: dict[str | None, int] = {None: 0}
         self._gpu_clusters: set[tuple[str, str | None]] = set()
         self._all_clusters: set[tuple[str, str | None]] = set()
-        self._beyond_window: set[tuple[str, str, str | None]] = set()
+        self._beyond_window: dict[str, set[tuple[str, str | None]]] = {"start": set(), "end": set()}
         self._grants: dict[_Site, list[Extent]] = defaultdict(list)
         self._unit_evidence: dict[_Site, Array] = {}
         self._units: dict[_Site, tuple[str, Note]] = {}
@@ -72,8 +83,10 @@ class Assembly:
     def add(self, chunk: Chunk, result: Result) -> None:
         site = chunk.reader.scheduler, chunk.cluster
         self._parts.append(result.parts)
+        self._suspended.append(result.suspended)
         self._gpu_clusters |= {(site[0], name) for name in result.gpu_clusters}
-        self._beyond_window |= {(end, site[0], name) for end, name in result.beyond_window}
+        for end, name in result.beyond_window:
+            self._beyond_window[end].add((site[0], name))
         if result.largest_grants is not None:
             self._grants[site].append(self._spool.put(result.largest_grants))
         if result.unit_evidence is not None:
@@ -97,10 +110,12 @@ class Assembly:
         self._units = {
             site: lsf_memory.choose_unit(setting, seen) for site, seen in self._unit_evidence.items()
         }
-        copies = joins.second_copies([each.index for each in self._stored])
-        for stored, rows in zip(self._stored, copies, strict=True):
-            duplicates += stored.drop(rows, files)
-        if slurm := [stored for stored in self._stored if stored.site[0] == "slurm"]:
+        slurm = [stored for stored in self._stored if stored.site[0] == "slurm"]
+        self._name_the_unnamed([stored.index for stored in slurm])
+        duplicates += self._drop(joins.second_copies, files)
+        duplicates += (shifted := self._drop(joins.shifted_copies, files))
+        self._notes[_SHIFTED_NOTE] = int(shifted.sum())
+        if slurm:
             for stored, (rows, until) in zip(
                 slurm, joins.overlaps([each.index for each in slurm]), strict=True
             ):
@@ -118,14 +133,29 @@ class Assembly:
             stored.part_rows, stored.parts = rows, parts
         return jobs, duplicates
 
+    def _drop(self, find: Callable[[list[Array]], list[Array]], files: int) -> Array:
+        found = zip(self._stored, find([stored.index for stored in self._stored]), strict=True)
+        return np.asarray(sum(stored.drop(rows, files) for stored, rows in found))
+
+    def _name_the_unnamed(self, slurm: list[Array]) -> None:
+        """One cluster's exports may differ in whether they have the Cluster column."""
+        if not (code := joins.cluster_of_unnamed(slurm)):
+            return
+        for index in slurm:
+            unnamed = index["cluster"] == 0
+            index["cluster"][unnamed] = code
+            self._notes[_UNNAMED_NOTE] += int(unnamed.sum())
+        for clusters in (self._all_clusters, self._gpu_clusters, *self._beyond_window.values()):
+            if ("slurm", None) in clusters:
+                clusters.remove(("slurm", None))
+                clusters.add(("slurm", list(self._clusters)[code]))
+
     def all_clusters_reach(self, end: str) -> bool:
         """Whether each cluster has a run beyond the window's "start", or its "end"."""
-        return bool(self._all_clusters) and all(
-            (end, *each) in self._beyond_window for each in self._all_clusters
-        )
+        return bool(self._all_clusters) and self._all_clusters <= self._beyond_window[end]
 
     def assumptions(self) -> tuple[Assumption, ...]:
-        counts: Counter[Note] = Counter()
+        counts = self._notes.copy()
         for stored in self._stored:
             for bit, note in enumerate(stored.notes):
                 worded = self._units[stored.site][1] if note == UNIT_NOTE else note
@@ -195,6 +225,11 @@ class Assembly:
         columns = self._columns(stored)
         if stored.repeated_seconds is not None:
             _start_later(columns, stored.repeated_seconds)
+        if "active_seconds" in columns and len(suspended := np.concatenate(self._suspended)):
+            active = pc.if_else(
+                joins.is_in(stored.index["family"], suspended), columns["active_seconds"], None
+            )
+            columns["run_seconds"] = pc.coalesce(active, columns["run_seconds"])
         if "whole_hosts" in columns:
             held = self._whole_hosts(stored, columns)[0]
             columns["num_cores"] = pa.array(

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from pipeline.jobs.columns import SCHEMA, WIDE_SCHEMA
 from pipeline.logs import limits, lsf_memory
+from pipeline.logs.clocks import zone_note
 from pipeline.logs.formats import PADDING, Block, Reader, Unreadable
 from pipeline.logs.joins import INDEX, mix
 from pipeline.logs.records import PART, Note, Options, Records, Runs
@@ -52,6 +53,7 @@ class Result:
     gpu_clusters: frozenset[str | None] = frozenset()
     beyond_window: frozenset[tuple[str, str | None]] = frozenset()  # "start" or "end", and a cluster
     parts: Array = field(default_factory=lambda: np.empty(0, PART))
+    suspended: Array = field(default_factory=lambda: np.empty(0, np.uint64))  # families
     largest_grants: pa.Table | None = None
     unit_evidence: Array | None = None
     leftovers: pa.Table | None = None
@@ -144,6 +146,8 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
     salt = mix(scheduler, Text.of([chunk.cluster]).hashes())
     result.parts = runs.parts
     result.parts["family"] = mix(runs.parts["family"], salt)
+    if runs.suspended is not None:
+        result.suspended = mix(runs.suspended.hashes(), salt)
 
     schema = WIDE_SCHEMA if options.all_columns else SCHEMA
     arrays = {
@@ -159,6 +163,7 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
     index["start"], index["finish"], index["file"], index["cluster"] = start, finish, files, codes
     index["notes"] = sum(mask.astype(np.uint32) << bit for bit, mask in enumerate(notes.values()))
     index["finished"] = ~_is_one_of(state, "RUNNING", "SUSPENDED")
+    index["local"] = runs.notes.get(zone_note(options.site.timezone), False)
     if runs.doubtful is not None:
         index["finished"] &= ~runs.doubtful
     index["detail"] = np.array([name is not None for name in result.clusters])[codes]
@@ -186,6 +191,8 @@ def _site_evidence(runs: Runs, valid: Array, result: Result) -> dict[str, pa.Arr
         extra["unitless_mem"] = _typed(runs.unitless_mem, pa.float64())
         runs.notes[UNIT_NOTE] = runs.unitless_mem > 0
         unasked &= ~runs.notes[UNIT_NOTE]
+    if runs.active_seconds is not None:
+        extra["active_seconds"] = _typed(runs.active_seconds, pa.int64())
     if runs.host is not None:
         extra["own_host"] = pa.array(runs.host)
     runs.notes[NO_REQUEST_NOTE] = unasked

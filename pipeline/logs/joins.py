@@ -20,10 +20,13 @@ INDEX = np.dtype(
         ("cluster", "u4"),  # 0 where nothing names it
         ("notes", "u4"),
         ("finished", "?"),
+        ("local", "?"),  # its times were logged without a zone
         ("detail", "u1"),  # higher for a copy that says more
     ]
 )
 _SIEVE_SLOTS = 2**20
+_ZONE_STEP_SECONDS, _WIDEST_ZONE_SECONDS = 900, 14 * 3600
+_FEWEST_SHIFTED_RUNS = 3  # fewer may be reruns that happen to match
 _CLOCK_SLACK_SECONDS = 3600  # a step's time can be read an hour away from its job's when clocks change
 
 
@@ -76,6 +79,15 @@ def _ends(rows: Sequence[Array]) -> Array:
     return np.cumsum([len(each) for each in rows])
 
 
+def _gathered(chunks: Sequence[Array], rows: Sequence[Array]) -> Array:
+    return np.concatenate([chunk[each] for chunk, each in zip(chunks, rows, strict=True)])
+
+
+def _chosen(rows: Sequence[Array], mask: Array) -> list[Array]:
+    """By chunk again, the rows in a mask over all that were gathered."""
+    return [each[part] for each, part in zip(rows, np.split(mask, _ends(rows)[:-1]), strict=True)]
+
+
 def second_copies(indexes: Sequence[Array]) -> list[Array]:
     """For each chunk, the rows to drop because another row is the same run.
 
@@ -87,7 +99,7 @@ def second_copies(indexes: Sequence[Array]) -> list[Array]:
     rows = _among(chunks, keys)
 
     def column(name: str) -> Array:
-        return np.concatenate([index[name][each] for index, each in zip(indexes, rows, strict=True)])
+        return _gathered([index[name] for index in indexes], rows)
 
     keys = column("key")
     order = np.argsort(keys, kind="stable")
@@ -105,7 +117,61 @@ def second_copies(indexes: Sequence[Array]) -> list[Array]:
     )
     dropped = np.zeros(len(order), bool)
     dropped[order[best_first[1:]]] = np.logical_and.reduce([np.diff(mark[best_first]) == 0 for mark in marks])
-    return [each[mask] for each, mask in zip(rows, np.split(dropped, _ends(rows)[:-1]), strict=True)]
+    return _chosen(rows, dropped)
+
+
+def shifted_copies(indexes: Sequence[Array]) -> list[Array]:
+    """For each chunk, the rows that repeat a run of another file with every time moved by a zone's offset.
+
+    A key with more than two runs is a job that recurs, as under scrontab.
+    """
+    none = [np.zeros(0, np.int64) for _ in indexes]
+    files = {int(file) for index in indexes for file in (*index["file"][:1], *index["file"][-1:])}
+    if len(files) < 2 or not any(index["local"].any() for index in indexes):
+        return none
+    chunks = [
+        mix(
+            index["family"],
+            (index["finish"] - index["start"]) * index["finished"],
+            index["start"] % _ZONE_STEP_SECONDS,
+        )
+        for index in indexes
+    ]
+    keys, copies = np.unique(_repeated(chunks), return_counts=True)
+    if len(keys := keys[copies == 1]) < _FEWEST_SHIFTED_RUNS:
+        return none
+    rows = _among(chunks, keys)
+    runs, key = _gathered(indexes, rows), _gathered(chunks, rows)
+    better, worse = np.lexsort((~runs["detail"], runs["local"], key)).reshape(-1, 2).T
+    one, other = runs[better], runs[worse]
+    shift = one["start"].astype(np.int64) - other["start"]
+    same = other["local"] & (one["file"] != other["file"]) & (np.abs(shift) <= _WIDEST_ZONE_SECONDS)
+    for name, moved in (("submit", shift), ("cluster", 0)):
+        same &= (one[name] == 0) | (other[name] == 0) | (one[name] - moved == other[name])
+    if same.sum() < _FEWEST_SHIFTED_RUNS:
+        return none
+    return _chosen(rows, np.isin(np.arange(len(runs)), worse[same]))
+
+
+def cluster_of_unnamed(indexes: Sequence[Array]) -> int:
+    """The cluster that runs without one belong to, or 0.
+
+    It is the one that has some of the same runs, or else the only one, if the two exports follow each other.
+    """
+    if all(index["cluster"].all() for index in indexes) or not any(
+        index["cluster"].any() for index in indexes
+    ):
+        return 0
+    cluster, key, finish = (
+        np.concatenate([index[name] for index in indexes]) for name in ("cluster", "key", "finish")
+    )
+    named = cluster > 0
+    found = np.unique(cluster[named & is_in(key, key[~named])])
+    if not len(found) and max(finish[named].min(), finish[~named].min()) >= min(
+        finish[named].max(), finish[~named].max()
+    ):
+        found = np.unique(cluster[named])
+    return int(found[0]) if len(found) == 1 else 0
 
 
 def overlaps(indexes: Sequence[Array]) -> list[tuple[Array, Array]]:
@@ -114,10 +180,7 @@ def overlaps(indexes: Sequence[Array]) -> list[tuple[Array, Array]]:
     if not len(keys := _repeated(jobs)):
         return [(np.zeros(0, np.int64), np.zeros(0, np.int64)) for _ in indexes]
     rows = [each[index["submit"][each] > 0] for each, index in zip(_among(jobs, keys), indexes, strict=True)]
-    runs = np.concatenate([index[each] for index, each in zip(indexes, rows, strict=True)])
-    job = (
-        np.searchsorted(keys, np.concatenate([job[each] for job, each in zip(jobs, rows, strict=True)])) << 32
-    )
+    runs, job = _gathered(indexes, rows), np.searchsorted(keys, _gathered(jobs, rows)) << 32
     order = np.argsort(job | runs["start"], kind="stable")
     until = np.zeros(len(runs), np.int64)
     until[order[1:]] = np.maximum.accumulate((job | runs["finish"])[order])[:-1] - job[order[1:]]
@@ -133,7 +196,7 @@ def parts_by_chunk(indexes: Sequence[Array], parts: Array) -> list[tuple[Array, 
         return [(np.zeros(0, np.int64), parts) for _ in indexes]
     parts = parts[np.unique(mix(parts["family"], parts["identity"], parts["time"]), return_index=True)[1]]
     rows = _among((index["family"] for index in indexes), np.sort(parts["family"]))
-    jobs = np.concatenate([index[each] for index, each in zip(indexes, rows, strict=True)])
+    jobs = _gathered(indexes, rows)
     time = parts["time"].astype(np.int64)
     owner = _latest_before(jobs["family"], jobs["start"], parts["family"], time)
     early = _latest_before(jobs["family"], jobs["start"], parts["family"], time + _CLOCK_SLACK_SECONDS)

@@ -233,7 +233,7 @@ def pairs(
 
 @inner
 def _is_quote(byte: int) -> bool:
-    return byte == _QUOTE or byte == _APOSTROPHE  # noqa: SIM109
+    return byte in (_QUOTE, _APOSTROPHE)
 
 
 @kernel

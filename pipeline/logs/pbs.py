@@ -16,12 +16,12 @@ from pipeline.logs.text import GIB, Array, Text, choose, first_known, positive
 
 _RESOURCES = """
     select nodes nodect procs ncpus mem pmem ngpus gpus gpu gpu_type gpu_model walltime place naccesspolicy
-    partition feature
+    partition feature gres mppwidth mppdepth mppnppn
 """.split()  # noqa: SIM905
 # The attributes that `runs` reads, as the accounting log spells them.
 KEYS = (
     *("user", "group", "account", "project", "queue", "ctime", "etime", "start", "end", "session"),
-    *("exec_host", "exec_vnode", "exec_gpus", "total_execution_slots", "Exit_status", "x"),
+    *("exec_host", "exec_vnode", "exec_gpus", "total_execution_slots", "Exit_status", "x", "node_exclusive"),
     *(f"resources_used.{name}" for name in ("mem", "cput", "walltime")),
     *(f"Resource_List.{name}" for name in _RESOURCES),
 )
@@ -32,7 +32,8 @@ _SLOTS = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 _WALLTIME_SLACK_SECONDS = 300
 _WALLTIME_NOTE = Note(
     "",
-    "The logged walltime differs from finish minus start by over five minutes; finish minus start was used.",
+    "The logged walltime differs from finish minus start by over five minutes; finish minus start was used, "
+    "unless the log records a suspension.",
 )
 _SLOTS_NOTE = Note(
     "", "exec_host lists fewer cores than the job asked for; the cores that it lists were used."
@@ -69,6 +70,11 @@ def runs(fields: Fields, options: Options) -> Runs:
     # Old Torque lists one slot for a job that asked for `ncpus` of a shared-memory host.
     by_request = select.present | (~nodes.present & np.isnan(slots) & (listed == 1))
     cores = np.where(by_request, first_known(wanted, listed), first_known(slots, listed, wanted))
+    hosts = first_known(positive(grants.host_counts()), node_count)
+    # On a Cray, exec_host is the login node that launched the job.
+    width, depth, per_node = (positive(asked(f"mpp{name}").numbers()) for name in ("width", "depth", "nppn"))
+    cray = width * np.fmax(depth, 1) > cores
+    cores, hosts = np.where(cray, (width * np.fmax(depth, 1), np.ceil(width / per_node)), (cores, hosts))
     per_process = np.where(select.present, np.nan, _bytes(asked("pmem")) * cores)  # only a limit in PBS Pro
     counts = [
         asked("ngpus").numbers(),
@@ -77,6 +83,7 @@ def runs(fields: Fields, options: Options) -> Runs:
         node_gpus,
         *(asked(name).leading_number()[0] for name in ("gpus", "gpu")),
         asked("nodect").apply(parse_nodes, float, float, float, str)[2],
+        asked("gres").apply(_gres_gpus, float)[0] * np.fmax(hosts, 1),
     ]
     gpus = first_known(*map(positive, counts))
     size = np.fmax(first_known(_bytes(asked("mem")), chunk_bytes), per_process)
@@ -85,7 +92,7 @@ def runs(fields: Fields, options: Options) -> Runs:
     columns = {
         "job_id": job_id.strings(),
         "num_cores": cores,
-        "num_hosts": first_known(positive(grants.host_counts()), node_count),
+        "num_hosts": hosts,
         "num_gpus": gpus,
         "gpu_model": pc.coalesce(gpu_model, asked("gpu_model").strings(), asked("gpu_type").strings()),
         "requested_mem_gb": size / GIB,
@@ -113,6 +120,8 @@ def runs(fields: Fields, options: Options) -> Runs:
         asked("place").matches(r"(^|:)excl(host)?(:|$)")
         | asked("naccesspolicy").matches("^single(job|task)$")
         | fields["x"].matches("naccesspolicy:single(job|task)")
+        | fields["node_exclusive"].starts_with(b"Tt")
+        | nodes.only(nodes.contains(b"#")).matches("#excl")
     )
     notes = {
         _WALLTIME_NOTE: np.abs(finish - start - walltime) > _WALLTIME_SLACK_SECONDS,
@@ -120,9 +129,15 @@ def runs(fields: Fields, options: Options) -> Runs:
     }
     # A requeued job that is deleted while it waits gets an E record from its last start to the deletion.
     doubtful = select.present & (finish - start - walltime > _WALLTIME_SLACK_SECONDS)
-    server = job_id.partition(b".")[1].partition(b".")[0]  # logs differ in whether its domain follows
-    identity = Text(job_id.data, job_id.start, server.end)
-    return Runs(fields, columns, notes, grants, exclusive, doubtful=doubtful, identity=identity)
+    found = Runs(fields, columns, notes, grants, exclusive, doubtful=doubtful, identity=identity(job_id))
+    # PBS Pro stops its walltime while a job is suspended.
+    found.active_seconds = np.where((walltime > 0) & (walltime < finish - start), walltime, np.nan)
+    return found
+
+
+def identity(job_id: Text) -> Text:
+    """The id up to its server's name: logs differ in whether a domain follows."""
+    return Text(job_id.data, job_id.start, job_id.partition(b".")[1].partition(b".")[0].end)
 
 
 def _fill_from_vnodes(vnodes: Text, size: Array, gpus: Array) -> tuple[Array, Array]:
@@ -176,6 +191,17 @@ def _slot_count(slots: str) -> tuple[float]:
     if "*" in slots:
         return (_number(slots.partition("*")[2]),)
     return (sum(abs(int(last or first) - int(first)) + 1 for first, last in _SLOTS.findall(slots)) or 1,)
+
+
+def gres_items(text: str) -> Iterator[tuple[str, str | None]]:
+    """Each item of Moab's `gres=gpu:2%scratch:10`, and its count if it is GPUs. A count may also follow @ or +."""
+    for item in re.split(r"%|\+(?=[A-Za-z])", text):
+        name, count = (*re.split("[:@+]", item, maxsplit=1), "1")[:2]
+        yield item, count if name.lower() in ("gpu", "gpus") else None
+
+
+def _gres_gpus(text: str) -> tuple[float]:
+    return (sum(float(count) for _, count in gres_items(text) if count and count.isdecimal()),)
 
 
 def _number(text: str) -> float:

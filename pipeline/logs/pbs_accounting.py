@@ -19,7 +19,7 @@ _OPENING = r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;[A-Za-z];"
 _START = re.compile(rb" start=(\d{1,12})\b")
 _STAMP_BYTES = len("12/31/2026 23:59:59")
 _TYPES = b"QSERDACTaMzrsLucePpUYBFKky"
-_END, _RERUN, _STARTED = b"ERS"
+_END, _RERUN, _STARTED, _SUSPENDED = b"ERSz"
 
 
 def recognise(head: Head) -> Reader | None:
@@ -63,7 +63,11 @@ class Accounting(Reader):
         events = np.flatnonzero((kind == _END) | bare_rerun | (kind == _STARTED))
         events = events[_unsettled(job_id.take(events).hashes(), kind[events])]
         end = np.where(kind[events] == _END, attributes.start[events], lines.end[events])
-        return replace(pbs.runs(fields, options), leftovers=Text(lines.data, lines.start[events], end))
+        return replace(
+            pbs.runs(fields, options),
+            leftovers=Text(lines.data, lines.start[events], end),
+            suspended=pbs.identity(job_id.take(kind == _SUSPENDED)),
+        )
 
     def rejoin(self, leftovers: Callable[[], Iterable[tuple[Array, Text]]]) -> Iterator[tuple[int, bytes]]:
         """Give an empty R record the attributes of the S before it, unless that run had already ended."""

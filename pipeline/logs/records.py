@@ -132,4 +132,6 @@ class Runs:
     exact: Array | None = None  # jobs whose whole allocation is logged; they win over other copies
     doubtful: Array | None = None  # jobs whose finish may be too late; they lose to other copies
     identity: Text | None = None  # what copies of a run have in common, if not the whole job id
+    suspended: Text | None = None  # the identities of jobs that some record shows suspended
+    active_seconds: Array | None = None  # the run time, should the job be among those
     leftovers: Text | None = None  # records for `Reader.rejoin`

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pipeline.logs import slurm
 from pipeline.logs.formats import Block, Head, Reader, Unreadable, cut_before
 from pipeline.logs.records import Options, Records, Runs
-from pipeline.logs.sacct_rows import SHAPES, WRAPPING, Layout, name_fields
+from pipeline.logs.sacct_rows import SHAPES, WRAPPING, Layout, name_fields, without_quoted_commas
 
 _SIMULATOR = """
     state jobid reqcpus reqmem reqnodes constraints submit eligible start elapsed suspended end exitcode
@@ -89,9 +89,10 @@ def _headerless(line: bytes) -> Layout | None:
 
 def _check(layout: Layout, rows: list[bytes]) -> None:
     slurm.check_columns(layout.names)
-    if layout.delimiter == b"," and not {"alloctres", "reqtres", "nodelist"}.isdisjoint(layout.names):
+    split = [without_quoted_commas(row).split(layout.delimiter) for row in rows]
+    lists = layout.delimiter == b"," and not {"alloctres", "reqtres", "nodelist"}.isdisjoint(layout.names)
+    if lists and any(len(cells) > len(layout.names) for cells in split):
         raise slurm.refusal("is sacct output separated by commas, which also occur inside its values")
-    split = (row.split(layout.delimiter) for row in rows)
     starts = [cells[layout.names.index("start")] for cells in split if len(cells) == len(layout.names)]
     starts = [start.strip(WRAPPING) for start in starts if re.search(rb"\d", start)]
     if starts and not any(map(_FULL_TIME.match, starts)):
@@ -108,7 +109,7 @@ class Sacct(Reader):
     layout: Layout
 
     def cut(self, data: bytearray) -> int:
-        return cut_before(data, self.layout.is_whole)
+        return cut_before(data, self.layout.opens_job)
 
     def read(self, block: Block, options: Options) -> Runs:
         fields = name_fields(block, self.layout)

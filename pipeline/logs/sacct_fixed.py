@@ -19,13 +19,14 @@ _FULL_TIME = r"^(\d{9,10}$|\d{4}\D\d\d?\D\d\d?\D\d\d?:\d\d:\d\d)"
 # Columns in which a cut value is worse than none. In the others it still serves as a label.
 _EXACT = """
     jobid jobidraw cluster submit eligible start end elapsed elapsedraw suspended timelimit timelimitraw ncpus
-    alloccpus reqcpus nnodes allocnodes reqnodes ntasks reqmem maxrss tresusageintot totalcpu usercpu systemcpu
+    alloccpus reqcpus nnodes allocnodes reqnodes ntasks reqmem maxrss averss tresusageintot totalcpu usercpu systemcpu
     nodelist constraints allocgres reqgres exitcode alloctres reqtres
 """.split()  # noqa: SIM905
 _SAMPLED_ROWS = 200
 _CUT_NOTE = Note(
     "",
-    "The fixed-width export cuts off the allocation, so other columns were used; requests can be smaller.",
+    "The fixed-width export cuts off the allocation, so other columns were used. Requests can be smaller, "
+    "and GPUs that only the allocation shows are not counted.",
 )
 
 
@@ -163,7 +164,7 @@ def _check(logged: Fields, fields: Fields, cut: dict[str, Array], site: Site) ->
     )
     gpus = given("allocgres", "reqgres") | _shows_gpus(logged["alloctres"]) | _shows_gpus(logged["reqtres"])
     gpu_job = (
-        logged["partition"].matches("gpu")
+        logged["partition"].matches("gpu|[ahv]100|h200|l40")
         | logged["alloctres"].matches(",g")
         | logged["reqtres"].matches(",g")
     )

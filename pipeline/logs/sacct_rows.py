@@ -1,7 +1,8 @@
 """Finding the columns in rows of sacct, which escapes neither its delimiter nor line breaks."""
 
 import itertools
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from pipeline.logs.cells import Cells
 from pipeline.logs.formats import Block
 from pipeline.logs.records import Fields, Records
-from pipeline.logs.text import Array, Text
+from pipeline.logs.text import Array, Text, as_bytes
 
 _TIME = r"(\d{4}\D\d\d\D\d\d\D\d\d:\d\d:\d\d[^ ]{0,6}|\d{9,10}|Unknown|None)"
 _DURATION = r"([\d-]+:[\d:.]+|INVALID)"
@@ -31,7 +32,14 @@ SHAPES = {
 _SCRIPT_TEXT = {"submitline", "comment", "admincomment", "systemcomment", "extra"}
 _FREE_TEXT = _SCRIPT_TEXT | {"jobname", "constraints", "workdir", "container", "stdin", "stdout", "stderr"}
 WRAPPING = b' "'
+_JOB_ID = re.compile(rb"\d[^.]*")
+_QUOTED_CELL = re.compile(rb'(?<![^,\n])"(?:[^"\n]|"")*"')
 _MOST_SURPLUS = 200  # delimiters inside one free-text column that is followed by another
+
+
+def without_quoted_commas(data: bytes) -> bytes:
+    """A spreadsheet quotes a cell that holds commas. Blanks take their place, so nothing moves."""
+    return _QUOTED_CELL.sub(lambda cell: cell[0].replace(b",", b" "), data)
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,12 @@ class Layout:
     def fewest(self) -> int:
         return len(self.names) - self.optional
 
+    def split(self, lines: Text) -> Cells:
+        if self.delimiter != b",":
+            return Cells.split(lines, self.delimiter)
+        masked = replace(lines, data=as_bytes(without_quoted_commas(lines.data.tobytes())))
+        return replace(Cells.split(masked, b","), data=lines.data)
+
     def cell(self, cells: Cells, index: Array | int, count: Array | int = 1) -> Text:
         text = cells.cell(index, count)
         return text.strip(WRAPPING) if self.wrapped else text
@@ -54,10 +68,12 @@ class Layout:
         fixed = itertools.takewhile(lambda name: name not in _FREE_TEXT, self.names)
         return next((index for index, name in enumerate(fixed) if name in ("jobid", "jobidraw")), None)
 
-    def is_whole(self, line: bytes) -> bool:
-        """Whether a line is a row by itself, rather than a part of one."""
+    def opens_job(self, line: bytes) -> bool:
+        """Whether a line is a whole row, and not a step of the job above it."""
         cells, at = line.split(self.delimiter), self.id_before_text()
-        return len(cells) >= self.fewest and (at is None or cells[at].strip(WRAPPING)[:1].isdigit())
+        return len(cells) >= self.fewest and (
+            at is None or bool(_JOB_ID.fullmatch(cells[at].strip(WRAPPING)))
+        )
 
     def zones(self) -> list[range]:
         """Stretches that begin and end with free text and hold no column of a fixed form."""
@@ -71,7 +87,7 @@ class Layout:
 
 def name_fields(block: Block, layout: Layout) -> Fields:
     lines, zones = block.lines(comment=b""), layout.zones()
-    cells = Cells.split(lines, layout.delimiter)
+    cells = layout.split(lines)
     joined = np.zeros(len(lines), bool)
     if zones and (cells.count < layout.fewest).any():
         lines, cells, joined = _join_lines(lines, cells, layout, zones[0].start)
@@ -135,7 +151,7 @@ def _join_lines(lines: Text, cells: Cells, layout: Layout, first_free: int) -> t
     joined = (end != lines.end)[kept]
     if joined.any():
         lines = Text(lines.data, lines.start, end).take(kept)
-        cells = Cells.split(lines, layout.delimiter)
+        cells = layout.split(lines)
     return lines, cells, joined
 
 

@@ -7,7 +7,6 @@ import pyarrow.compute as pc
 
 from pipeline.jobs.columns import RUSAGE_COUNTERS
 from pipeline.logs.hosts import Grants
-from pipeline.logs.joins import mix
 from pipeline.logs.records import PART, Fields, Note, Options, Runs
 from pipeline.logs.sge_category import read_requests
 from pipeline.logs.text import GIB, Array, Text, choose, first_known, positive
@@ -33,7 +32,8 @@ def runs(fields: Fields, options: Options) -> Runs:
         ".",
         null_handling="skip",
     )
-    family, host = mix(Text.of(job_id).hashes(), submit), fields["hostname"].hashes()
+    # A task has a submit time of its own, so only the id and the start tie it to its job.
+    family, host = Text.of(job_id).hashes(), fields["hostname"].hashes()
     slots, category = fields["slots"].numbers(), _named(fields["category"])
     others, gpus, limit, exclusive, gpu_model, master, processors = read_requests(category, settings)
     if settings.memory_scope == "slot":

@@ -58,6 +58,11 @@ _RESIZED_NOTE = Note(
     "Slurm can log a resized job's next row from its first start. The rows were kept as logged, "
     "as sreport does, so the time before a resize may be billed twice.",
 )
+_PEAK_NOTE = Note(
+    "",
+    "MaxRSS is one task, and for all tasks it would exceed the allocation, so the peak was left empty. "
+    "An export with TRESUsageInTot has the real one.",
+)
 _DAY_SECONDS = 86_400
 
 
@@ -93,7 +98,9 @@ def runs(fields: Fields, options: Options) -> Runs:
     fields.skip(job_ids.contains(b"["), "array_range")
     fields.skip(np.isnan(times["finish_time"]) & np.isfinite(times["start_time"]), "still_running")
 
-    peaks, parts = _fold_steps(steps, family[is_step], fields, family[~is_step], times, options.site.timezone)
+    peaks, notes[_PEAK_NOTE], parts = _fold_steps(
+        steps, family[is_step], fields, family[~is_step], times | shape, options.site.timezone
+    )
     code, after_code = fields["exitcode"].leading_number()
     signal = after_code.slice(1).numbers()
     cpu = first_known(
@@ -241,20 +248,27 @@ def _req_mem(text: Text, cores: Array, hosts: Array) -> Array:
     return np.asarray(positive(size - flagged * _PER_CPU_FLAG_BYTES) * times / GIB)
 
 
-def _peaks_gb(fields: Fields) -> Array:
-    """MaxRSS is the largest single task; TRESUsageInTot has the sum over tasks."""
+def _peaks_gb(fields: Fields) -> tuple[Array, Array]:
+    """The sum over tasks; and where that is only a bound, since the log has just the largest task."""
     total = _gib(fields["tresusageintot"].pairs(b",", ("mem",))["mem"], 1)
     rows = np.flatnonzero(np.isnan(total))
     rest = fields.where(rows)
-    total[rows] = _gib(rest["maxrss"], 1) * np.fmax(_count(rest["ntasks"]), 1)
-    return total
+    largest, mean, tasks = (
+        _gib(rest["maxrss"], 1),
+        _gib(rest["averss"], 1),
+        np.fmax(_count(rest["ntasks"]), 1),
+    )
+    total[rows] = np.fmax(largest, first_known(mean, largest) * tasks)
+    bound = np.zeros(len(total), bool)
+    bound[rows] = np.isnan(mean) & (tasks > 1)
+    return total, bound
 
 
 def _fold_steps(
-    steps: Fields, family: Array, jobs: Fields, job_family: Array, times: dict[str, Array], timezone: str
-) -> tuple[Array, Array]:
-    """Each job's largest step, and the steps that do not stand right below their run."""
-    peaks, step_peaks = _peaks_gb(jobs), _peaks_gb(steps)
+    steps: Fields, family: Array, jobs: Fields, job_family: Array, known: dict[str, Array], timezone: str
+) -> tuple[Array, Array, Array]:
+    """Each job's largest step, the jobs whose peak is no use, and the steps that are not right below their run."""
+    (peaks, _), (step_peaks, bound) = _peaks_gb(jobs), _peaks_gb(steps)
     measured = np.isfinite(step_peaks)
     steps, family, step_peaks = steps.where(measured), family[measured], step_peaks[measured]
     began = clocks.to_utc(*clocks.read_times(steps["start"]), timezone)[0]
@@ -262,12 +276,16 @@ def _fold_steps(
     stray = owner < 0
     if len(jobs):
         stray |= job_family[owner] != family
-        stray |= (began < times["start_time"][owner]) | (began > times["finish_time"][owner])
+        stray |= (began < known["start_time"][owner]) | (began > known["finish_time"][owner])
     np.fmax.at(peaks, owner[~stray], step_peaks[~stray])
+    bounded = ~stray & bound[measured]
+    loose = np.zeros(len(jobs), bool)
+    loose[owner[bounded][step_peaks[bounded] > known["requested_mem_gb"][owner[bounded]]]] = True
+    peaks[loose] = np.nan
     parts = np.zeros(stray.sum(), PART)
     parts["family"], parts["mem_gb"], parts["time"] = family[stray], step_peaks[stray], began[stray]
     parts["identity"] = step_peaks[stray].view(np.uint64)
-    return peaks, parts
+    return peaks, loose, parts
 
 
 @functools.lru_cache(maxsize=2**14)

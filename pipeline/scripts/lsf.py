@@ -35,6 +35,7 @@ _UNDERSTOOD = {
     "rusage": r"(mem|ngpus\w*|duration|decay) ?=.*",
     "span": r"hosts ?= ?1|ptile ?= ?[1-9]\d*",
     "affinity": r"(core|thread)\([1-9]\d*\)?|(cpubind|membind|distribute)=.*",
+    "select": r"gpu_model\d* ?== ?[\w.'\"-]+",
     "order": ".*",
     "same": ".*",
 }

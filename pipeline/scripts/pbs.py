@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from pipeline.logs.pbs import parse_nodes, parse_select, size_bytes
+from pipeline.logs.pbs import gres_items, parse_nodes, parse_select, size_bytes
 from pipeline.logs.text import GIB
 from pipeline.scripts.request import (
     Directive,
@@ -177,11 +177,9 @@ def _task_groups(groups: Sequence[Option], asked: _Resources, notes: list[str]) 
 
 
 def _gres_gpus(asked: _Resources, notes: list[str]) -> int:
-    """Moab's `gres=gpu:2%scratch:10`. A count may also follow @ or +."""
     gpus = 0
-    for item in re.split(r"%|\+(?=[A-Za-z])", asked["gres"].value) if "gres" in asked else ():
-        name, count = (*re.split("[:@+]", item, maxsplit=1), "1")[:2]
-        if name.lower() in ("gpu", "gpus"):
+    for item, count in gres_items(asked["gres"].value) if "gres" in asked else ():
+        if count is not None:
             gpus += replace(asked["gres"], value=count).count(0)
         else:
             pass_over(replace(asked["gres"], value=item), notes)

@@ -102,6 +102,9 @@ def convert_config(path: Path, base: Config) -> tuple[Config, list[str]]:
         for known, (key, _) in given.items()
         if known not in _EQUIVALENTS
     ]
+    if any(re.match(r"[a-z]+\d+g|a1", pattern) for pattern in settings.get("instances.allow", ())):
+        config = override(config, {"instances.arch": ["x86_64", "arm64"]})
+        notes.append("The list names Graviton families, so instances.arch allows arm64 too.")
     if config.spot.max_minutes and config.spot.judge_by != "run_time":
         notes.append(
             "hpc-cost-simulator picks Spot runs by run time, and hpccost by time limit where one is logged. "

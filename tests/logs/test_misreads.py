@@ -132,3 +132,104 @@ def test_a_log_passed_over_in_a_folder_is_flagged(parse, tmp_path):
     for number, data in enumerate(files):
         (folder / str(number)).write_bytes(data)
     assert [file.unpriceable for file in parse(folder).ledger.files] == [False, True, True, False]
+
+
+def daily(jobs, hour=8, **more):
+    """sacct rows: job n runs for an hour on day n."""
+    names = ("Submit", "Start", "End")
+    return sacct(
+        *(
+            {
+                "JobID": n,
+                **{name: f"2026-03-{n:02}T{hour + at:02}:00:00" for at, name in enumerate(names, -1)},
+                **more,
+            }
+            for n in jobs
+        )
+    )
+
+
+@pytest.mark.parametrize(("named", "unnamed"), [([3, 4], range(1, 7)), ([5, 6], range(1, 5))])
+def test_an_export_without_the_cluster_column_is_no_second_cluster(parse, named, unnamed):
+    assert parse(daily(named, Cluster="north"), daily(unnamed)).column("cluster") == ["north"] * 6
+
+
+def test_exports_of_the_same_days_that_share_no_job_are_two_clusters(parse):
+    parsed = parse(daily([1, 3], Cluster="north"), daily([2, 4]))
+    assert parsed.column("cluster") == ["north", "north", None, None]
+
+
+def test_exports_made_in_two_zones_are_billed_once(parse):
+    parsed = parse(daily(range(1, 6)), daily(range(2, 8), hour=3))
+    assert sorted(parsed.column("job_id")) == list("1234567")
+    assert parsed.ledger.skipped == {"duplicate": 4} and noted(parsed, "different time zones") == 4
+
+
+def test_the_live_dumps_in_two_zones_are_billed_once(parse, shared):
+    utc, new_york = (shared / f"logs/slurm/live/sacct_P_fields{name}.txt" for name in ("", "_tz_new_york"))
+    assert parse(utc, new_york).ledger.jobs == parse(utc).ledger.jobs
+
+
+def test_jobs_that_recur_on_the_hour_are_no_copies(parse):
+    assert parse(*(daily(range(1, 6), hour) for hour in (8, 10, 12))).ledger.jobs == 15
+    assert parse(daily(range(1, 6)) + daily(range(1, 6), 10)).ledger.jobs == 10
+
+
+def test_a_task_joins_a_job_that_waited(parse):
+    job = {"slots": 8, "pe": "mpi"}
+    task = sge(host="b", pe_task="1.b", submit=T0 + 5, start=T0 + 6, cpu=500, **job)
+    found = parse(task + sge(submit=T0 - 9000, **job)).job
+    assert (found["num_hosts"], found["cpu_seconds"]) == (2, 510)
+
+
+@pytest.mark.parametrize(
+    ("usage", "peak_gb"),
+    [({"MaxRSS": "1G"}, 100), ({"MaxRSS": "40G", "AveRSS": "2G"}, 200), ({"MaxRSS": "40G"}, None)],
+)
+def test_one_heavy_rank_does_not_stand_for_all(parse, small_chunks, usage, peak_gb):
+    small_chunks()
+    rows = (
+        row
+        for n in range(1, 60)
+        for row in (
+            {"JobID": n, "ReqMem": "480G"},
+            {"JobID": f"{n}.batch", "NTasks": 1, "MaxRSS": "1M"},
+            {"JobID": f"{n}.0", "NTasks": 100, **usage},
+        )
+    )
+    assert parse(sacct(*rows)).column("used_mem_gb") == [peak_gb] * 59
+
+
+def test_a_logged_suspension_is_not_billed_in_pbs_pro(parse):
+    def ran(job):
+        return pbs(job, end=T0 + 39_600, used={"walltime": "01:00:00"}, asked={"select": "1:ncpus=1"})
+
+    parsed = parse(
+        "03/01/2026 08:30:00;z;1.srv;resources_used.walltime=00:30:00\n", ran("1.srv") + ran("2.srv")
+    )
+    assert parsed.column("run_seconds") == [3600, 39_600]
+
+
+@pytest.mark.parametrize(
+    ("record", "shape"),
+    [
+        (pbs(exec_host="a/0-3+b/0-3", asked={"gres": "scratch:9%gpu:2"}), (8, 2, 4)),
+        (pbs(asked={"mppwidth": 48, "mppdepth": 2, "mppnppn": 12}), (96, 4, 0)),
+        (pbs(node_exclusive="True"), (32, 1, 0)),
+        (pbs(asked={"nodes": "1:ppn=1#excl"}), (32, 1, 0)),
+    ],
+)
+def test_rarer_torque_requests(parse, record, shape):
+    job = parse(record, settings=["site.host_cores={a: 32}"]).job
+    assert (job["num_cores"], job["num_hosts"], job["num_gpus"]) == shape
+
+
+def test_sacct_saved_by_a_spreadsheet_with_commas(parse):
+    job = parse(sacct({"AllocTRES": '"cpu=4,mem=8G,node=1"', "JobName": '"a,""b"""'}, delimiter=",")).job
+    assert (job["num_cores"], job["requested_mem_gb"]) == (4, 8)
+
+
+def test_a_token_default_request_does_not_turn_megabytes_into_gigabytes(parse):
+    asked = [100] * 6 + [16_384] * 4
+    log = "".join(lsf(n, effective=f"rusage[mem={mb}]", peak_kb=2 * 2**20) for n, mb in enumerate(asked, 1))
+    assert parse(log).column("requested_mem_gb") == [mb / 1024 for mb in asked]

@@ -301,6 +301,7 @@ def test_the_simulators_own_table(shared):
         (4, "4096.00", "auto", 4),
         (6, "6291456.00", "auto", 6),
         (4 / 2**20, "4", "GB", 4),
+        (16 / 2**20, "16", "auto", 16),
         (4 / 2**20, "4G/task", "auto", 8),
     ],
 )
@@ -313,6 +314,15 @@ def test_the_simulators_lsf_memory_is_repaired(sheet, caplog, stated, asked, uni
     )
     assert (job["max_mem_gb"], job["requested_mem_gb"], job["run_seconds"]) == (expected, expected, 93_600)
     assert ("site.lsf.memory_unit" in caplog.text) == (stated != expected)
+
+
+def test_the_simulators_table_keeps_lsf_gpus(sheet):
+    jobs = sheet(
+        HEADER + ",ineligible_pend_time,run_time,resource_request",
+        "1,8,4,2,,2026-03-01T08:00:00,2026-03-01T09:00:00,,,rusage[mem=4096.00:ngpus_physical=4.00]",
+        "2,8,4,2,,2026-03-01T08:00:00,2026-03-01T09:00:00,,,select[ngpus>0] rusage[mem=4096.00]",
+    )
+    assert [job["num_gpus"] for job in jobs] == [8, 0]
 
 
 def test_json_keys_may_appear_late_and_change_type(sheet):

@@ -140,3 +140,9 @@ def test_a_config_that_cannot_be_converted(cli, tmp_path, text, message):
     (tmp_path / "config.yml").write_text(text)
     code, _, error = cli("init", "--from", "config.yml")
     assert (code, message in error, (tmp_path / "hpccost.yaml").exists()) == (2, True, False)
+
+
+def test_a_list_with_graviton_families_allows_arm(cli, tmp_path):
+    (tmp_path / "config.yml").write_text("instance_mapping: {instance_prefix_list: [c7g, g4dn]}")
+    assert cli("init", "--from", "config.yml")[0] == 0
+    assert set(load_config(tmp_path / "hpccost.yaml").instances.arch) == {"x86_64", "arm64"}

@@ -33,7 +33,7 @@ def read(tmp_path, content):
         'name,cores,price_usd,\nsmall,2,$0.50,\nbig one,"1,024","1,234.125",\nnone,,,\n',
         "name | cores | price_usd\nsmall | 2 | 0,5\nbig one | 1\u00a0024 | 1 234,125\nnone | | \n",
         'note,price_usd,cores,name\n"two\nlines",.5,2,"small"\n5" disk,1234.125,1024,big one\n,,,none\n',
-        gzip.compress(b"name,cores,price_usd\nsmall,2,0.5\nbig one,1024,1234.125\nnone,,\n"),
+        gzip.compress(b"name,cores,price_usd\nsmall,2,0.5\nbig one,1024,1234.125\nnone,,\n", mtime=0),
     ],
 )
 def test_saved_forms_read_as_the_clean_file(tmp_path, content):
@@ -60,7 +60,7 @@ def test_saved_forms_read_as_the_clean_file(tmp_path, content):
         ('name,cores\n"a,1\nb,2\n', "line 2: a quote is never closed"),
         (b"name,cores\na,1\ncaf\xe9,2\n", "line 3 is not UTF-8"),
         ("name,cores\n".encode("utf-16"), "CSV UTF-8"),
-        (gzip.compress(b"name,cores\n" + b"a,1\n" * 99)[:-9], "archive is damaged"),
+        (gzip.compress(b"name,cores\n" + b"a,1\n" * 99, mtime=0)[:-9], "archive is damaged"),
     ],
 )
 def test_messages_name_the_cause(tmp_path, content, message):
