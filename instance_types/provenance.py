@@ -82,7 +82,7 @@ def notes(table: pa.Table) -> tuple[str, ...]:
         )
         sentences.append(
             f"{'Other instance' if newer else 'Instance'} types newer than the snapshot are left out until "
-            "`hpccost prices update` is run."
+            "the command hpccost prices update is run."
         )
     return tuple(sentences)
 

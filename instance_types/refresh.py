@@ -11,6 +11,8 @@ from instance_types.errors import PriceError
 from instance_types.normalise import Quotes, normalise
 from instance_types.provenance import EARLIER_PLANS, EARLIER_SPOT
 
+_USUAL_LOSS = 0.25  # of a region's types; AWS retires few, but a file cut at the end of a row looks whole
+
 log = logging.getLogger("hpccost")
 
 
@@ -49,6 +51,11 @@ def refresh(quotes: Quotes, previous: pa.Table) -> tuple[pa.Table, RegionUpdate]
             "Try --source api."
         )
     before, after = _on_demand(previous), _on_demand(table)
+    if len(gone := before.keys() - after.keys()) > _USUAL_LOSS * len(before):
+        log.warning(
+            "%d of the %d types that %s had are gone. Check that the EC2 file is whole before you use these prices.",
+            *(len(gone), len(before), quotes.region),
+        )
     moves = [
         PriceMove(name, before[name], price)
         for name, price in after.items()
@@ -60,7 +67,7 @@ def refresh(quotes: Quotes, previous: pa.Table) -> tuple[pa.Table, RegionUpdate]
         quotes.source,
         table.num_rows,
         new_types=tuple(sorted(after.keys() - before.keys())),
-        removed_types=tuple(sorted(before.keys() - after.keys() - set(unspecified))),
+        removed_types=tuple(sorted(gone - set(unspecified))),
         unspecified_types=unspecified,
         moves=tuple(sorted(moves, key=lambda move: -abs(move.fraction))),
     )
@@ -78,11 +85,15 @@ def _keep_discounts(quotes: Quotes, previous: pa.Table) -> None:
         for row in previous.to_pylist()
         if row["on_demand"] and "on_demand" in quotes.prices.get(row["instance_type"], {})
     ]
+    found = {column for prices in quotes.prices.values() for column in prices}
+    kinds = {column.partition("_")[0] for column in found}  # of plan: instance or compute
+    plans = [column for column in PLAN_COLUMNS if column.partition("_")[0] not in kinds]
+    which = "" if len(plans) == len(PLAN_COLUMNS) else "EC2 Instance " if "compute" in kinds else "Compute "
     for what, columns, label in (
-        ("Spot prices", ("spot",), EARLIER_SPOT),
-        ("Savings Plan rates", PLAN_COLUMNS, EARLIER_PLANS),
+        ("Spot prices", {"spot"} - found, EARLIER_SPOT),
+        (f"{which}Savings Plan rates", plans, EARLIER_PLANS),
     ):
-        if any(column in prices for prices in quotes.prices.values() for column in columns):
+        if not columns:
             continue
         earlier = [(row, column) for row in common for column in columns if row[column]]
         for row, column in earlier:

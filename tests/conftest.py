@@ -47,10 +47,10 @@ def program():
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Run the command line in this process, inside `tmp_path`: returns (exit code, stdout, stderr)."""
-    from pipeline.cli import main
+    from pipeline.cli import console, main
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("COLUMNS", "200")
+    monkeypatch.setattr(console.out, "width", 200)
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:

@@ -159,3 +159,11 @@ def test_a_window_gives_one_period_in_either_stage(tmp_path):
 def test_an_unpriceable_export_in_a_folder_is_a_warning_of_the_report(tmp_path, log):
     (tmp_path / "sacct.txt").write_text("JobID|JobName|Partition|AllocCPUS|State\n1|a|b|1|COMPLETED\n")
     assert any("1 of the files" in warning for warning in pipeline.estimate(tmp_path).warnings)
+
+
+def test_the_demo_leaves_a_real_job_table_alone(cli, tmp_path, log):
+    assert cli("parse", log, "-o", "reports/jobs.csv")[0] == 0
+    before = snapshot(tmp_path / "reports")
+    code, _, err = cli("demo", *QUICK)
+    assert (code, "holds your own jobs" in err) == (0, True)
+    assert before.items() <= snapshot(tmp_path / "reports").items()

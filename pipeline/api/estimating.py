@@ -1,5 +1,6 @@
 """Both stages in one library call."""
 
+import logging
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from pipeline.costing.analysis import analyze
 from pipeline.costing.result import Report
 from pipeline.costing.workload import load_workload
 from pipeline.errors import HpccostError
+from pipeline.jobs.ledger import read_ledger
 from pipeline.logs import read_logs
 from pipeline.outputs import Outputs
 from pipeline.prices import load_prices
@@ -58,7 +60,7 @@ def estimate(
                     + ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
                     + "). `hpccost parse` writes the ledger and the invalid records."
                 )
-            if folder and not anonymize:
+            if folder and not anonymize and not (synthetic and _holds_real_table(folder)):
                 stage_table(parsed, ledger, folder / "jobs.csv", outputs)
             workload = load_workload(parsed.batches())
         del parsed  # it holds an index of every job
@@ -67,6 +69,17 @@ def estimate(
             progress("Writing the report", 0, None)
             write_report(result, folder, outputs, anonymize=anonymize)
     return result
+
+
+def _holds_real_table(folder: Path) -> bool:
+    """The logs behind it may be gone, so a demo leaves it alone."""
+    table = folder / "jobs.csv"
+    if not table.exists() or ((ledger := read_ledger(table)) and ledger.synthetic):
+        return False
+    logging.getLogger("hpccost").warning(
+        "%s holds your own jobs, so the demo's job table was not written.", table
+    )
+    return True
 
 
 def demo(

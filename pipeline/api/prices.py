@@ -30,6 +30,7 @@ log = logging.getLogger("hpccost")
 @dataclass(frozen=True)
 class PriceUpdate:
     path: Path
+    found_by_default: bool  # by later runs: it is in the data folder, and no older than the embedded prices
     regions: tuple[RegionUpdate, ...]
 
 
@@ -51,7 +52,7 @@ def show_prices(
     catalog = choice.load_regions(config, None if all_regions else _names(regions) or [config.region])
     table = _in_reading_order(_matching(catalog.table, _names(patterns)))
     if output is not None:
-        with Outputs([*config.files, *filter(None, [catalog.path])]) as outputs:
+        with Outputs([*config.files, catalog.path or choice.refreshed_path()]) as outputs:
             write_price_file(table, Path(output), outputs)
     frame = table.to_pandas()
     frame.attrs = {
@@ -102,7 +103,8 @@ def update_prices(
             )
     if output is None and config.prices.catalog:
         log.warning("This config will not use the new prices: its prices.catalog names another file.")
-    return PriceUpdate(path, updates)
+    found = output is None and set(wanted) <= set(choice.regions_of(choice.newer_than_embedded(table)))
+    return PriceUpdate(path, found, updates)
 
 
 def _names(given: str | Sequence[str]) -> list[str]:

@@ -108,7 +108,11 @@ def update(
         )
     for each in result.regions:
         out.print("\n".join(_changes(each)), soft_wrap=True)
-    use = "To use it, name it in the setting prices.catalog." if output else "Later runs find it there."
+    use = (
+        "Later runs find it there."
+        if result.found_by_default
+        else "To use it, name it in the setting prices.catalog."
+    )
     out.print(f"Wrote {result.path}. {use}", soft_wrap=True)
 
 

@@ -9,7 +9,7 @@ from pipeline.costing.arrays import threads
 from pipeline.costing.assumptions import assumptions
 from pipeline.costing.bill import cloud_bill
 from pipeline.costing.breakdowns import add_up, breakdowns, presentable
-from pipeline.costing.cautions import cautions
+from pipeline.costing.cautions import about_what_ifs, cautions
 from pipeline.costing.cluster import describe_cluster
 from pipeline.costing.on_prem import compare_with_own
 from pipeline.costing.peaks import quotas
@@ -42,20 +42,25 @@ def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Repo
         cluster = pool.submit(describe_cluster, base)
         hourly = listings.hourly(base)
         tally = tally_jobs(base)
-        own = pool.submit(compare_with_own, base, bill, hourly["cores"].to_numpy(), tally)
+        own = pool.submit(compare_with_own, base, bill, tally)
         case_costs = [pool.submit(uncertainty.run_case, case) for case in uncertainty.range_cases(base)]
+        stranded = pool.submit(uncertainty.yearly_without_hpc, base)
         rightsizing = pool.submit(rightsize, base)
         sums = pool.submit(add_up, base)
         backtest = pool.submit(uncertainty.backtest, base)
         curve = pool.submit(uncertainty.commitment_curve, base)
         quota_table = pool.submit(quotas, base)
-        pending: list[Future[Any]] = [cluster, own, rightsizing, sums, backtest, curve, quota_table]
+        pending: list[Future[Any]] = [cluster, own, stranded, rightsizing, sums, backtest, curve, quota_table]
         pending += case_costs
         for done, future in enumerate(as_completed(pending), 1):
             future.result()
             progress("Pricing", done, len(pending))
     totals = sums.result()
-    tables = breakdowns(base, totals)
+    tables, cases = breakdowns(base, totals), [case.result() for case in case_costs]
+    warnings = (
+        *cautions(base, tally.counts, ledger),
+        *about_what_ifs(base, cluster.result(), cases, stranded.result()),
+    )
     by_state = tables["state"].set_index("name")["cost"].rename(str.upper)
     return Report(
         config=config,
@@ -69,7 +74,7 @@ def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Repo
         purchases={way: base.purchase(way) for way in WAYS},
         bill=bill,
         on_prem=own.result(),
-        range=uncertainty.summarize_range(base, bill, [case.result() for case in case_costs]),
+        range=uncertainty.summarize_range(base, bill, cases),
         backtest=backtest.result(),
         rightsizing=rightsizing.result(),
         cluster=cluster.result(),
@@ -85,7 +90,7 @@ def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Repo
         rates=listings.rates(base),
         quotas=quota_table.result(),
         unpriced=tally.reasons,
-        warnings=tuple(cautions(base, tally.counts, ledger)),
+        warnings=warnings,
         assumptions=tuple(assumptions(base, ledger)),
         job_cost_batches=listings.job_costs(base),
     )

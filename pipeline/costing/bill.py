@@ -5,7 +5,7 @@ import numpy as np
 from instance_types import Catalog
 from instance_types.names import quota_group
 from pipeline.costing.owning import yearly_cost_per_core
-from pipeline.costing.period import HOURS_PER_YEAR
+from pipeline.costing.period import HOURS_PER_YEAR, Period
 from pipeline.costing.pricing import Priced, Usage
 from pipeline.costing.result import DISCOUNT_LINE, Bill, BillLine, SupportPlan
 from pipeline.errors import HpccostError
@@ -40,8 +40,9 @@ def support_per_month(charges_per_month: float, plan: SupportPlan) -> float:
     return max(plan.minimum_per_month, tiered(charges_per_month, plan.tiers))
 
 
-def cloud_bill(priced: Priced, catalog: Catalog, config: Config) -> Bill:
-    cloud, usage, period = config.cloud, priced.usage, priced.usage.period
+def cloud_bill(priced: Priced, catalog: Catalog, config: Config, period: Period | None = None) -> Bill:
+    """`period` is for a what-if on a short log, whose own period stretches with its runs while salaries do not."""
+    cloud, usage, period = config.cloud, priced.usage, period or priced.usage.period
     months = period.hours / HOURS_PER_MONTH
     lines: list[BillLine] = []
 

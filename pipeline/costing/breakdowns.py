@@ -11,6 +11,8 @@ from instance_types.names import family
 from pipeline.costing.arrays import Array, batches, ratio
 from pipeline.costing.fleet import Charges
 from pipeline.costing.period import HOUR
+from pipeline.costing.replay import BUSY, STRANDED
+from pipeline.costing.shared import SharedFleet
 from pipeline.costing.study import Study, core_hours
 from pipeline.costing.workload import Workload
 
@@ -65,7 +67,9 @@ def add_up(study: Study) -> Totals:
     memory, runtime = _band_names(memory_edges, "GiB"), _band_names(minute_edges, "min")
     by_bands["memory"] = pd.Categorical(np.repeat(memory, len(runtime)), memory, ordered=True)
     by_bands["runtime"] = pd.Categorical(np.tile(runtime, len(memory)), runtime, ordered=True)
-    return Totals(by_kind, by_offer, by_bands, float(gpu_hours), float(unrequested), float(outside))
+    return Totals(
+        by_kind, by_offer, by_bands, float(gpu_hours), max(round(unrequested, 9), 0.0), float(outside)
+    )
 
 
 def _spare_gpu_share(study: Study, charged: Charges, gpus: Array, run_hours: Array) -> Array:
@@ -73,12 +77,15 @@ def _spare_gpu_share(study: Study, charged: Charges, gpus: Array, run_hours: Arr
     offers = study.matching.offers
     each = offers.by_offer(offers.gpus).take(charged.offer)
     asked, bought = gpus, each * charged.count
-    if study.config.placement.mode == "shared":  # a job pays for part of an instance's time
+    if isinstance(study.fleet, SharedFleet):
+        # A job pays for part of an instance's time, booting and idling included. Only the sum is meaningful.
+        spent, running = study.fleet.result.spent, np.zeros(len(offers.price))
+        running[study.fleet.routes.offers] = ratio(spent[:, BUSY] + spent[:, STRANDED], spent.sum(axis=1))
         asked, bought = (
             gpus * run_hours / offers.offer_speed.take(charged.offer),
-            each * charged.inside_seconds / HOUR,
+            each * charged.inside_seconds * running.take(charged.offer) / HOUR,
         )
-    return ratio(bought - asked, bought).clip(0)
+    return ratio(bought - asked, bought)
 
 
 def _band_names(edges: Sequence[float], unit: str) -> list[str]:

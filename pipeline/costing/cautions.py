@@ -1,19 +1,24 @@
 """What could make a report's figures mislead. No sentence names a user, queue, project or cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from pipeline.costing.arrays import batches, ratio
 from pipeline.costing.bill import owned_cores
 from pipeline.costing.cluster import can_replay_aside
 from pipeline.costing.commitments import NO_COMMITMENTS
 from pipeline.costing.offers import any_of
-from pipeline.costing.period import HOURS_PER_YEAR, MIN_SETTLED_HOURS, Period
-from pipeline.costing.result import JobCounts
+from pipeline.costing.period import HOUR, HOURS_PER_YEAR, MIN_SETTLED_HOURS, Period
+from pipeline.costing.result import Cluster, JobCounts
 from pipeline.costing.selection import MINOR_CLUSTER_SHARE
 from pipeline.costing.study import Study, core_hours
+from pipeline.costing.workload import Workload
 from pipeline.jobs.ledger import Ledger
+
+_PCS_NODES = {"small": 32, "medium": 512, "large": 2048}
+_SAMPLED_ROWS = 100_000
 
 
 def cautions(study: Study, counts: JobCounts, ledger: Ledger | None) -> Iterator[str]:
@@ -26,8 +31,46 @@ def cautions(study: Study, counts: JobCounts, ledger: Ledger | None) -> Iterator
             f"({counts.unpriced_core_hour_share:.1%} of core-hours{gpus})."
         )
     yield from about_the_log(study, ledger)
-    yield from _about_commitments(study)
-    yield from _about_settings(study)
+    if (
+        study.period.provisional
+        and study.period.representative
+        and (study.headline.commitments or NO_COMMITMENTS).total
+    ):
+        yield (
+            f"Commitments are provisional: they rest on {study.period.hours / 24:.3g} days. "
+            f"Check them on {MIN_SETTLED_HOURS // 24} days or more before you buy."
+        )
+    yield from about_the_config(study)
+
+
+def about_what_ifs(
+    study: Study,
+    cluster: Cluster | None,
+    cases: Iterable[tuple[str, str, float | None]],
+    yearly_without_hpc: float | None,
+) -> Iterator[str]:
+    """What the replay and the range found."""
+    bought, placement = (study.headline.commitments or NO_COMMITMENTS).instance, study.config.placement
+    if on_hpc := sum(held for name, held in bought.items() if name.startswith("hpc")):
+        outcome = (
+            f"the bill rises to {_dollars(yearly_without_hpc)}" if yearly_without_hpc else "it is still owed"
+        )
+        yield (
+            f"{_dollars(on_hpc * HOURS_PER_YEAR)} a year is committed to hpc families. A plan reserves no capacity: "
+            f"if AWS has none once you have bought, {outcome}. Ask AWS first."
+        )
+    if missing := [f"{factor.lower()} ({change})" for factor, change, cost in cases if cost is None]:
+        yield f"The range leaves out these cases, in which the work would not fit: {'; '.join(missing)}."
+    if cluster is None:
+        if placement.mode == "per_job" and not can_replay_aside(study):
+            yield "These jobs span too many instances for a quick look at sharing. Set placement.mode: shared."
+    elif (queued_hours := cluster.replayed_wait_hours - placement.boot_seconds / HOUR) >= 0.05:
+        extra = "" if placement.arrival == "eligible" else " longer than it did on your cluster"
+        yield f"This cost depends on queueing for capped pools: the average job waits {queued_hours:,.1f} hours{extra}."
+
+
+def _dollars(amount: float) -> str:
+    return f"${float(f'{amount:.3g}'):,.0f}"
 
 
 def about_the_log(study: Study, ledger: Ledger | None) -> Iterator[str]:
@@ -36,11 +79,21 @@ def about_the_log(study: Study, ledger: Ledger | None) -> Iterator[str]:
         yield f"Invalid, and in no total: {ledger.invalid:,} of the logs' records."
     if ledger and (files := sum(file.unpriceable for file in ledger.files)):
         yield f"Not readable as exported, and in no total: the jobs in {files:,} of the files."
+    if not ledger and (share := _repeated_share(study.selection.everything)):
+        yield f"{share:.2%} of the table's rows repeat another's id, cluster and start. Each row is billed."
     if ledger and ledger.jobs != len(study.selection.everything):
         yield (
             f"The ledger counts {ledger.jobs:,} jobs but the table holds {len(study.selection.everything):,}, "
             "so the table was changed after it was parsed."
         )
+
+
+def _repeated_share(jobs: Workload) -> float:
+    """Stage one removes copies, but a table that was joined by hand may have them. Copies share their start."""
+    sample = np.flatnonzero(jobs.start % (len(jobs) // _SAMPLED_ROWS | 1) == 0)
+    cluster = jobs.labels("cluster")[0][jobs.kind[sample]]
+    rows = pa.table({"id": jobs.job_id.take(sample), "start": jobs.start[sample], "cluster": cluster})
+    return float(ratio(len(rows) - len(rows.group_by(rows.column_names).aggregate([])), len(rows)))
 
 
 def _about_the_period(study: Study) -> Iterator[str]:
@@ -63,7 +116,7 @@ def _about_the_period(study: Study) -> Iterator[str]:
     if (unfinished := _unfinished_share(study)) >= 0.02:
         yield (
             "The log holds only finished jobs, so any still running at its end are missing. If as much was "
-            f"running then as at its start, that is {unfinished:.0%} more work; if the cluster was draining, less. "
+            f"running then as at its start, that is {unfinished:.0%} of the core-hours; the bill is affected less. "
             "A longer log, or an --endtime one time limit before its end, avoids that."
         )
 
@@ -78,18 +131,36 @@ def _unfinished_share(study: Study) -> float:
         sum(core_hours(matching, span, rows).sum() for rows in batches(len(matching.jobs)))
         for span in (Period(0, period.start - logged_after_seconds), period)
     )
-    return float(ratio(before, inside))
+    return float(ratio(before, before + inside))
+
+
+def about_the_config(study: Study) -> Iterator[str]:
+    """Settings that do not do what their author meant."""
+    if study.config.savings_plans.commitments != "none":
+        yield from _about_commitments(study)
+    yield from _about_settings(study)
+    if study.config.placement.mode == "shared" and study.config.placement.arrival == "eligible":
+        yield from _about_arrivals(study)
+
+
+def _about_arrivals(study: Study) -> Iterator[str]:
+    jobs, period = study.matching.jobs, study.period
+    logged = moved = 0.0
+    for rows in batches(len(jobs) if period.representative else 0):
+        (start, end), wait = jobs.interval(rows), jobs.wait_seconds[rows]
+        logged += core_hours(study.matching, period, rows).sum()
+        moved += (
+            jobs.count("num_cores")[jobs.kind[rows]] @ period.seconds_between(start - wait, end - wait) / HOUR
+        )
+    if moved < 0.98 * logged:
+        yield (
+            f"Arriving when eligible moves {1 - moved / logged:.0%} of the work to before the period, and the log "
+            "lacks the jobs that would take its place. That is no saving: end the period earlier with --endtime."
+        )
 
 
 def _about_commitments(study: Study) -> Iterator[str]:
-    period, asked, plans = study.period, study.config.savings_plans.commitments, study.headline.usage.plans
-    if asked == "none":
-        return
-    if period.representative and period.provisional:
-        yield (
-            f"Commitments are provisional: they rest on {period.hours / 24:.3g} days. "
-            f"Check them on {MIN_SETTLED_HOURS // 24} days or more before you buy."
-        )
+    plans = study.headline.usage.plans
     no_rates = np.isnan(plans.instance_ratio) & np.isnan(plans.compute_ratio)
     dollars = plans.on_demand.sum(axis=1)
     if dollars[no_rates].sum() > 0.05 * dollars.sum():
@@ -97,11 +168,6 @@ def _about_commitments(study: Study) -> Iterator[str]:
     bought = (study.headline.commitments or NO_COMMITMENTS).instance
     if unused := sorted(name for name, held in bought.items() if held and name not in plans.families):
         yield f"No job runs on demand on {', '.join(unused)}, so the commitment to it is paid for nothing."
-    if on_hpc := sum(held for name, held in bought.items() if name.startswith("hpc")):
-        yield (
-            f"${on_hpc * HOURS_PER_YEAR:,.0f} a year is committed to hpc families. A plan reserves no capacity: "
-            "if AWS has none, that is owed on top of other instances. Ask AWS before you buy."
-        )
 
 
 def _about_settings(study: Study) -> Iterator[str]:
@@ -117,8 +183,10 @@ def _about_settings(study: Study) -> Iterator[str]:
         yield "spot.queues matches the whole name of no queue, so it changes nothing."
     if owned_cores(config) and config.on_prem is None:
         yield "The bill is only for the work that bursts. Add on_prem to count the cost of the owned nodes."
-    if placement.mode == "per_job":
-        if placement.owned or placement.pools != "auto" or placement.arrival != "start":
-            yield "Pools, owned nodes and arrival times count only with placement.mode: shared."
-        if not can_replay_aside(study):
-            yield "These jobs span too many instances for a quick look at sharing. Set placement.mode: shared."
+    if placement.mode == "per_job" and (
+        placement.owned or placement.pools != "auto" or placement.arrival != "start"
+    ):
+        yield "Pools, owned nodes and arrival times count only with placement.mode: shared."
+    busiest = (study.headline.usage.instance_hours.sum(axis=0) / study.period.hour_shares).max()
+    if (size := config.cloud.pcs.controller) and busiest > _PCS_NODES[size]:
+        yield f"A {size} PCS controller runs at most {_PCS_NODES[size]:,} instances; this work needs {busiest:,.0f}."

@@ -67,10 +67,12 @@ def describe_cluster(study: Study) -> Cluster | None:
             "cost": priced.usage.hours_by_offer[pool_offers] * price,
         }
     )
+    bill = cloud_bill(priced, study.catalog, matching.config, study.period)
     return Cluster(
         cost=priced.cost,
         yearly=study.period.yearly(priced.cost),
-        bill_yearly=cloud_bill(priced, study.catalog, matching.config).yearly,
+        bill_cost=bill.cost,
+        bill_yearly=bill.yearly,
         parts=dict(zip(_PARTS, (price @ result.spent / HOUR).tolist(), strict=True)),
         pools=pools[pools["jobs"] > 0].sort_values("cost", ascending=False, kind="stable", ignore_index=True),
         idle_seconds=placement.effective_idle_seconds,

@@ -9,7 +9,7 @@ import pandas as pd
 from instance_types import Catalog
 from pipeline.costing.arrays import ratio, threads
 from pipeline.costing.bill import cloud_bill, owned_cores
-from pipeline.costing.cautions import about_the_log
+from pipeline.costing.cautions import about_the_config, about_the_log
 from pipeline.costing.listings import period_with_silences
 from pipeline.costing.owning import yearly_cost
 from pipeline.costing.result import Bill, Comparison
@@ -22,7 +22,7 @@ from pipeline.jobs.ledger import Ledger
 from pipeline.progress import Progress
 from pipeline.settings import Config, flatten, to_dict
 
-_SILENCES = "Almost nothing ran on some days, which lowers the yearly figures. `hpccost report` lists them."
+_SILENCES = "Almost nothing ran on some days, which lowers the yearly figures. hpccost report lists them."
 
 
 def compare_configs(
@@ -33,6 +33,7 @@ def compare_configs(
     progress: Progress,
 ) -> Comparison:
     about_the_base: list[str] = []
+    about_each: dict[str, list[str]] = {}
 
     def price(name: str) -> tuple[dict[str, Any], Bill]:
         try:
@@ -41,6 +42,7 @@ def compare_configs(
                 about_the_base.extend(about_the_log(priced, ledger))
                 if period_with_silences(priced).silences:
                     about_the_base.append(_SILENCES)
+            about_each[name] = list(about_the_config(priced))
             return _scenario(priced)
         except HpccostError as error:
             raise HpccostError(f"Scenario {name}: {error}") from error
@@ -56,18 +58,23 @@ def compare_configs(
     basis = "yearly" if scenarios["yearly"].notna().all() else "cost"
     totals = scenarios[basis].to_numpy(float)
     scenarios.insert(3, "change_share", ratio(totals - totals[0], totals[0]))
+    scenarios["same_work"] = [row["work"] == rows[0]["work"] for row in rows]
     lines = {
         name: pd.Series({line.label: getattr(line, basis) for line in bill.lines}, dtype=float)
         for name, bill in bills.items()
     }
     return Comparison(
-        scenarios=scenarios.drop(columns="jobs"),
+        scenarios=scenarios.drop(columns=["jobs", "work"]),
         bills=pd.concat(lines, axis=1, sort=False),
         differences=_differences(configs),
         configs=configs,
         prices={name: price_source(catalogs[name], config) for name, config in configs.items()},
         synthetic=bool(ledger and ledger.synthetic),
-        warnings=(*about_the_base, *_warnings(scenarios, configs)),
+        warnings=(
+            *_warnings(scenarios),
+            *_by_scenario({name: about_each[name] for name in configs}),
+            *about_the_base,
+        ),
     )
 
 
@@ -81,6 +88,11 @@ def _scenario(base: Study) -> tuple[dict[str, Any], Bill]:
         **{way: priced.cost for way, priced in base.ways.items()},
         "commitment_per_hour": commitments and commitments.total,
         "jobs": len(base.matching.jobs),
+        "work": (
+            len(base.matching.jobs),
+            base.period.representative and base.period.hours,
+            config.on_prem is None and owned_cores(config),  # nodes that work for nothing
+        ),
         "unpriced_jobs": counts.unpriced,
         "unpriced_core_hour_share": counts.unpriced_core_hour_share,
         "period_hours": base.period.hours,
@@ -103,9 +115,13 @@ def _differences(configs: Mapping[str, Config]) -> pd.DataFrame:
     return pd.DataFrame.from_dict(table, orient="index", columns=list(configs), dtype=str)
 
 
-def _warnings(scenarios: pd.DataFrame, configs: Mapping[str, Config]) -> Iterator[str]:
-    if any(owned_cores(config) and config.on_prem is None for config in configs.values()):
-        yield "A scenario with owned nodes and no on_prem section is billed only for the work that bursts."
+def _by_scenario(warnings: Mapping[str, list[str]]) -> Iterator[str]:
+    for text in dict.fromkeys(text for texts in warnings.values() for text in texts):
+        names = [name for name, texts in warnings.items() if text in texts]
+        yield text if len(names) == len(warnings) else f"In {', '.join(names)}: {text}"
+
+
+def _warnings(scenarios: pd.DataFrame) -> Iterator[str]:
     if scenarios["yearly"].isna().any():
         yield "Costs are for the period, not a year, since it is under seven days in at least one scenario."
     if scenarios["unpriced_jobs"].nunique() > 1:

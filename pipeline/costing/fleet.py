@@ -42,6 +42,9 @@ class Fleet(Protocol):
     def charges(self, rows: slice) -> Charges:
         """Over all jobs, these add up to the leases."""
 
+    def priced(self) -> Array:
+        """By job: whether it runs anywhere."""
+
 
 def interrupted_seconds(run_seconds: Array, per_hour: float) -> Array:
     """The expected time to finish a run that starts again after each interruption."""
@@ -62,17 +65,17 @@ def billed_span(fleet: Fleet) -> tuple[float, float] | None:
 
 
 class HourlySum:
-    """Adds up weighted intervals by row and clock hour, with a difference array."""
+    """Adds up weighted intervals by row and clock hour, or by `parts` of one, with a difference array."""
 
-    def __init__(self, rows: int, period: Period) -> None:
-        self._period = period
-        self._steps = np.zeros((rows, len(period.grid) + 2))
+    def __init__(self, rows: int, period: Period, parts: int = 1) -> None:
+        self._period, self._parts = period, parts
+        self._steps = np.zeros((rows, len(period.grid) * parts + 2))
 
     def add(self, row: Array | int, weight: Array, start: Array, end: Array) -> None:
         period, flat = self._period, self._steps.reshape(-1)
         first_cell = row * np.int64(self._steps.shape[1])
         for moment, sign in ((start, 1.0), (end, -1.0)):
-            hours = (moment.clip(period.start, period.end) - period.grid[0]) / HOUR
+            hours = (moment.clip(period.start, period.end) - period.grid[0]) / (HOUR / self._parts)
             whole = hours.astype(np.int64)
             step = sign * weight
             late = step * (hours - whole)
@@ -81,8 +84,8 @@ class HourlySum:
             np.add.at(flat[1:], whole, late)
 
     def totals(self) -> Array:
-        """Weight-hours by row and kept hour."""
-        kept = self._period.kept
+        """The mean weight by row and kept hour, or part of one."""
+        kept = (self._period.kept[:, None] * self._parts + np.arange(self._parts)).ravel()
         sums = np.empty((len(self._steps), len(kept)))
         for steps, row in zip(self._steps, sums, strict=True):  # a row at a time stays in cache
             steps.cumsum().take(kept, out=row, mode="clip")

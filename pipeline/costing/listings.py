@@ -50,21 +50,18 @@ def job_costs(study: Study) -> JobCosts:
         reason_of, reasons = unpriced_reasons(matching.needs.shapes, offers, matching.fit)
         for rows in batches(len(jobs)):
             plain, charged = study.plain_fleet.charges(rows), study.fleet.charges(rows)
-            unpriced = plain.offer == offers.unpriced
+            # A cap can leave a job unpriced with Spot alone, or without it alone.
+            no_plain, unpriced = plain.offer == offers.unpriced, charged.offer == offers.unpriced
             plain_price = offers.price.take(plain.offer) / HOUR
-
-            def money(dollars: Array, unpriced: Array = unpriced) -> pa.Array:
-                return pa.array(dollars, mask=unpriced)
-
             columns = [
                 jobs.job_id[rows],
-                _coded(type_of.take(plain.offer), type_names, unpriced),
-                pa.array(plain.count.astype(np.int32), mask=unpriced),
-                money(plain.inside_seconds * plain_price),
-                money(plain.outside_seconds * plain_price),
+                _coded(type_of.take(plain.offer), type_names, no_plain),
+                pa.array(plain.count.astype(np.int32), mask=no_plain),
+                pa.array(plain.inside_seconds * plain_price, mask=no_plain),
+                pa.array(plain.outside_seconds * plain_price, mask=no_plain),
                 _coded(type_of.take(charged.offer), type_names, ~offers.is_spot(charged.offer)),
-                money(charged.inside_seconds * offers.price.take(charged.offer) / HOUR),
-                money(study.headline.job_cost(charged)),
+                pa.array(charged.inside_seconds * offers.price.take(charged.offer) / HOUR, mask=unpriced),
+                pa.array(study.headline.job_cost(charged), mask=unpriced),
                 core_hours(matching, study.period, rows),
                 jobs.start[rows].astype(np.int64),
                 *(label.take(jobs.kind[rows]) for label in labels),
@@ -81,10 +78,15 @@ def _coded(codes: Array, names: pa.Array, empty: Array) -> pa.Array:
 
 def busy_by_hour(jobs: Workload, period: Period, column: str) -> Array:
     """The mean of busy cores, or GPUs, in each hour."""
-    count, hours = jobs.count(column), HourlySum(1, period)
+    return np.asarray(busy_within_hours(jobs, period, column, 1)[:, 0] / period.hour_shares)
+
+
+def busy_within_hours(jobs: Workload, period: Period, column: str, parts: int) -> Array:
+    """A row for each hour, with the mean in each of its parts."""
+    count, hours = jobs.count(column), HourlySum(1, period, parts)
     for rows in batches(len(jobs) if count.any() else 0):
         hours.add(0, count.take(jobs.kind[rows]), *jobs.interval(rows))
-    return np.asarray(hours.totals()[0] / period.hour_shares)
+    return hours.totals().reshape(-1, parts)
 
 
 def hourly(study: Study) -> pd.DataFrame:

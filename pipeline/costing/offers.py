@@ -93,6 +93,12 @@ def exclusion(name: str, arch: str, config: Config) -> str | None:
     return "in instances.deny" if any_of(config.instances.deny).match(name) else None
 
 
+def _specificity(pattern: str) -> tuple[bool, int]:
+    """A key that names one family beats any that spans several; then the one with more fixed letters wins."""
+    wildcards = r"\[.*?\]|[*?]"
+    return not re.search(wildcards, pattern.partition(".")[0]), len(re.sub(wildcards, "", pattern))
+
+
 def allowed_offers(catalog: Catalog, config: Config) -> Offers:
     listed = zip(catalog.table["instance_type"].to_pylist(), catalog.table["arch"].to_pylist(), strict=True)
     table = catalog.table.filter([exclusion(name, arch, config) is None for name, arch in listed])
@@ -107,8 +113,7 @@ def allowed_offers(catalog: Catalog, config: Config) -> Offers:
     def numbers(column: str) -> Array:
         return np.asarray(table[column].to_numpy(), float)
 
-    # The most specific key wins.
-    speeds = sorted(config.instances.speed.items(), key=lambda entry: -len(entry[0].replace("*", "")))
+    speeds = sorted(config.instances.speed.items(), key=lambda entry: _specificity(entry[0]), reverse=True)
     term = config.savings_plans.term_years, config.savings_plans.payment
     gpus = np.nan_to_num(numbers("gpus"))
     classes = (gpu_class(model) for model in table["gpu_model"].to_pylist())

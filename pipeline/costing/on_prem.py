@@ -8,17 +8,19 @@ import pandas as pd
 
 from pipeline.costing.arrays import Array, batches, ratio
 from pipeline.costing.bill import cloud_bill, owned_cores
+from pipeline.costing.listings import busy_within_hours
 from pipeline.costing.owning import HARDWARE, yearly_cost, yearly_cost_per_core, yearly_lines
 from pipeline.costing.period import HOUR, HOURS_PER_YEAR
-from pipeline.costing.pricing import buy
+from pipeline.costing.pricing import Priced, buy
 from pipeline.costing.result import Bill, Hybrid, OnPremCost
 from pipeline.costing.study import Study
 from pipeline.costing.unpriced import Tally
 from pipeline.settings.model import OnPrem
 
+_MINUTES = 60  # an hour's mean would hide peaks that owned cores cannot take
 
-def compare_with_own(study: Study, bill: Bill, hourly_cores: Array, tally: Tally) -> OnPremCost | None:
-    """`hourly_cores` is the mean of busy cores in each hour of the period."""
+
+def compare_with_own(study: Study, bill: Bill, tally: Tally) -> OnPremCost | None:
     if (own := study.config.on_prem) is None:
         return None
     lines, annual = yearly_lines(own), yearly_cost(own)
@@ -29,7 +31,12 @@ def compare_with_own(study: Study, bill: Bill, hourly_cores: Array, tally: Tally
     used_core_hours = available_core_hours * utilization
     priced_core_hours = tally.core_hours * (1 - tally.counts.unpriced_core_hour_share)
     incomplete = tally.counts.incomplete
-    cloud_rate = bill.cost / priced_core_hours if priced_core_hours else None
+    billed = bill.cost
+    if study.selection.narrowed or incomplete:  # part of the work bears only its share of staff and storage
+        fixed = cloud_bill(Priced(study.headline.usage.scaled(0), None), study.catalog, study.config).cost
+        billed -= fixed * (1 - float(ratio(priced_core_hours, measured * own.cores * study.period.hours)))
+    cloud_rate = billed / priced_core_hours if priced_core_hours else None
+    busy_cores = busy_within_hours(study.matching.jobs, study.period, "num_cores", _MINUTES)
     # With a filter or much unpriced, the bill is for part of the work and the cluster's cost for all of it.
     cloud_yearly = None if study.selection.narrowed or incomplete else bill.yearly
     all_cloud = not owned_cores(study.config)
@@ -48,8 +55,8 @@ def compare_with_own(study: Study, bill: Bill, hourly_cores: Array, tally: Tally
         else None,
         cloud_minus_on_prem_yearly=None if cloud_yearly is None else cloud_yearly - annual,
         cloud_minus_avoidable_yearly=None if cloud_yearly is None else cloud_yearly - (annual - sunk),
-        caveats=tuple(_caveats(study, own, measured, incomplete)),
-        hybrid=_hybrid(study, own, bill.yearly, hourly_cores)
+        caveats=tuple(_caveats(study, own, measured, busy_cores.max(), incomplete)),
+        hybrid=_hybrid(study, own, bill.yearly, busy_cores)
         if bill.yearly and annual and all_cloud and not incomplete
         else None,
     )
@@ -66,7 +73,9 @@ def _measured_utilization(study: Study, own: OnPrem) -> float:
     return core_seconds / HOUR / (own.cores * period.hours)
 
 
-def _caveats(study: Study, own: OnPrem, measured: float, incomplete: bool) -> Iterator[str]:
+def _caveats(
+    study: Study, own: OnPrem, measured: float, peak_cores: float, incomplete: bool
+) -> Iterator[str]:
     cloud = study.config.cloud
     sides = {
         "Storage": (own.includes_storage, cloud.fsx_lustre.gib is not None or cloud.s3.gib is not None),
@@ -87,14 +96,12 @@ def _caveats(study: Study, own: OnPrem, measured: float, incomplete: bool) -> It
         )
     if incomplete:
         yield "Too much of the work is unpriced to compare the totals. Compare the costs per core-hour."
+    advice = "Check that it counts what the scheduler calls a CPU, on every cluster in the log."
     if measured > 1:
-        yield (
-            f"The log holds {measured:.0%} of the core-hours that on_prem.cores can give. "
-            "Check that it counts what the scheduler calls a CPU, on every cluster in the log."
-        )
-    elif (
-        own.utilization is not None and study.period.representative and abs(own.utilization - measured) > 0.1
-    ):
+        yield f"The log holds {measured:.0%} of the core-hours that on_prem.cores can give. {advice}"
+    elif peak_cores > own.cores * 1.05:
+        yield f"The log's jobs held {peak_cores:,.0f} cores at once, which is more than on_prem.cores. {advice}"
+    if own.utilization is not None and study.period.representative and abs(own.utilization - measured) > 0.1:
         yield (
             f"on_prem.utilization is {own.utilization:.0%}, but the log's jobs fill {measured:.0%} of the cores, "
             "so the two yearly totals are not for the same work."
@@ -103,31 +110,28 @@ def _caveats(study: Study, own: OnPrem, measured: float, incomplete: bool) -> It
         yield "Utilisation is measured over less than a week. Set on_prem.utilization, or give a longer log."
 
 
-def _hybrid(study: Study, own: OnPrem, all_cloud_yearly: float, hourly_cores: Array) -> Hybrid:
-    """Each hour, owned cores take their share of every kind of job, and commitments are sized for the rest."""
-    plans, period = study.config.savings_plans, study.period
+def _hybrid(study: Study, own: OnPrem, all_cloud_yearly: float, busy_cores: Array) -> Hybrid:
+    """Each minute, owned cores take their share of every kind of job, and commitments are sized for the rest."""
+    plans, hourly = study.config.savings_plans, busy_cores.sum(axis=1)
     plans = plans if plans.commitments == "none" else replace(plans, commitments="optimal")
-    points: dict[int, tuple[float, float]] = {0: (1.0, all_cloud_yearly)}  # cores: burst share, cloud bill
+    # Cores: burst share and cloud bill. Commitments that the config fixes are sized again at every point alike.
+    points = {0: (1.0, all_cloud_yearly)} if plans == study.config.savings_plans else {}
 
     def add(sizes: Array) -> None:
         for cores in set(np.ceil(sizes - 1e-6).astype(int).tolist()) - set(points):
-            burst = (hourly_cores - cores - 1e-6).clip(0)
-            priced = buy(
-                study.headline.usage.scaled(ratio(burst, hourly_cores)), plans, study.headline.commitments
-            )
+            burst = (busy_cores - cores - 1e-6).clip(0).sum(axis=1)
+            share = float(ratio(burst.sum(), hourly.sum()))
+            # The cloud can be busy while the site was idle, with slower cores or earlier arrivals.
+            usage = study.headline.usage.scaled(np.where(hourly > 0, ratio(burst, hourly), share))
+            priced = buy(usage, plans, study.headline.commitments)
             yearly = cloud_bill(priced, study.catalog, study.config).yearly if burst.any() else 0
-            share = ratio((burst * period.hour_shares).sum(), (hourly_cores * period.hour_shares).sum())
-            points[cores] = float(share), yearly or 0.0
+            points[cores] = share, yearly or 0.0
 
     def total(cores: int) -> float:
         return cores * yearly_cost_per_core(own) + points[cores][1]
 
-    add(
-        np.concatenate(
-            [np.linspace(0, hourly_cores.max(), 8), np.quantile(hourly_cores, [0.05, 0.3, 0.6, 0.9])]
-        )
-    )
-    add(np.array([max(hourly_cores.max() - 1, 0)]))  # the cloud's fixed costs end in one step, at the peak
+    add(np.append(np.linspace(0, busy_cores.max(), 8), np.quantile(hourly / _MINUTES, [0.05, 0.3, 0.6, 0.9])))
+    add(np.array([max(busy_cores.max() - 1, 0)]))  # the cloud's fixed costs end in one step, at the peak
     for _ in range(4):  # close in on the minimum
         sizes = sorted(points)
         at = sizes.index(min(sizes, key=total))

@@ -1,22 +1,27 @@
 """The most that runs at one moment: vCPUs by AWS quota, and instances by type."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from instance_types.names import STANDARD, quota_group
 from pipeline.costing.arrays import Array, batches
-from pipeline.costing.fleet import Fleet
 from pipeline.costing.study import Study
 
 _DEFAULT_STANDARD_VCPUS = 5  # every other quota starts at 0
 _ZERO = 1 << 29  # an event is one integer: its second, and its change with this added
 
 
-def peak_levels(fleet: Fleet, group: Array, weight: Array) -> Array:
+def peak_levels(study: Study, group: Array, weight: Array) -> Array:
     """By group of offers, to the second: the largest sum of `weight` over instances. Group -1 is left out."""
     events: list[list[Array]] = [[] for _ in range(group.max() + 1)]
-    for batch in fleet.leases():
+    included = replace(study.period, start=-math.inf, end=math.inf)
+    for batch in study.fleet.leases():
         of_lease = group.take(batch.offer)
+        if included.excluded:
+            of_lease = np.where(included.seconds_between(batch.start, batch.end) > 0, of_lease, -1)
         change = (batch.count * weight.take(batch.offer)).clip(0, _ZERO - 1).astype(np.int64)
         # Sorted, stops come before launches of the same second.
         starts = (np.rint(batch.start).astype(np.int64) << 30) + _ZERO + change
@@ -39,10 +44,13 @@ def quotas(study: Study) -> pd.DataFrame:
     keys = [(quota_group(name), spot) for spot in (False, True) for name in offers.names]
     groups = sorted(set(keys))
     group = np.array([*map(groups.index, keys), -1, -1])
+    peaks = dict(zip(groups, peak_levels(study, group, offers.by_offer(offers.vcpus)).tolist(), strict=True))
+    if head := (study.config.cloud.head_node.instance_type or "").lower():
+        table, key = study.catalog.table, (quota_group(head), False)
+        vcpus = table["vcpus"][table["instance_type"].to_pylist().index(head)].as_py()
+        peaks[key] = peaks.get(key, 0) + study.config.cloud.head_node.count * vcpus
     rows = []
-    for (name, spot), peak in zip(
-        groups, peak_levels(study.fleet, group, offers.by_offer(offers.vcpus)).tolist(), strict=True
-    ):
+    for (name, spot), peak in peaks.items():
         default = _DEFAULT_STANDARD_VCPUS if name == STANDARD else 0
         quota = f"All {name} Spot Instance Requests" if spot else f"Running On-Demand {name} instances"
         if peak:
@@ -54,9 +62,7 @@ def quotas(study: Study) -> pd.DataFrame:
 def pools_to_set_up(study: Study) -> pd.DataFrame:
     """Every offer that the fleet launches, dearest first."""
     offers, priced = study.matching.offers, study.headline
-    peaks = peak_levels(
-        study.fleet, np.append(np.arange(offers.unpriced), [-1, -1]), np.ones(len(offers.price))
-    )
+    peaks = peak_levels(study, np.append(np.arange(offers.unpriced), [-1, -1]), np.ones(len(offers.price)))
     used = np.flatnonzero(peaks)
     types = used % len(offers)
     physical = study.catalog.table.to_pandas().set_index("instance_type")["cores"]

@@ -42,6 +42,9 @@ class PerJobFleet:
             held.offer, held.count, inside * held.count, (held.end - held.start - inside) * held.count
         )
 
+    def priced(self) -> Array:
+        return np.asarray((self.matching.fit.count > 0)[self.matching.needs.shape])
+
     def _leases(self, rows: slice) -> Leases:
         matching, price = self.matching, self.matching.offers.price
         shape, run_seconds = matching.needs.shape[rows], matching.jobs.run_seconds[rows]

@@ -137,7 +137,8 @@ class Cluster:
 
     cost: float  # the instance bill
     yearly: float | None
-    bill_yearly: float | None  # the whole bill
+    bill_cost: float  # the whole bill
+    bill_yearly: float | None
     parts: Mapping[str, float]  # busy, stranded, booting, idle: they sum to `cost`
     pools: pd.DataFrame  # instance_type, spot, max_instances, peak_instances, launches, jobs, cost
     idle_seconds: float
@@ -247,11 +248,11 @@ class Comparison:
     """Several configs on one job table. The first is the base."""
 
     # name, yearly, cost (the whole bill), change_share (against the first), one column for each of WAYS,
-    # commitment_per_hour, unpriced_jobs, unpriced_core_hour_share, period_hours, on_prem_yearly, price_date.
+    # commitment_per_hour, unpriced_jobs, unpriced_core_hour_share, period_hours, on_prem_yearly, price_date,
+    # same_work (whether the bill is for the base's jobs and hours).
     scenarios: pd.DataFrame
-    bills: (
-        pd.DataFrame
-    )  # yearly (else period) cost: a row per line's label, a column per name; NaN not included
+    # Yearly (else period) cost: a row per line's label, a column per name; NaN is not included.
+    bills: pd.DataFrame
     differences: pd.DataFrame  # a row per dotted setting that differs, a column per name, as text
     configs: Mapping[str, Config]
     prices: Mapping[str, PriceSource]
@@ -270,9 +271,8 @@ class Plan:
     lower_bound_yearly: float | None
     gap_share: float | None  # the plan's instance bill over the bound, less one
     plans_tried: int
-    pools: (
-        pd.DataFrame
-    )  # to set up, in either mode: instance_type, spot, efa, gpus, smt, peak_instances, cost
+    # To set up, in either mode: instance_type, spot, efa, gpus, smt, peak_instances, cost.
+    pools: pd.DataFrame
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ def rightsize(study: Study) -> RightSizing | None:
     enough_gib = jobs.peak_gib * np.float32(1 + headroom)
     # Unpriced jobs stay as they are: one that began to fit would show as a loss.
     shrinks = measured & (enough_gib < jobs.mem_gib) & (base.fit.count > 0)[base.needs.shape]
+    shrinks &= np.asarray(jobs.kinds["has_request"])[jobs.kind]
     smaller = replace(jobs, mem_gib=np.where(shrinks, enough_gib, jobs.mem_gib))
     del enough_gib
     fleet, priced = price_headline(match(smaller, base.offers, study.config), study.selection.period)

@@ -66,6 +66,8 @@ def plan_routes(matching: Matching, listed: Sequence[int], caps: Sequence[int]) 
     demands[:, OWNED] = _cut(routed, np.full(len(routed), len(pool_offers) - 1), sizes, pool_caps, exclusive)
     # A job that ran on one host stays on one of the site's own nodes.
     demands[(demands[:, OWNED, WHOLE] > 0) & ~routed.several_hosts, OWNED, POOL] = -1
+    homeless = demands[:, HOME, POOL] < 0  # what EC2 cannot run waits for the site's own nodes, if they can
+    demands[homeless, HOME] = demands[homeless, OWNED]
     lenders = np.where(demands[:, HOME, WHOLE] > 0, 0, np.repeat(lenders, 2))
     return Routes(
         pool_offers, pool_caps, demands, lenders & ~(1 << demands[:, HOME, POOL].clip(0, 62).astype(np.int64))

@@ -11,6 +11,7 @@ import pandas as pd
 from instance_types import Catalog
 from pipeline.costing.analysis import build_report
 from pipeline.costing.arrays import threads
+from pipeline.costing.bill import cloud_bill
 from pipeline.costing.cluster import replay_work
 from pipeline.costing.commitments import NO_COMMITMENTS
 from pipeline.costing.lower_bound import lower_bound
@@ -18,7 +19,7 @@ from pipeline.costing.matching import Matching, match
 from pipeline.costing.offers import allowed_offers
 from pipeline.costing.peaks import pools_to_set_up
 from pipeline.costing.pools import PoolModel
-from pipeline.costing.pricing import price_headline
+from pipeline.costing.pricing import Priced, price_headline
 from pipeline.costing.result import Plan
 from pipeline.costing.selection import Selection
 from pipeline.costing.shared import arrival_seconds, job_routes, listed_pools
@@ -43,7 +44,11 @@ _GAIN = 0.0005  # a change must save this share
 @dataclass(frozen=True)
 class _Trial:
     matching: Matching
-    cost: float
+    cost: float  # of instances
+    bill: float  # decides between trials, since volumes and fees are paid by the instance
+
+    def beats(self, other: "_Trial") -> bool:
+        return self.bill < other.bill - _GAIN * other.cost
 
 
 class _Search:
@@ -60,20 +65,26 @@ class _Search:
         matching = match(base.jobs, allowed_offers(self._prices(config), config), config, base.needs)
         return None if ((matching.fit.count == 0) & (base.fit.count > 0)).any() else matching
 
+    def trial(self, matching: Matching, priced: Priced) -> _Trial:
+        start = self._start
+        return _Trial(
+            matching, priced.cost, cloud_bill(priced, start.catalog, start.config, start.period).cost
+        )
+
     def cheapest(self, matchings: Iterable[Matching], held: _Trial | None = None) -> _Trial:
         """The cheapest of these, or `held` if none is worth the change."""
 
         def price(matching: Matching) -> _Trial:
             # A copy is priced, so that the per-job arrays that it caches are not kept.
-            return _Trial(
-                matching, price_headline(replace(matching), self._selection.period, NO_COMMITMENTS)[1].cost
+            return self.trial(
+                matching, price_headline(replace(matching), self._selection.period, NO_COMMITMENTS)[1]
             )
 
         with threads() as pool:
             for trial in pool.map(price, matchings):
                 self.tried += 1
                 self._progress("Trying plans", self.tried, None)
-                if held is None or trial.cost < held.cost * (1 - _GAIN):
+                if held is None or trial.beats(held):
                     held = trial
         assert held is not None
         return held
@@ -183,10 +194,10 @@ def find_plan(
         ("Spot for the runs that allow it", start.ways["spot"].cost),
         ("Savings Plans", start.headline.cost),
     ]
-    best = _Trial(start.matching, start.headline.cost)
+    best = search.trial(start.matching, start.headline)
     first = search.first_shared(replace(start.matching, config=config))
     tuned = search.tune(first)
-    if must_share or tuned.cost < best.cost:
+    if must_share or tuned.bill < best.bill:
         sharing = "Share instances between jobs"
         if config.placement.owned:
             sharing = "Fill your own nodes first (their cost is not here), and share instances"
@@ -198,7 +209,7 @@ def find_plan(
 
     for label, changes in _opt_ins(config):
         found = search.alternative(best.matching.config, changes, None if must_share else plain)
-        if found and found.cost < best.cost * (1 - _GAIN):
+        if found and found.beats(best):
             best = found
             steps.append((label, best.cost))
 
@@ -210,6 +221,8 @@ def find_plan(
         )
         final = study(selection, prices(chosen), chosen)
     cost = final.headline.cost
+    if (start.fleet.priced() & ~final.fleet.priced()).any():
+        steps[3:] = [("Share instances, and leave out the jobs that exceed a cap", cost)]
     bound = None if must_share else _bound(search, start, final, config)
     report = build_report(final, ledger, progress)
     return Plan(

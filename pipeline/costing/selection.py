@@ -39,7 +39,7 @@ def with_site_facts(jobs: Workload, ledger: Ledger | None, config: Config) -> Wo
 def select(workload: Workload, ledger: Ledger | None, config: Config) -> Selection:
     workload = with_site_facts(workload, ledger, config)
     start, end = window = _window(ledger, config)
-    in_window = (workload.start < end) & ((workload.finish > start) | (workload.start >= start))
+    in_window = _reaches(workload, window, config)
     if not in_window.any():
         raise HpccostError(
             f"No job ran in the window. The table's jobs ran from {utc_text(int(workload.start.min()))} to "
@@ -66,6 +66,15 @@ def select(workload: Workload, ledger: Ledger | None, config: Config) -> Selecti
         coverages=coverages,
         minor_clusters=minor_clusters,
     )
+
+
+def _reaches(jobs: Workload, window: Span, config: Config) -> Array:
+    """The jobs that ran in the window, or that would with an earlier arrival or slower cores."""
+    early = config.placement.mode == "shared" and config.placement.arrival == "eligible"
+    first, last = jobs.start - jobs.wait_seconds if early else jobs.start, jobs.finish
+    if (slowest := min(config.instances.speed.values(), default=1)) < 1:
+        last = np.maximum(last, jobs.start + jobs.run_seconds / slowest)
+    return np.asarray((first < window[1]) & ((last > window[0]) | (jobs.start >= window[0])))
 
 
 def kinds_matching(jobs: Workload, column: str, patterns: Sequence[str], *, whole: bool = False) -> Array:

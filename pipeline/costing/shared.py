@@ -39,6 +39,9 @@ class SharedFleet:
         inside, outside = self.result.paid[rows].clip(0).T
         return Charges(offer, np.where(placed < 0, 0, whole + 1), inside, outside)
 
+    def priced(self) -> Array:
+        return self.result.placed >= 0
+
 
 def job_routes(matching: Matching, *, use_spot: bool) -> Array:
     route = matching.needs.shape * np.int32(2)
@@ -82,10 +85,11 @@ def listed_pools(matching: Matching, *, use_spot: bool) -> dict[int, int] | None
                 f"{matching.config.region}, or the instances section rules it out."
             )
         offer = offers.names.index(name) + len(offers) * (pool.spot and use_spot)
+        # Other jobs would use such a pool too, so its cap counts only towards that of a twin on demand.
+        twin = any(not other.spot and other.instance_type.lower() == name for other in pools)
+        cap = (pool.max_instances if use_spot or twin else None) or MAX_POOL_INSTANCES
         if np.isfinite(offers.price[offer]):
-            caps[offer] = min(
-                caps.get(offer, 0) + (pool.max_instances or MAX_POOL_INSTANCES), MAX_POOL_INSTANCES
-            )
+            caps[offer] = min(caps.get(offer, 0) + cap, MAX_POOL_INSTANCES)
     return caps
 
 
@@ -132,21 +136,23 @@ def replay_fleet(matching: Matching, period: Period, *, use_spot: bool) -> Share
         routes.demands, routes.lenders, pools, period.clock[0],
     )  # fmt: skip
     if min(caps.values(), default=MAX_POOL_INSTANCES) < MAX_POOL_INSTANCES:
-        _check_backlog(matching, period, arrival, result)
+        share = (routes.demands[:, HOME, :POOL] / pools[home, :POOL].clip(1)).max(axis=1) + whole
+        _check_backlog(matching, period, (share * offers.work_price[routes.offers[home]])[route], result)
     return SharedFleet(matching, routes, route, result)
 
 
-def _check_backlog(matching: Matching, period: Period, arrival: Array, result: Replay) -> None:
+def _check_backlog(matching: Matching, period: Period, dollars_per_hour: Array, result: Replay) -> None:
     """Work that queues past the end of the period leaves the bill, which would pass for a saving."""
     due = done = 0.0
+    arrival = arrival_seconds(matching)
     for rows in batches(len(arrival)):
-        cores = matching.needs.shapes.cores[matching.needs.shape[rows]] * (result.placed[rows] >= 0)
+        rate = dollars_per_hour[rows] * (result.placed[rows] >= 0)
         start, run_seconds = arrival[rows].astype(float), matching.jobs.run_seconds[rows]
         late = start + (result.waited[rows] - matching.config.placement.boot_seconds).clip(0)
-        due += (cores * period.seconds_between(start, start + run_seconds)).sum()
-        done += (cores * period.seconds_between(late, late + run_seconds)).sum()
+        due += (rate * period.seconds_between(start, start + run_seconds)).sum()
+        done += (rate * period.seconds_between(late, late + run_seconds)).sum()
     if done < due * (1 - MAX_BACKLOG_SHARE):
         raise HpccostError(
-            f"The pools' caps cannot keep up: {1 - done / due:.0%} of the period's work would still be queued at "
-            "its end, so no cost would be for this workload. Raise max_instances in placement.pools."
+            f"The pools' caps cannot keep up: {1 - done / due:.0%} of the period's work, by cost, would still be "
+            "queued at its end, so no cost would be for this workload. Raise max_instances in placement.pools."
         )

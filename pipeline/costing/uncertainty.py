@@ -1,15 +1,16 @@
 """How sure the headline is: one change at a time, and commitments tested on hours they were not sized on."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from pipeline.costing.arrays import batches, ratio
+from pipeline.costing.arrays import ratio
 from pipeline.costing.bill import cloud_bill, owned_cores
 from pipeline.costing.commitments import NO_COMMITMENTS, best_commitments
+from pipeline.costing.fleet import Fleet
 from pipeline.costing.matching import Matching, match
 from pipeline.costing.offers import allowed_offers
 from pipeline.costing.pricing import Priced, build_fleet, measure, price_headline
@@ -81,30 +82,54 @@ def range_cases(study: Study) -> Iterator[Case]:
 
 
 def _without_hpc(study: Study) -> dict[str, object]:
+    config = study.config
+    pools = () if isinstance(config.placement.pools, str) else config.placement.pools
+    kept = [pool for pool in pools if not pool.instance_type.lower().startswith("hpc")]
     changes: dict[str, object] = {
-        "instances.deny": [*study.config.instances.deny, "hpc*"],
-        "placement.pools": "auto",
+        "instances.deny": [*config.instances.deny, "hpc*"],
+        "placement.pools": list(map(asdict, kept)) if any(pool.max_instances for pool in kept) else "auto",
     }
     # Nobody commits to a family that they cannot launch.
-    held = study.config.savings_plans.commitments
+    held = config.savings_plans.commitments
     if isinstance(held, Commitments) and any(name.startswith("hpc") for name in held.instance):
         changes["savings_plans.commitments"] = "optimal"
     return changes
 
 
+def yearly_without_hpc(study: Study) -> float | None:
+    """The whole bill if the commitments are bought and AWS then has no hpc capacity."""
+    bought = study.headline.commitments or NO_COMMITMENTS
+    if not study.config.sensitivity.enabled or not any(name.startswith("hpc") for name in bought.instance):
+        return None
+    held = {"compute": bought.compute, "instance": dict(bought.instance)}
+    changes = _without_hpc(study) | {"savings_plans.commitments": held}
+    cost = run_case(("", "", partial(_refitted, study, changes)))[2]
+    return cost and study.period.yearly(cost)
+
+
 def _refitted(study: Study, changes: dict[str, object]) -> float:
     config, base = override(study.config, changes), study.matching
-    matching = match(base.jobs, allowed_offers(study.catalog, config), config, base.needs)
-    # Jobs that no longer fit keep their cost, or a harsher case would look cheaper.
-    lost, lost_cost = (matching.fit.count == 0) & (base.fit.count > 0), 0.0
-    for rows in batches(len(base.jobs) if lost.any() else 0):
-        lost_cost += study.headline.job_cost(study.fleet.charges(rows))[lost[base.needs.shape[rows]]].sum()
-    return _bill(study, matching) + lost_cost
+    offers = allowed_offers(study.catalog, config)
+    fleet, cost = _fleet_and_bill(study, match(base.jobs, offers, config, base.needs))
+    if (same := fleet.priced() == study.fleet.priced()).all():
+        return cost
+    # The change is measured on the jobs that both price, or a harsher case would look cheaper.
+    cost = cloud_bill(study.headline, study.catalog, study.config).cost
+    if same.any():
+        jobs = base.jobs.where(same)
+        cost += _bill(study, match(jobs, offers, config)) - _bill(
+            study, match(jobs, base.offers, base.config)
+        )
+    return cost
 
 
 def _bill(study: Study, matching: Matching) -> float:
-    _, priced = price_headline(matching, study.selection.period, study.headline.commitments)
-    return cloud_bill(priced, study.catalog, matching.config).cost
+    return _fleet_and_bill(study, matching)[1]
+
+
+def _fleet_and_bill(study: Study, matching: Matching) -> tuple[Fleet, float]:
+    fleet, priced = price_headline(matching, study.selection.period, study.headline.commitments)
+    return fleet, cloud_bill(priced, study.catalog, matching.config, study.period).cost
 
 
 def summarize_range(study: Study, bill: Bill, costs: list[tuple[str, str, float | None]]) -> Range | None:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB, SCHEMA, WIDE_SCHEMA
+from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB, MAX_RUN_SECONDS, SCHEMA, WIDE_SCHEMA
 from pipeline.jobs.ledger import Assumption
 from pipeline.jobs.site_facts import assume_gpus, gpu_assumption, host_counts
 from pipeline.logs import joins, lsf_memory
@@ -277,6 +277,7 @@ def _fold_parts(columns: dict[str, pa.Array], rows: Array, parts: Array) -> None
     total = np.bincount(job[first], np.nan_to_num(np.fmax.reduceat(peaks[order], first)))[jobs]
     peak[jobs] = np.where(total > 0, np.minimum(total, MAX_MEM_GB), np.nan)
     cpu[jobs] += np.bincount(rows, np.nan_to_num(parts["cpu"], posinf=0).clip(0))[jobs]
+    cpu[cpu > MAX_CORES * MAX_RUN_SECONDS] = np.nan
     if "own_host" in columns:
         hosts[jobs] = np.bincount(job[first])[jobs]
     for name, values in (("used_mem_gb", peak), ("cpu_seconds", cpu), ("num_hosts", hosts)):

@@ -26,7 +26,7 @@ def load_prices(config: Config) -> Catalog:
 def load_regions(config: Config, regions: Collection[str] | None) -> Catalog:
     """The prices of several regions, or of all."""
     path = Path(config.prices.catalog).expanduser() if config.prices.catalog else None
-    refreshed = SCHEMA.empty_table() if path else _newer_than_embedded(read_refreshed())
+    refreshed = SCHEMA.empty_table() if path else newer_than_embedded(read_refreshed())
     table = read_price_file(path) if path else replace_regions(snapshot(), refreshed)
     known = regions_of(table)
     wanted = known if regions is None else [region.strip().lower() for region in regions]
@@ -77,7 +77,7 @@ def replace_regions(table: pa.Table, newer: pa.Table) -> pa.Table:
     return pa.concat_tables([in_regions(table, set(regions_of(table)) - set(regions_of(newer))), newer])
 
 
-def _newer_than_embedded(table: pa.Table) -> pa.Table:
+def newer_than_embedded(table: pa.Table) -> pa.Table:
     embedded_date = provenance.oldest_date(snapshot())
     outdated = {
         region

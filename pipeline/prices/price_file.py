@@ -43,6 +43,8 @@ def read_price_file(path: Path) -> pa.Table:
 
 
 def write_price_file(table: pa.Table, path: Path, outputs: Outputs) -> None:
+    if path.suffix.lower() in (".xlsx", ".xls", ".json", ".parquet", ".gz"):
+        raise HpccostError(f"A price file is CSV, not {path.suffix}. Name it {path.stem}.csv.")
     write_csv(outputs.stage(path), [table], SCHEMA)
 
 

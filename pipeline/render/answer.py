@@ -7,10 +7,10 @@ import numpy as np
 
 from pipeline.costing.bill import owned_cores
 from pipeline.costing.period import HOUR, MIN_REPRESENTATIVE_HOURS
-from pipeline.costing.result import MAX_UNPRICED_SHARE, Report
+from pipeline.costing.result import MAX_UNPRICED_SHARE, Cluster, Report
 from pipeline.render.blocks import Answer, Caution, Tile
 from pipeline.render.privacy import AnonymousReport, time_text
-from pipeline.render.text import about, count, counted, duration, money, rate, share, words
+from pipeline.render.text import about, count, counted, duration, money, rate, sentence, share, words
 
 OWN = "Against your own cluster"
 MAX_SILENCES_LISTED = 12
@@ -92,7 +92,17 @@ def _detail(report: Report) -> str:
         unsized = _other_lines(report).count(None)
         missing = f", except for {counted(unsized, 'item')} not yet sized" * bool(unsized)
         parts.append(f"This is the whole bill {_means(report)}{missing}.")
+    if shared := _cheaper_shared(report):
+        figure = about(main_figure(shared.bill_cost, shared.bill_yearly))
+        parts.append(f"If jobs share instances, it comes to {figure}: see hpccost optimize.")
     return " ".join(parts + unpriced_notes(report))
+
+
+def _cheaper_shared(report: Report) -> Cluster | None:
+    """Where a per-job report found that sharing would save."""
+    cluster = report.cluster
+    saves = cluster and report.config.placement.mode != "shared" and 0 < cluster.cost < report.headline.cost
+    return cluster if saves else None
 
 
 def contender(report: Report) -> str:
@@ -120,11 +130,14 @@ def _break_even_tile(report: Report, yearly: float) -> Tile:
 def close_call(report: Report) -> str:
     """A sentence for when one change of assumption reverses the comparison with owning."""
     own, spread = report.on_prem, report.range
-    if not (own and spread and spread.low_yearly and spread.high_yearly):
+    if own is None or own.cloud_minus_on_prem_yearly is None:
         return ""
-    if own.cloud_minus_on_prem_yearly is None or not spread.low_yearly < own.annual_cost < spread.high_yearly:
-        return ""
-    return " That is within the cloud's range, so either could be cheaper."
+    shared = _cheaper_shared(report)
+    if shared and own.cloud_minus_on_prem_yearly > 0 and (shared.bill_yearly or 0) < own.annual_cost:
+        return " If jobs share instances, the cloud is the cheaper."
+    if spread and (spread.low_yearly or 0) < own.annual_cost < (spread.high_yearly or 0):
+        return " That is within the cloud's range, so either could be cheaper."
+    return ""
 
 
 def _on_prem_tile(report: Report) -> Tile:
@@ -146,7 +159,9 @@ def _on_prem_tile(report: Report) -> Tile:
     if own.sunk_per_year and own.cloud_minus_avoidable_yearly is not None and not owned_cores(report.config):
         difference = more_or_less(own.cloud_minus_avoidable_yearly)
         cost += f" Leaving out hardware already bought, the cloud costs {difference}."
-    return Tile(OWN, more_or_less(own.cloud_minus_on_prem_yearly), cost)
+    return Tile(
+        OWN, f"{sentence(contender(report))} costs {more_or_less(own.cloud_minus_on_prem_yearly)}", cost
+    )
 
 
 def _lead(report: Report, opening: str) -> str:

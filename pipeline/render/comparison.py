@@ -32,7 +32,8 @@ def _unpriced_column(*, minor: bool = False) -> Column:
 
 
 def _contenders(rows: list[Row]) -> list[Row]:
-    """A scenario must not win by leaving work unpriced: a few GPU jobs can be much of a bill."""
+    """A scenario must not win by leaving work out or unpriced: a few GPU jobs can be much of a bill."""
+    rows = [row for row in rows if row["same_work"]]
     least = min(row["unpriced_core_hour_share"] for row in rows)
     return [row for row in rows if row["unpriced_core_hour_share"] <= least + 1e-9]
 
@@ -54,7 +55,8 @@ def comparison_answer(comparison: Comparison) -> Answer:
     rows, (key, unit) = records(comparison.scenarios), _measure(comparison)
     base, contenders = rows[0], _contenders(rows)
     cheapest, dearest = min(contenders, key=lambda row: row[key]), max(rows, key=lambda row: row[key])
-    among = " that prices the most work" * (len(contenders) < len(rows))
+    among = " that prices the most work" if all(row["same_work"] for row in rows) else " for the same work"
+    among *= len(contenders) < len(rows)
     change = cheapest[key] - base[key]
     saving = f"That is {about(abs(change))} {'more' if change > 0 else 'less'} than the base, {_name(base)}."
     detail = "It is the base, which the others are measured against." if cheapest is base else saving

@@ -1,5 +1,6 @@
 """The files of a report, a plan and a comparison, staged so that they appear together."""
 
+import logging
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -25,18 +26,37 @@ from pipeline.sheets import write_csv
 SHAREABLE_FILES = ("summary.json", "hourly.csv", "report.html", "report.xlsx")
 PLAN_FILES = ("plan.yaml", "parallelcluster.yaml")
 
+log = logging.getLogger("hpccost")
+
+
+def _shown(report: Report, anonymize: bool) -> Report:
+    if not anonymize:
+        return without_paths(report)
+    config = report.config
+    own = {
+        "on_prem": config.on_prem,
+        "prices.discount": config.prices.discount,
+        "prices.catalog": config.prices.catalog,
+    }
+    if kept := [key for key, value in own.items() if value]:
+        log.warning("The folder hides names and dates, but shows the figures from %s.", " and ".join(kept))
+    return anonymized(report)
+
 
 def write_report(report: Report, folder: Path, outputs: Outputs, *, anonymize: bool = False) -> None:
     if anonymize:
         refuse_other_files(folder, SHAREABLE_FILES)
-    shown = anonymized(report) if anonymize else without_paths(report)
+    plan = folder / "plan.yaml"
+    if plan.is_file() and not any(map(plan.samefile, report.config.files)):
+        log.warning("%s is left from an earlier run of optimize, and is not for this report.", plan)
+    shown = _shown(report, anonymize)
     _write_figures(shown, None, folder, outputs, job_level=not anonymize)
 
 
 def write_plan(plan: Plan, folder: Path, outputs: Outputs, *, anonymize: bool = False) -> None:
     if anonymize:
         refuse_other_files(folder, SHAREABLE_FILES + PLAN_FILES)
-    report = anonymized(plan.report) if anonymize else without_paths(plan.report)
+    report = _shown(plan.report, anonymize)
     shown = replace(plan, report=report, config=report.config)
     if anonymize:
         settings = "# Anonymised: put the hidden names and the dates back before you use it.\n"

@@ -38,6 +38,9 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
+_COMPACT_DOLLARS = '[>=1000000]$0.0#,,"M";[>=10000]$#,##0,"k";$#,##0'  # side by side, whole figures collide
+
+
 class Book:
     def __init__(self, workbook: xlsxwriter.Workbook, notices: list[str]) -> None:
         self.workbook = workbook
@@ -58,7 +61,7 @@ class Book:
         values = {"name": dollars, "name_font": {"bold": False}, "num_format": "$#,##0", "min": 0}
         values |= {"major_gridlines": {"visible": True, "line": {"color": RULE}}, "line": {"none": True}}
         if kind == "bar":
-            chart.set_x_axis(values | {"label_position": "high"})
+            chart.set_x_axis(values | {"label_position": "high", "num_format": _COMPACT_DOLLARS})
             chart.set_y_axis({"reverse": True})
         else:
             chart.set_y_axis(values)

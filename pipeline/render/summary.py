@@ -68,7 +68,7 @@ def summary_json(report: Report, plan: Plan | None = None) -> str:
         },
         "jobs": report.jobs,
         "core_hours": report.core_hours,
-        "yearly_cost": report.bill.yearly,
+        "yearly_cost": report.bill.yearly if report.jobs.priced else None,
         "compute_cost": report.compute_cost,
         "commitments": {way: report.purchases[way].commitments for way in PLAN_WAYS},
         "on_prem": report.on_prem,

@@ -10,12 +10,12 @@ from rich.text import Text
 
 from pipeline.costing.result import Comparison, Explanation, Need, Plan, Report
 from pipeline.render import tables
-from pipeline.render.answer import basis, main_figure, report_answer, unpriced_notes
+from pipeline.render.answer import report_answer, unpriced_notes
 from pipeline.render.blocks import Answer, Column, Table
 from pipeline.render.comparison import comparison_answer, differences_table, scenarios_table
 from pipeline.render.ledger import bullets, ledger_summary, line
 from pipeline.render.plan import bound_sentence, placement_sentence, plan_answer, pools_table, steps_table
-from pipeline.render.text import SYNTHETIC, about, counted, duration, money, number, rate, shorten
+from pipeline.render.text import SYNTHETIC, counted, duration, money, number, rate, shorten
 
 __all__ = [
     "comparison_summary",
@@ -94,22 +94,16 @@ def _commitments(report: Report) -> list[RenderableType]:
 
 
 def report_summary(report: Report) -> RenderableType:
-    answer, cluster = report_answer(report), report.cluster
+    answer = report_answer(report)
     if not report.jobs.priced:
         return Group(*_headline(answer), *_table(tables.unpriced_table(report)), *_closing(answer))
     ways = tables.ways_table(report)
     ways = replace(ways, columns=[replace(ways.columns[0], label="Instances alone"), *ways.columns[1:]])
-    notes = unpriced_notes(report)
-    if cluster and cluster.cost and report.config.placement.mode != "shared":
-        figure = about(main_figure(cluster.cost, cluster.yearly))
-        notes.append(
-            f"Shared between jobs, instances would cost {figure} {basis(report)}: see hpccost optimize."
-        )
     return Group(
         *_headline(answer),
         *_tiles(answer),
         *_table(ways),
-        *map(line, notes),
+        *map(line, unpriced_notes(report)),
         *_commitments(report),
         *_closing(answer),
     )

@@ -104,7 +104,7 @@ def test_refusals_name_the_cause(tmp_path, jobs, settings, message):
 def test_jobs_missing_from_the_end_of_a_log_are_pointed_out(tmp_path, state, settings, warned):
     # 24 core-hours lie before the period, against 240 in it.
     report = priced(tmp_path, [*steady(10, state=state), job(-23 * HOUR, 23 * HOUR + 1)], settings)
-    assert any("that is 10% more work" in warning for warning in report.warnings) == warned
+    assert any("that is 9% of the core-hours" in warning for warning in report.warnings) == warned
 
 
 def test_a_few_jobs_on_a_test_cluster_do_not_cut_the_period(tmp_path):

@@ -233,3 +233,8 @@ def test_a_token_default_request_does_not_turn_megabytes_into_gigabytes(parse):
     asked = [100] * 6 + [16_384] * 4
     log = "".join(lsf(n, effective=f"rusage[mem={mb}]", peak_kb=2 * 2**20) for n, mb in enumerate(asked, 1))
     assert parse(log).column("requested_mem_gb") == [mb / 1024 for mb in asked]
+
+
+def test_a_tasks_absurd_cpu_time_is_left_empty(parse):
+    job = {"slots": 2, "pe": "mpi"}
+    assert parse(sge(pe_task="1.b", cpu=10**25, **job) + sge(**job)).job["cpu_seconds"] is None

@@ -150,6 +150,34 @@ def test_earlier_discounts_stand_in_for_an_absent_plan_file(mirror):
     assert after.attrs["notes"][0].startswith("Savings Plan rates are stand-ins")
 
 
+def test_earlier_discounts_stand_in_for_one_missing_kind_of_plan(mirror, caplog):
+    before = show_prices("c7a.large").iloc[0]
+    mirror.files.plans.write_text(
+        mirror.files.plans.read_text().replace("EC2InstanceSavingsPlans", "Renamed")
+    )
+    update_prices(folder=mirror.root)
+    after = show_prices("c7a.large").iloc[0]
+    assert after.compute_sp_1y_no_upfront == 0.15
+    assert after.instance_sp_3y_all_upfront == pytest.approx(
+        0.2 * before.instance_sp_3y_all_upfront / before.on_demand
+    )
+    assert (
+        "Found no EC2 Instance Savings Plan rates" in caplog.text
+        and "types that us-east-2 had are gone" in caplog.text
+    )
+
+
+def test_prices_older_than_the_embedded_are_not_said_to_be_in_use(cli, tmp_path, write_offers):
+    write_offers(tmp_path / "old", published="2020-01-01T00:00:00Z")
+    assert "name it in the setting prices.catalog" in cli("prices", "update", "--from", "old")[1]
+
+
+def test_an_export_never_replaces_the_refreshed_prices(mirror, data_file):
+    update_prices(folder=mirror.root)
+    with pytest.raises(HpccostError, match="is an input"):
+        show_prices(regions="us-west-2", output=data_file)
+
+
 def test_a_folder_is_read_by_content(mirror, tmp_path, write_offers):
     carried = tmp_path / "carried"
     write_offers(

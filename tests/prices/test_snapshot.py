@@ -86,7 +86,7 @@ def test_listing_prices_loads_no_network_client():
 
 
 def test_show_never_cuts_a_line(cli, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "40")
+    monkeypatch.setattr("pipeline.cli.console.out.width", 40)
     code, out, _ = cli("prices", "show", "HPC7a", "g5.x*")
     rows = [line.split() for line in out.splitlines() if line.startswith(("hpc", "g5"))]
     assert code == 0
