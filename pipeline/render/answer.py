@@ -133,8 +133,14 @@ def close_call(report: Report) -> str:
     if own is None or own.cloud_minus_on_prem_yearly is None:
         return ""
     shared = _cheaper_shared(report)
-    if shared and own.cloud_minus_on_prem_yearly > 0 and (shared.bill_yearly or 0) < own.annual_cost:
-        return " If jobs share instances, the cloud is the cheaper."
+    if (
+        shared
+        and shared.bill_yearly
+        and own.cloud_minus_on_prem_yearly > 0 > shared.bill_yearly - own.annual_cost
+    ):
+        return (
+            f" If jobs share instances, the cloud costs {more_or_less(shared.bill_yearly - own.annual_cost)}."
+        )
     if spread and (spread.low_yearly or 0) < own.annual_cost < (spread.high_yearly or 0):
         return " That is within the cloud's range, so either could be cheaper."
     return ""

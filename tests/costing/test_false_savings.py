@@ -199,4 +199,4 @@ def test_the_first_screen_says_when_sharing_reverses_the_verdict(tmp_path):
     answer = report_answer(report)
     assert "If jobs share instances, it comes to $350" in answer.detail
     assert answer.tiles[0].figure == "The cloud costs $201 a year more"
-    assert "the cloud is the cheaper" in answer.tiles[0].detail
+    assert "If jobs share instances, the cloud costs $150 a year less" in answer.tiles[0].detail
