@@ -66,7 +66,7 @@ def about_what_ifs(
             yield "These jobs span too many instances for a quick look at sharing. Set placement.mode: shared."
     elif (queued_hours := cluster.replayed_wait_hours - placement.boot_seconds / HOUR) >= 0.05:
         extra = "" if placement.arrival == "eligible" else " longer than it did on your cluster"
-        yield f"This cost depends on queueing for capped pools: the average job waits {queued_hours:,.1f} hours{extra}."
+        yield f"This cost depends on queueing: the average job waits {queued_hours:,.1f} hours{extra}."
 
 
 def _dollars(amount: float) -> str:

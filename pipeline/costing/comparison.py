@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from instance_types import Catalog
@@ -58,20 +59,21 @@ def compare_configs(
     basis = "yearly" if scenarios["yearly"].notna().all() else "cost"
     totals = scenarios[basis].to_numpy(float)
     scenarios.insert(3, "change_share", ratio(totals - totals[0], totals[0]))
-    scenarios["same_work"] = [row["work"] == rows[0]["work"] for row in rows]
+    same_jobs = np.isclose(scenarios.pop("core_hours"), rows[0]["core_hours"], rtol=1e-6)
+    scenarios["same_work"] = same_jobs & (scenarios.pop("free_cores") == rows[0]["free_cores"])
     lines = {
         name: pd.Series({line.label: getattr(line, basis) for line in bill.lines}, dtype=float)
         for name, bill in bills.items()
     }
     return Comparison(
-        scenarios=scenarios.drop(columns=["jobs", "work"]),
+        scenarios=scenarios,
         bills=pd.concat(lines, axis=1, sort=False),
         differences=_differences(configs),
         configs=configs,
         prices={name: price_source(catalogs[name], config) for name, config in configs.items()},
         synthetic=bool(ledger and ledger.synthetic),
         warnings=(
-            *_warnings(scenarios),
+            *_warnings(scenarios, same_jobs.all()),
             *_by_scenario({name: about_each[name] for name in configs}),
             *about_the_base,
         ),
@@ -79,7 +81,7 @@ def compare_configs(
 
 
 def _scenario(base: Study) -> tuple[dict[str, Any], Bill]:
-    config, catalog, counts = base.config, base.catalog, tally_jobs(base).counts
+    config, catalog, tally = base.config, base.catalog, tally_jobs(base)
     bill = cloud_bill(base.headline, catalog, config)
     commitments = base.headline.commitments
     row = {
@@ -87,14 +89,10 @@ def _scenario(base: Study) -> tuple[dict[str, Any], Bill]:
         "cost": bill.cost,
         **{way: priced.cost for way, priced in base.ways.items()},
         "commitment_per_hour": commitments and commitments.total,
-        "jobs": len(base.matching.jobs),
-        "work": (
-            len(base.matching.jobs),
-            base.period.representative and base.period.hours,
-            config.on_prem is None and owned_cores(config),  # nodes that work for nothing
-        ),
-        "unpriced_jobs": counts.unpriced,
-        "unpriced_core_hour_share": counts.unpriced_core_hour_share,
+        "core_hours": tally.core_hours,
+        "free_cores": 0 if config.on_prem else owned_cores(config),
+        "unpriced_jobs": tally.counts.unpriced,
+        "unpriced_core_hour_share": tally.counts.unpriced_core_hour_share,
         "period_hours": base.period.hours,
         "on_prem_yearly": config.on_prem and yearly_cost(config.on_prem),
         "price_date": catalog.as_of,
@@ -121,10 +119,10 @@ def _by_scenario(warnings: Mapping[str, list[str]]) -> Iterator[str]:
         yield text if len(names) == len(warnings) else f"In {', '.join(names)}: {text}"
 
 
-def _warnings(scenarios: pd.DataFrame) -> Iterator[str]:
+def _warnings(scenarios: pd.DataFrame, same_jobs: bool) -> Iterator[str]:
     if scenarios["yearly"].isna().any():
         yield "Costs are for the period, not a year, since it is under seven days in at least one scenario."
     if scenarios["unpriced_jobs"].nunique() > 1:
         yield "The scenarios leave different jobs unpriced. One that prices less work looks cheaper than it is."
-    if scenarios["jobs"].nunique() > 1:
+    if not same_jobs:
         yield "The scenarios' filters or windows select different jobs, so their costs are not for the same work."

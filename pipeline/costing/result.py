@@ -249,7 +249,7 @@ class Comparison:
 
     # name, yearly, cost (the whole bill), change_share (against the first), one column for each of WAYS,
     # commitment_per_hour, unpriced_jobs, unpriced_core_hour_share, period_hours, on_prem_yearly, price_date,
-    # same_work (whether the bill is for the base's jobs and hours).
+    # same_work (whether the bill is for the base's core-hours).
     scenarios: pd.DataFrame
     # Yearly (else period) cost: a row per line's label, a column per name; NaN is not included.
     bills: pd.DataFrame

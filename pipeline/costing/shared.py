@@ -137,22 +137,30 @@ def replay_fleet(matching: Matching, period: Period, *, use_spot: bool) -> Share
     )  # fmt: skip
     if min(caps.values(), default=MAX_POOL_INSTANCES) < MAX_POOL_INSTANCES:
         share = (routes.demands[:, HOME, :POOL] / pools[home, :POOL].clip(1)).max(axis=1) + whole
-        _check_backlog(matching, period, (share * offers.work_price[routes.offers[home]])[route], result)
+        dollars = (share * offers.work_price[routes.offers[home]])[route]
+        _check_backlog(
+            matching, period, dollars, result, "The pools' caps", "max_instances in placement.pools"
+        )
+    if (only_owned := (home >= 0) & is_owned[home]).any():
+        cores = (only_owned * np.repeat(matching.needs.shapes.cores, 2))[route]
+        _check_backlog(matching, period, cores, result, "The owned nodes", "placement.owned.nodes")
     return SharedFleet(matching, routes, route, result)
 
 
-def _check_backlog(matching: Matching, period: Period, dollars_per_hour: Array, result: Replay) -> None:
+def _check_backlog(
+    matching: Matching, period: Period, weight: Array, result: Replay, limit: str, setting: str
+) -> None:
     """Work that queues past the end of the period leaves the bill, which would pass for a saving."""
     due = done = 0.0
     arrival = arrival_seconds(matching)
     for rows in batches(len(arrival)):
-        rate = dollars_per_hour[rows] * (result.placed[rows] >= 0)
+        rate = weight[rows] * (result.placed[rows] >= 0)
         start, run_seconds = arrival[rows].astype(float), matching.jobs.run_seconds[rows]
         late = start + (result.waited[rows] - matching.config.placement.boot_seconds).clip(0)
         due += (rate * period.seconds_between(start, start + run_seconds)).sum()
         done += (rate * period.seconds_between(late, late + run_seconds)).sum()
     if done < due * (1 - MAX_BACKLOG_SHARE):
         raise HpccostError(
-            f"The pools' caps cannot keep up: {1 - done / due:.0%} of the period's work, by cost, would still be "
-            "queued at its end, so no cost would be for this workload. Raise max_instances in placement.pools."
+            f"{limit} cannot keep up: {1 - done / due:.0%} of the work would still be queued at "
+            f"the period's end, so no cost would be for this workload. Raise {setting}."
         )

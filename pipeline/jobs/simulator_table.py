@@ -22,7 +22,8 @@ _REQUEST = (
 )
 _GPUS = r"rusage\[(?:[^\]]*[^\]\w])?ngpus\w*=(?P<amount>\d{1,4})(?:\.\d+)?(?P<scope>(?:/task)?)"
 _GIB = {"K": 2.0**-20, "M": 2.0**-10, "G": 1.0, "T": 2.0**10}
-_TYPICAL_MB = (32, 256 * 1024)  # a median request below these is in GB, and above them in KB
+_LARGEST_TYPICAL_MB = 256 * 1024  # a median request above this is in KB
+_TINY_MB = (32, 512)  # requests whose median and largest are below these are in GB
 
 
 def wrote(sheet: Sheet) -> bool:
@@ -94,7 +95,16 @@ def _amounts(request: pa.Array) -> NDArray[np.float64]:
 def _unit_evidence(text: pa.Array, _: pa.DataType) -> str | None:
     request = pc.extract_regex(text, _REQUEST).drop_null()
     bare = _amounts(request.filter(pc.equal(request.field("unit"), "")))
-    return ("GB", "MB", "KB")[np.searchsorted(_TYPICAL_MB, np.median(bare))] if len(bare) else None
+    if not len(bare):
+        return None
+    median, largest = np.quantile(bare, [0.5, 1])
+    return (
+        "KB"
+        if median > _LARGEST_TYPICAL_MB
+        else "GB"
+        if median <= _TINY_MB[0] and largest <= _TINY_MB[1]
+        else "MB"
+    )
 
 
 def _seconds(text: pa.Array) -> pa.Array:

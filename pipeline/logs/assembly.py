@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB, MAX_RUN_SECONDS, SCHEMA, WIDE_SCHEMA
 from pipeline.jobs.ledger import Assumption
 from pipeline.jobs.site_facts import assume_gpus, gpu_assumption, host_counts
-from pipeline.logs import joins, lsf_memory
+from pipeline.logs import copies, joins, lsf_memory
 from pipeline.logs.chunks import EXCLUSIVE_NOTE, UNIT_NOTE, Chunk, Result
 from pipeline.logs.hosts import HostSizes
 from pipeline.logs.records import PART, Note
@@ -79,6 +79,7 @@ class Assembly:
         self._units: dict[_Site, tuple[str, Note]] = {}
         self._host_sizes: dict[_Site, HostSizes] = {}
         self._mixed = False
+        self._unnamed_is: str | None = None  # the cluster of Slurm jobs that name none
 
     def add(self, chunk: Chunk, result: Result) -> None:
         site = chunk.reader.scheduler, chunk.cluster
@@ -111,13 +112,15 @@ class Assembly:
             site: lsf_memory.choose_unit(setting, seen) for site, seen in self._unit_evidence.items()
         }
         slurm = [stored for stored in self._stored if stored.site[0] == "slurm"]
-        self._name_the_unnamed([stored.index for stored in slurm])
-        duplicates += self._drop(joins.second_copies, files)
-        duplicates += (shifted := self._drop(joins.shifted_copies, files))
+        # One cluster's exports may differ in whether they have the Cluster column.
+        exports = [stored for stored in slurm if stored.site[1] is None]
+        self._unnamed_is = list(self._clusters)[copies.cluster_of_unnamed([each.index for each in exports])]
+        duplicates += self._drop(copies.second_copies, files)
+        duplicates += (shifted := self._drop(copies.shifted_copies, files))
         self._notes[_SHIFTED_NOTE] = int(shifted.sum())
         if slurm:
             for stored, (rows, until) in zip(
-                slurm, joins.overlaps([each.index for each in slurm]), strict=True
+                slurm, copies.overlaps([each.index for each in slurm]), strict=True
             ):
                 if len(rows):
                     covered = rows[until >= stored.index["finish"][rows]]
@@ -125,6 +128,8 @@ class Assembly:
                     repeated[rows] = until - stored.index["start"][rows]
                     stored.repeated_seconds = np.delete(repeated, covered)
                     duplicates += stored.drop(covered, files)
+        if self._unnamed_is:
+            self._notes[_UNNAMED_NOTE] = sum(int((each.index["cluster"] == 0).sum()) for each in exports)
         for stored in self._stored:
             jobs += np.bincount(stored.index["file"], minlength=files)
         parts, self._parts = np.concatenate(self._parts), []
@@ -137,22 +142,16 @@ class Assembly:
         found = zip(self._stored, find([stored.index for stored in self._stored]), strict=True)
         return np.asarray(sum(stored.drop(rows, files) for stored, rows in found))
 
-    def _name_the_unnamed(self, slurm: list[Array]) -> None:
-        """One cluster's exports may differ in whether they have the Cluster column."""
-        if not (code := joins.cluster_of_unnamed(slurm)):
-            return
-        for index in slurm:
-            unnamed = index["cluster"] == 0
-            index["cluster"][unnamed] = code
-            self._notes[_UNNAMED_NOTE] += int(unnamed.sum())
-        for clusters in (self._all_clusters, self._gpu_clusters, *self._beyond_window.values()):
-            if ("slurm", None) in clusters:
-                clusters.remove(("slurm", None))
-                clusters.add(("slurm", list(self._clusters)[code]))
-
     def all_clusters_reach(self, end: str) -> bool:
         """Whether each cluster has a run beyond the window's "start", or its "end"."""
-        return bool(self._all_clusters) and self._all_clusters <= self._beyond_window[end]
+        logged, reaching = (
+            {
+                (scheduler, name or (self._unnamed_is if scheduler == "slurm" else None))
+                for scheduler, name in clusters
+            }
+            for clusters in (self._all_clusters, self._beyond_window[end])
+        )
+        return bool(logged) and logged <= reaching
 
     def assumptions(self) -> tuple[Assumption, ...]:
         counts = self._notes.copy()
@@ -182,6 +181,10 @@ class Assembly:
                 batch, tables = pa.concat_tables(tables), []
                 if self._may_assume_gpus():
                     batch = assume_gpus(batch, self._config.site, self._recorded_gpus()).cast(self.schema)
+                if self._unnamed_is:  # only now, since an export without that column may lack GPUs too
+                    unnamed = pc.is_in(batch["cluster"], pa.array([self._name("slurm", None)], pa.string()))
+                    named = pc.if_else(unnamed, self._unnamed_is, batch["cluster"])
+                    batch = batch.set_column(self.schema.get_field_index("cluster"), "cluster", named)
                 yield batch
         if not self._stored:
             yield self.schema.empty_table()

@@ -90,8 +90,7 @@ def _headerless(line: bytes) -> Layout | None:
 def _check(layout: Layout, rows: list[bytes]) -> None:
     slurm.check_columns(layout.names)
     split = [without_quoted_commas(row).split(layout.delimiter) for row in rows]
-    lists = layout.delimiter == b"," and not {"alloctres", "reqtres", "nodelist"}.isdisjoint(layout.names)
-    if lists and any(len(cells) > len(layout.names) for cells in split):
+    if layout.lists_hold_delimiter and any(len(cells) > len(layout.names) for cells in split):
         raise slurm.refusal("is sacct output separated by commas, which also occur inside its values")
     starts = [cells[layout.names.index("start")] for cells in split if len(cells) == len(layout.names)]
     starts = [start.strip(WRAPPING) for start in starts if re.search(rb"\d", start)]

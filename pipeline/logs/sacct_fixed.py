@@ -164,7 +164,7 @@ def _check(logged: Fields, fields: Fields, cut: dict[str, Array], site: Site) ->
     )
     gpus = given("allocgres", "reqgres") | _shows_gpus(logged["alloctres"]) | _shows_gpus(logged["reqtres"])
     gpu_job = (
-        logged["partition"].matches("gpu|[ahv]100|h200|l40")
+        logged["partition"].matches("gpu|(^|[^a-z])([ahv]100|h200|l40)")
         | logged["alloctres"].matches(",g")
         | logged["reqtres"].matches(",g")
     )

@@ -53,6 +53,10 @@ class Layout:
     def fewest(self) -> int:
         return len(self.names) - self.optional
 
+    @property
+    def lists_hold_delimiter(self) -> bool:
+        return self.delimiter == b"," and not {"alloctres", "reqtres", "nodelist"}.isdisjoint(self.names)
+
     def split(self, lines: Text) -> Cells:
         if self.delimiter != b",":
             return Cells.split(lines, self.delimiter)
@@ -99,6 +103,8 @@ def name_fields(block: Block, layout: Layout) -> Fields:
     records.reject(cells.count < layout.fewest, "too few fields: cut short, or the rest of a broken line")
     if _SCRIPT_TEXT.isdisjoint(layout.names):
         records.reject(cells.count >= 2 * layout.fewest - 1, "two rows run together")
+    if layout.lists_hold_delimiter:
+        records.reject(cells.count > len(layout.names), "too many fields: a value holds unquoted commas")
     irregular = joined | (cells.count > len(layout.names))
     if layout.optional and zones:  # the count cannot tell a missing column from a surplus delimiter
         irregular |= ~(cells.cell(zones[0].stop).leading_number()[0] >= 1970)

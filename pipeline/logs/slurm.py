@@ -249,7 +249,7 @@ def _req_mem(text: Text, cores: Array, hosts: Array) -> Array:
 
 
 def _peaks_gb(fields: Fields) -> tuple[Array, Array]:
-    """The sum over tasks; and where that is only a bound, since the log has just the largest task."""
+    """The sum over tasks, and the least that it can be: a log may have only the largest task."""
     total = _gib(fields["tresusageintot"].pairs(b",", ("mem",))["mem"], 1)
     rows = np.flatnonzero(np.isnan(total))
     rest = fields.where(rows)
@@ -259,16 +259,16 @@ def _peaks_gb(fields: Fields) -> tuple[Array, Array]:
         np.fmax(_count(rest["ntasks"]), 1),
     )
     total[rows] = np.fmax(largest, first_known(mean, largest) * tasks)
-    bound = np.zeros(len(total), bool)
-    bound[rows] = np.isnan(mean) & (tasks > 1)
-    return total, bound
+    least = total.copy()
+    least[rows] = np.where(np.isnan(mean), largest, total[rows])
+    return total, least
 
 
 def _fold_steps(
     steps: Fields, family: Array, jobs: Fields, job_family: Array, known: dict[str, Array], timezone: str
 ) -> tuple[Array, Array, Array]:
     """Each job's largest step, the jobs whose peak is no use, and the steps that are not right below their run."""
-    (peaks, _), (step_peaks, bound) = _peaks_gb(jobs), _peaks_gb(steps)
+    (peaks, least), (step_peaks, step_least) = _peaks_gb(jobs), _peaks_gb(steps)
     measured = np.isfinite(step_peaks)
     steps, family, step_peaks = steps.where(measured), family[measured], step_peaks[measured]
     began = clocks.to_utc(*clocks.read_times(steps["start"]), timezone)[0]
@@ -278,9 +278,8 @@ def _fold_steps(
         stray |= job_family[owner] != family
         stray |= (began < known["start_time"][owner]) | (began > known["finish_time"][owner])
     np.fmax.at(peaks, owner[~stray], step_peaks[~stray])
-    bounded = ~stray & bound[measured]
-    loose = np.zeros(len(jobs), bool)
-    loose[owner[bounded][step_peaks[bounded] > known["requested_mem_gb"][owner[bounded]]]] = True
+    np.fmax.at(least, owner[~stray], step_least[measured][~stray])
+    loose = (peaks > known["requested_mem_gb"]) & (least <= known["requested_mem_gb"])
     peaks[loose] = np.nan
     parts = np.zeros(stray.sum(), PART)
     parts["family"], parts["mem_gb"], parts["time"] = family[stray], step_peaks[stray], began[stray]

@@ -207,7 +207,8 @@ def hybrid(report: Report) -> Section | None:
     )
     model = (
         "Each owned core costs what one does today, staff and facility included, and is packed perfectly. The "
-        "cloud's fixed costs, such as storage and staff, stay until no work is left there, and then end at once."
+        "cloud's fixed costs, such as storage and staff, stay until no work is left there, and then end at once. "
+        "Each mix has the commitments that suit it best."
     )
     notes = [model, *unpriced_notes(report)]
     return Section("Hybrid", finding, [explained], charts.hybrid_curve(mix), notes=notes)

@@ -156,6 +156,19 @@ def test_owned_nodes_run_what_no_instance_can(tmp_path):
     assert (report.jobs.unpriced, report.headline.cost, report.cluster.replayed_wait_hours) == (0, 0, 0.5)
 
 
+def test_a_backlog_on_the_owned_nodes_is_refused(tmp_path):
+    owned = {"placement.owned": {"nodes": 1, "cores": 8, "memory_gib": 1024}}
+    with pytest.raises(pipeline.HpccostError, match="owned nodes cannot keep up"):
+        priced(tmp_path, steady(10, mem=900) * 2, SHARED | owned)
+
+
+def test_another_speed_in_a_window_is_the_same_work(tmp_path):
+    window = {"workload.starttime": "2026-03-05", "workload.endtime": "2026-03-15"}
+    slow = window | {"instances.speed": {"r7i": 0.5}}
+    configs = {"base": configure(tmp_path, window), "slow": configure(tmp_path, slow)}
+    assert pipeline.compare(table(*steady(20)), configs).scenarios["same_work"].all()
+
+
 def test_rows_that_a_table_repeats_are_pointed_out(tmp_path):
     jobs = [job(job_id="7"), job(job_id="7"), job(HOUR, job_id="7"), job(job_id="8")]
     assert warned(priced(tmp_path, jobs, {}), "25.00% of the table's rows repeat")

@@ -154,6 +154,18 @@ def test_an_export_without_the_cluster_column_is_no_second_cluster(parse, named,
     assert parse(daily(named, Cluster="north"), daily(unnamed)).column("cluster") == ["north"] * 6
 
 
+def test_the_unnamed_export_keeps_its_assumed_gpus(parse):
+    parsed = parse(
+        daily([1], Partition="gpu"), daily([2], Cluster="north", AllocTRES="cpu=1,gres/gpu=2,node=1")
+    )
+    assert (parsed.column("num_gpus"), parsed.column("cluster")) == ([1, 2], ["north"] * 2)
+
+
+def test_a_name_from_the_config_is_not_lent_to_other_logs(parse):
+    parsed = parse(daily([1]), daily([2]), settings=["site.clusters={north: '*log0'}"])
+    assert parsed.column("cluster") == ["north", None]
+
+
 def test_exports_of_the_same_days_that_share_no_job_are_two_clusters(parse):
     parsed = parse(daily([1, 3], Cluster="north"), daily([2, 4]))
     assert parsed.column("cluster") == ["north", "north", None, None]
@@ -171,8 +183,19 @@ def test_the_live_dumps_in_two_zones_are_billed_once(parse, shared):
 
 
 def test_jobs_that_recur_on_the_hour_are_no_copies(parse):
-    assert parse(*(daily(range(1, 6), hour) for hour in (8, 10, 12))).ledger.jobs == 15
-    assert parse(daily(range(1, 6)) + daily(range(1, 6), 10)).ledger.jobs == 10
+    files = ("".join(daily(range(1, 6), hour) for hour in hours) for hours in ((8, 10), (12, 14)))
+    assert parse(*files).ledger.jobs == 20
+
+
+def test_a_few_like_reruns_among_other_jobs_are_no_copies(parse):
+    reruns = [1, 10, 20]
+    assert parse(daily([*reruns, 2, 3, 4, 5]), daily([*reruns, 6, 7, 8, 9], 12)).ledger.jobs == 14
+
+
+def test_exports_in_three_zones_and_a_run_that_has_since_finished(parse):
+    running = daily(range(1, 6), 2) + daily([6], 2, State="RUNNING", End="Unknown", Elapsed="00:10:00")
+    parsed = parse(running, daily(range(1, 7), 9), daily(range(1, 7), 19))
+    assert parsed.column("run_seconds") == [3600] * 6
 
 
 def test_a_task_joins_a_job_that_waited(parse):
@@ -184,7 +207,12 @@ def test_a_task_joins_a_job_that_waited(parse):
 
 @pytest.mark.parametrize(
     ("usage", "peak_gb"),
-    [({"MaxRSS": "1G"}, 100), ({"MaxRSS": "40G", "AveRSS": "2G"}, 200), ({"MaxRSS": "40G"}, None)],
+    [
+        ({"MaxRSS": "1G"}, 100),
+        ({"MaxRSS": "40G", "AveRSS": "2G"}, 200),
+        ({"MaxRSS": "40G"}, None),
+        ({"MaxRSS": "500G"}, 50_000),
+    ],
 )
 def test_one_heavy_rank_does_not_stand_for_all(parse, small_chunks, usage, peak_gb):
     small_chunks()
@@ -227,6 +255,12 @@ def test_rarer_torque_requests(parse, record, shape):
 def test_sacct_saved_by_a_spreadsheet_with_commas(parse):
     job = parse(sacct({"AllocTRES": '"cpu=4,mem=8G,node=1"', "JobName": '"a,""b"""'}, delimiter=",")).job
     assert (job["num_cores"], job["requested_mem_gb"]) == (4, 8)
+
+
+def test_unquoted_commas_late_in_an_export_make_the_row_invalid(parse):
+    rows = [{"JobID": n, "NodeList": "n[1,3]" if n == 30 else "n1", "JobName": "x"} for n in range(1, 31)]
+    parsed = parse(sacct(*rows, delimiter=","))
+    assert (parsed.ledger.jobs, parsed.ledger.invalid) == (29, 1)
 
 
 def test_a_token_default_request_does_not_turn_megabytes_into_gigabytes(parse):
