@@ -18,7 +18,7 @@ from pipeline.costing.workload import Workload
 from pipeline.jobs.ledger import Ledger
 
 _PCS_NODES = {"small": 32, "medium": 512, "large": 2048}
-_SAMPLED_ROWS = 100_000
+_SAMPLED_ROWS = 25_000
 
 
 def cautions(study: Study, counts: JobCounts, ledger: Ledger | None) -> Iterator[str]:
@@ -90,10 +90,12 @@ def about_the_log(study: Study, ledger: Ledger | None) -> Iterator[str]:
 
 def _repeated_share(jobs: Workload) -> float:
     """Stage one removes copies, but a table that was joined by hand may have them. Copies share their start."""
-    sample = np.flatnonzero(jobs.start % (len(jobs) // _SAMPLED_ROWS | 1) == 0)
+    sample = jobs.start % (len(jobs) // _SAMPLED_ROWS | 1) == 0
     cluster = jobs.labels("cluster")[0][jobs.kind[sample]]
-    rows = pa.table({"id": jobs.job_id.take(sample), "start": jobs.start[sample], "cluster": cluster})
-    return float(ratio(len(rows) - len(rows.group_by(rows.column_names).aggregate([])), len(rows)))
+    rows = pa.table({"id": jobs.job_id.filter(sample), "start": jobs.start[sample], "cluster": cluster})
+    return float(
+        ratio(len(rows) - len(rows.group_by(rows.column_names, use_threads=False).aggregate([])), len(rows))
+    )
 
 
 def _about_the_period(study: Study) -> Iterator[str]:
