@@ -44,22 +44,23 @@ def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Repo
         tally = tally_jobs(base)
         own = pool.submit(compare_with_own, base, bill, tally)
         case_costs = [pool.submit(uncertainty.run_case, case) for case in uncertainty.range_cases(base)]
-        stranded = pool.submit(uncertainty.yearly_without_hpc, base)
+        no_hpc = pool.submit(uncertainty.hpc_case, base)
         rightsizing = pool.submit(rightsize, base)
         sums = pool.submit(add_up, base)
         backtest = pool.submit(uncertainty.backtest, base)
         curve = pool.submit(uncertainty.commitment_curve, base)
         quota_table = pool.submit(quotas, base)
-        pending: list[Future[Any]] = [cluster, own, stranded, rightsizing, sums, backtest, curve, quota_table]
+        pending: list[Future[Any]] = [cluster, own, no_hpc, rightsizing, sums, backtest, curve, quota_table]
         pending += case_costs
         for done, future in enumerate(as_completed(pending), 1):
             future.result()
             progress("Pricing", done, len(pending))
     totals = sums.result()
-    tables, cases = breakdowns(base, totals), [case.result() for case in case_costs]
+    tables, (cases, yearly_without_hpc) = breakdowns(base, totals), no_hpc.result()
+    cases += [case.result() for case in case_costs]
     warnings = (
         *cautions(base, tally.counts, ledger),
-        *about_what_ifs(base, cluster.result(), cases, stranded.result()),
+        *about_what_ifs(base, cluster.result(), cases, yearly_without_hpc),
     )
     by_state = tables["state"].set_index("name")["cost"].rename(str.upper)
     return Report(

@@ -14,6 +14,7 @@ from pipeline.costing.period import HOUR, HOURS_PER_YEAR, MIN_SETTLED_HOURS, Per
 from pipeline.costing.result import Cluster, JobCounts
 from pipeline.costing.selection import MINOR_CLUSTER_SHARE
 from pipeline.costing.study import Study, core_hours
+from pipeline.costing.uncertainty import Outcome
 from pipeline.costing.workload import Workload
 from pipeline.jobs.ledger import Ledger
 
@@ -46,7 +47,7 @@ def cautions(study: Study, counts: JobCounts, ledger: Ledger | None) -> Iterator
 def about_what_ifs(
     study: Study,
     cluster: Cluster | None,
-    cases: Iterable[tuple[str, str, float | None]],
+    cases: Iterable[Outcome],
     yearly_without_hpc: float | None,
 ) -> Iterator[str]:
     """What the replay and the range found."""

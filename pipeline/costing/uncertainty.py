@@ -10,7 +10,6 @@ import pandas as pd
 from pipeline.costing.arrays import ratio
 from pipeline.costing.bill import cloud_bill, owned_cores
 from pipeline.costing.commitments import NO_COMMITMENTS, best_commitments
-from pipeline.costing.fleet import Fleet
 from pipeline.costing.matching import Matching, match
 from pipeline.costing.offers import allowed_offers
 from pipeline.costing.pricing import Priced, build_fleet, measure, price_headline
@@ -23,9 +22,10 @@ from pipeline.settings.model import Commitments
 
 # The factor, the change, and a call that gives the whole bill for the period.
 Case = tuple[str, str, Callable[[], float]]
+Outcome = tuple[str, str, float | None]  # with that bill, or None where the work would not fit
 
 
-def run_case(case: Case) -> tuple[str, str, float | None]:
+def run_case(case: Case) -> Outcome:
     factor, change, cost = case
     try:
         return factor, change, cost()
@@ -49,7 +49,7 @@ def range_cases(study: Study) -> Iterator[Case]:
             longer = replace(base.jobs, run_seconds=np.rint(base.jobs.run_seconds * factor).astype(np.uint32))
             fleet = build_fleet(replace(base, jobs=longer), study.selection.period, use_spot=True)
             usage = measure(fleet, offers, study.period)
-        return cloud_bill(Priced(usage, study.headline.commitments), study.catalog, config).cost
+        return _whole(study, Priced(usage, study.headline.commitments))
 
     for sign, slower, lower in ((-1, "slower", "lower"), (1, "faster", "higher")):
         if swing.speed:
@@ -77,8 +77,6 @@ def range_cases(study: Study) -> Iterator[Case]:
         f"{reserve:.0%}",
         partial(_refitted, study, {"instances.memory_reserved": reserve}),
     )
-    if any(offers.offer_names[offer].startswith("hpc") for offer in study.headline.usage.used):
-        yield "hpc capacity", "none, known before buying", partial(_refitted, study, _without_hpc(study))
 
 
 def _without_hpc(study: Study) -> dict[str, object]:
@@ -96,43 +94,54 @@ def _without_hpc(study: Study) -> dict[str, object]:
     return changes
 
 
-def yearly_without_hpc(study: Study) -> float | None:
-    """The whole bill if the commitments are bought and AWS then has no hpc capacity."""
-    bought = study.headline.commitments or NO_COMMITMENTS
-    if not study.config.sensitivity.enabled or not any(name.startswith("hpc") for name in bought.instance):
-        return None
-    held = {"compute": bought.compute, "instance": dict(bought.instance)}
-    changes = _without_hpc(study) | {"savings_plans.commitments": held}
-    cost = run_case(("", "", partial(_refitted, study, changes)))[2]
-    return cost and study.period.yearly(cost)
+def hpc_case(study: Study) -> tuple[list[Outcome], float | None]:
+    """No hpc capacity, as a case of the range; and the yearly bill if that shows only after plans are bought."""
+    names, label = study.matching.offers.offer_names, ("hpc capacity", "none, known before buying")
+    if not study.config.sensitivity.enabled or not any(
+        names[offer].startswith("hpc") for offer in study.headline.usage.used
+    ):
+        return [], None
+    try:
+        cost, priced = _refit(study, _without_hpc(study))
+    except HpccostError:
+        return [(*label, None)], None
+    bought = Priced(priced.usage, study.headline.commitments)
+    regret = _whole(study, bought) - _whole(study, priced)
+    return [(*label, cost)], study.period.yearly(cost + regret)
 
 
 def _refitted(study: Study, changes: dict[str, object]) -> float:
+    return _refit(study, changes)[0]
+
+
+def _refit(study: Study, changes: dict[str, object]) -> tuple[float, Priced]:
     config, base = override(study.config, changes), study.matching
     offers = allowed_offers(study.catalog, config)
-    fleet, cost = _fleet_and_bill(study, match(base.jobs, offers, config, base.needs))
+    fleet, priced = price_headline(
+        match(base.jobs, offers, config, base.needs), study.selection.period, study.headline.commitments
+    )
     if (same := fleet.priced() == study.fleet.priced()).all():
-        return cost
+        return _whole(study, priced), priced
+    del fleet
     # The change is measured on the jobs that both price, or a harsher case would look cheaper.
-    cost = cloud_bill(study.headline, study.catalog, study.config).cost
+    cost = _whole(study, study.headline)
     if same.any():
         jobs = base.jobs.where(same)
         cost += _bill(study, match(jobs, offers, config)) - _bill(
             study, match(jobs, base.offers, base.config)
         )
-    return cost
+    return cost, priced
 
 
 def _bill(study: Study, matching: Matching) -> float:
-    return _fleet_and_bill(study, matching)[1]
+    return _whole(study, price_headline(matching, study.selection.period, study.headline.commitments)[1])
 
 
-def _fleet_and_bill(study: Study, matching: Matching) -> tuple[Fleet, float]:
-    fleet, priced = price_headline(matching, study.selection.period, study.headline.commitments)
-    return fleet, cloud_bill(priced, study.catalog, matching.config, study.period).cost
+def _whole(study: Study, priced: Priced) -> float:
+    return cloud_bill(priced, study.catalog, study.config, study.period).cost
 
 
-def summarize_range(study: Study, bill: Bill, costs: list[tuple[str, str, float | None]]) -> Range | None:
+def summarize_range(study: Study, bill: Bill, costs: list[Outcome]) -> Range | None:
     cases = pd.DataFrame(costs, columns=["factor", "case", "cost"]).dropna()
     if cases.empty:
         return None
