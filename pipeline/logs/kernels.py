@@ -21,7 +21,7 @@ WIDTH = 64  # bytes compared at once; a buffer is at least this long
 KEY_SLOTS, KEY_FACTOR = 1024, 0x1E3779B97F4A7C15
 LOWER_WORD = 0x2020202020202020  # makes eight letters lower case
 TIMESTAMP_BYTES = len("2026-03-01T08:00:00")
-_AHEAD = 12  # rows; a column's values lie a record apart, so that each would be a cache miss
+_AHEAD = 48  # rows; a column's values lie a record apart, so that each would be a cache miss
 _QUOTE, _APOSTROPHE, _PLUS, _MINUS, _DOT, _ZERO, _COLON, _EQUALS = b"\"'+-.0:="
 _BLANK, _LOWER_A, _LOWER_E, _LOWER_Z = b" aez"
 _JSON_MARKS = tuple(b'"\\{}[]')
@@ -204,7 +204,7 @@ def pairs(
 ) -> None:
     """Find the values of `key=value` items. `keys` is a hash table, and `slots` gives each key's plane."""
     for row in range(len(start)):
-        ahead = min(row + _AHEAD // 2, len(start) - 1)
+        ahead = min(row + _AHEAD // 8, len(start) - 1)  # fewer rows, since all of each is read
         for at in range(start[ahead], end[ahead] + WIDTH - 1, WIDTH):
             _prefetch(data, at)
         at, stop, plane, value = start[row], end[row], -1, 0
