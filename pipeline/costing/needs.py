@@ -1,5 +1,6 @@
 """What each job needs of an instance. Jobs with the same needs share a *shape*, which is fitted once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -51,13 +52,15 @@ def _known_class(key: str, model: str) -> int:
     return rank
 
 
-def _classes(jobs: Workload, column: str) -> Array:
-    """By kind: the GPU class that a label names, or -1. Of alternatives, the weakest will do."""
+def _classes(jobs: Workload, column: str, class_of: Callable[[str], int | None]) -> Array:
+    """By kind: the GPU class that a label names, or -1."""
     codes, labels = jobs.labels(column)
-    ranks = ({gpu_class(name) for name in label.split(",")} for label in labels)
-    return np.asarray(
-        np.array([min((r for r in found if r is not None), default=-1) for found in ranks])[codes]
-    )
+    return np.asarray(np.array([-1 if rank is None else rank for rank in map(class_of, labels)])[codes])
+
+
+def _weakest_class(features: str) -> int | None:
+    """Features that name several cards are alternatives."""
+    return min((rank for rank in map(gpu_class, features.split(",")) if rank is not None), default=None)
 
 
 def find_needs(jobs: Workload, config: Config) -> Needs:
@@ -66,7 +69,7 @@ def find_needs(jobs: Workload, config: Config) -> Needs:
         if rule.model:
             _known_class(f"site.gpus.{name}.model", rule.model)
     gpus = jobs.count("num_gpus")
-    named, by_feature = _classes(jobs, "gpu_model"), _classes(jobs, "features")
+    named, by_feature = _classes(jobs, "gpu_model", gpu_class), _classes(jobs, "features", _weakest_class)
     # A constraint such as a100 names a card too, but only by the site's habit, so it never lowers the class.
     named = np.where((named < 0) & (by_feature > default_class), by_feature, named)
     by_kind = [

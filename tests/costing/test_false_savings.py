@@ -129,6 +129,11 @@ def test_a_constraint_can_name_a_stronger_gpu(tmp_path):
     ]
 
 
+def test_a_model_that_names_two_cards_gets_the_stronger(tmp_path):
+    report = priced(tmp_path, [job(num_gpus=1, gpu_model="v100,a100")], {})
+    assert report.job_costs["instance_type"].tolist() == ["p4d.24xlarge"]
+
+
 def test_a_familys_own_speed_beats_a_pattern(tmp_path):
     settings = {"instances.allow": ["c7a"], "instances.speed": {"[cmr]7*": 2, "c7a": 0.5}}
     assert priced(tmp_path, [job()], settings).compute_cost["on_demand"] == pytest.approx(0.20)
