@@ -7,7 +7,6 @@ from instance_types import Catalog
 from pipeline.costing import listings, uncertainty
 from pipeline.costing.arrays import threads
 from pipeline.costing.assumptions import assumptions
-from pipeline.costing.bill import cloud_bill
 from pipeline.costing.breakdowns import add_up, breakdowns, presentable
 from pipeline.costing.cautions import about_what_ifs, cautions
 from pipeline.costing.cluster import describe_cluster
@@ -36,7 +35,7 @@ def analyze(
 
 def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Report:
     config = base.config
-    bill = cloud_bill(base.headline, base.catalog, config)
+    bill = base.bill(base.headline)
     with threads() as pool:
         # The replay takes longest, so it starts first.
         cluster = pool.submit(describe_cluster, base)
@@ -56,7 +55,8 @@ def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Repo
             future.result()
             progress("Pricing", done, len(pending))
     totals = sums.result()
-    tables, (cases, yearly_without_hpc) = breakdowns(base, totals), no_hpc.result()
+    tables = breakdowns(base, totals)
+    cases, yearly_without_hpc = no_hpc.result()
     cases += [case.result() for case in case_costs]
     warnings = (
         *cautions(base, tally.counts, ledger),

@@ -40,9 +40,8 @@ def support_per_month(charges_per_month: float, plan: SupportPlan) -> float:
     return max(plan.minimum_per_month, tiered(charges_per_month, plan.tiers))
 
 
-def cloud_bill(priced: Priced, catalog: Catalog, config: Config, period: Period | None = None) -> Bill:
-    """`period` is for a what-if on a short log, whose own period stretches with its runs while salaries do not."""
-    cloud, usage, period = config.cloud, priced.usage, period or priced.usage.period
+def cloud_bill(priced: Priced, catalog: Catalog, config: Config, period: Period) -> Bill:
+    cloud, usage = config.cloud, priced.usage
     months = period.hours / HOURS_PER_MONTH
     lines: list[BillLine] = []
 

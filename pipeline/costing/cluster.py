@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from pipeline.costing.arrays import batches, ratio
-from pipeline.costing.bill import cloud_bill
 from pipeline.costing.period import HOUR
 from pipeline.costing.pricing import price_headline
 from pipeline.costing.result import Cluster
@@ -67,7 +66,7 @@ def describe_cluster(study: Study) -> Cluster | None:
             "cost": priced.usage.hours_by_offer[pool_offers] * price,
         }
     )
-    bill = cloud_bill(priced, study.catalog, matching.config, study.period)
+    bill = study.bill(priced)
     return Cluster(
         cost=priced.cost,
         yearly=study.period.yearly(priced.cost),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from instance_types import Catalog
 from pipeline.costing.arrays import ratio, threads
-from pipeline.costing.bill import cloud_bill, owned_cores
+from pipeline.costing.bill import owned_cores
 from pipeline.costing.cautions import about_the_config, about_the_log
 from pipeline.costing.listings import period_with_silences
 from pipeline.costing.owning import yearly_cost
@@ -82,7 +82,7 @@ def compare_configs(
 
 def _scenario(base: Study) -> tuple[dict[str, Any], Bill]:
     config, catalog, tally = base.config, base.catalog, tally_jobs(base)
-    bill = cloud_bill(base.headline, catalog, config)
+    bill = base.bill(base.headline)
     commitments = base.headline.commitments
     row = {
         "yearly": bill.yearly,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline.costing.arrays import Array, batches, ratio
-from pipeline.costing.bill import cloud_bill, owned_cores
+from pipeline.costing.bill import owned_cores
 from pipeline.costing.listings import busy_within_hours
 from pipeline.costing.owning import HARDWARE, yearly_cost, yearly_cost_per_core, yearly_lines
 from pipeline.costing.period import HOUR, HOURS_PER_YEAR
@@ -33,7 +33,7 @@ def compare_with_own(study: Study, bill: Bill, tally: Tally) -> OnPremCost | Non
     incomplete = tally.counts.incomplete
     billed = bill.cost
     if study.selection.narrowed or incomplete:  # part of the work bears only its share of staff and storage
-        fixed = cloud_bill(Priced(study.headline.usage.scaled(0), None), study.catalog, study.config).cost
+        fixed = study.bill(Priced(study.headline.usage.scaled(0), None)).cost
         billed -= fixed * (1 - float(ratio(priced_core_hours, measured * own.cores * study.period.hours)))
     cloud_rate = billed / priced_core_hours if priced_core_hours else None
     busy_cores = busy_within_hours(study.matching.jobs, study.period, "num_cores", _MINUTES)
@@ -124,7 +124,7 @@ def _hybrid(study: Study, own: OnPrem, all_cloud_yearly: float, busy_cores: Arra
             # The cloud can be busy while the site was idle, with slower cores or earlier arrivals.
             usage = study.headline.usage.scaled(np.where(hourly > 0, ratio(burst, hourly), share))
             priced = buy(usage, plans, study.headline.commitments)
-            yearly = cloud_bill(priced, study.catalog, study.config).yearly if burst.any() else 0
+            yearly = study.bill(priced).yearly if burst.any() else 0
             points[cores] = share, yearly or 0.0
 
     def total(cores: int) -> float:

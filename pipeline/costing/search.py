@@ -11,7 +11,6 @@ import pandas as pd
 from instance_types import Catalog
 from pipeline.costing.analysis import build_report
 from pipeline.costing.arrays import threads
-from pipeline.costing.bill import cloud_bill
 from pipeline.costing.cluster import replay_work
 from pipeline.costing.commitments import NO_COMMITMENTS
 from pipeline.costing.lower_bound import lower_bound
@@ -66,10 +65,7 @@ class _Search:
         return None if ((matching.fit.count == 0) & (base.fit.count > 0)).any() else matching
 
     def trial(self, matching: Matching, priced: Priced) -> _Trial:
-        start = self._start
-        return _Trial(
-            matching, priced.cost, cloud_bill(priced, start.catalog, start.config, start.period).cost
-        )
+        return _Trial(matching, priced.cost, self._start.bill(priced).cost)
 
     def cheapest(self, matchings: Iterable[Matching], held: _Trial | None = None) -> _Trial:
         """The cheapest of these, or `held` if none is worth the change."""

@@ -7,12 +7,13 @@ import numpy as np
 from instance_types import Catalog
 from instance_types.names import family
 from pipeline.costing.arrays import Array, ratio, threads
+from pipeline.costing.bill import cloud_bill
 from pipeline.costing.fleet import Fleet
 from pipeline.costing.matching import Matching, match
 from pipeline.costing.offers import allowed_offers
 from pipeline.costing.period import HOUR, HOURS_PER_YEAR, Period
 from pipeline.costing.pricing import Priced, build_fleet, buy, close_period, measure
-from pipeline.costing.result import HEADLINE_WAY, WAYS, PriceSource, Purchase
+from pipeline.costing.result import HEADLINE_WAY, WAYS, Bill, PriceSource, Purchase
 from pipeline.costing.savings_plans import utilization
 from pipeline.costing.selection import Selection
 from pipeline.errors import HpccostError
@@ -39,6 +40,10 @@ class Study:
     @property
     def headline(self) -> Priced:
         return self.ways[HEADLINE_WAY]
+
+    def bill(self, priced: Priced) -> Bill:
+        """Over this study's period: on a short log a what-if's own stretches with its runs, and salaries do not."""
+        return cloud_bill(priced, self.catalog, self.config, self.period)
 
     def purchase(self, way: str) -> Purchase:
         priced, plans = self.ways[way], self.config.savings_plans

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline.costing.arrays import ratio
-from pipeline.costing.bill import cloud_bill, owned_cores
+from pipeline.costing.bill import owned_cores
 from pipeline.costing.commitments import NO_COMMITMENTS, best_commitments
 from pipeline.costing.matching import Matching, match
 from pipeline.costing.offers import allowed_offers
@@ -49,7 +49,7 @@ def range_cases(study: Study) -> Iterator[Case]:
             longer = replace(base.jobs, run_seconds=np.rint(base.jobs.run_seconds * factor).astype(np.uint32))
             fleet = build_fleet(replace(base, jobs=longer), study.selection.period, use_spot=True)
             usage = measure(fleet, offers, study.period)
-        return _whole(study, Priced(usage, study.headline.commitments))
+        return study.bill(Priced(usage, study.headline.commitments)).cost
 
     for sign, slower, lower in ((-1, "slower", "lower"), (1, "faster", "higher")):
         if swing.speed:
@@ -106,7 +106,7 @@ def hpc_case(study: Study) -> tuple[list[Outcome], float | None]:
     except HpccostError:
         return [(*label, None)], None
     bought = Priced(priced.usage, study.headline.commitments)
-    regret = _whole(study, bought) - _whole(study, priced)
+    regret = study.bill(bought).cost - study.bill(priced).cost
     return [(*label, cost)], study.period.yearly(cost + regret)
 
 
@@ -121,10 +121,10 @@ def _refit(study: Study, changes: dict[str, object]) -> tuple[float, Priced]:
         match(base.jobs, offers, config, base.needs), study.selection.period, study.headline.commitments
     )
     if (same := fleet.priced() == study.fleet.priced()).all():
-        return _whole(study, priced), priced
+        return study.bill(priced).cost, priced
     del fleet
     # The change is measured on the jobs that both price, or a harsher case would look cheaper.
-    cost = _whole(study, study.headline)
+    cost = study.bill(study.headline).cost
     if same.any():
         jobs = base.jobs.where(same)
         cost += _bill(study, match(jobs, offers, config)) - _bill(
@@ -134,11 +134,7 @@ def _refit(study: Study, changes: dict[str, object]) -> tuple[float, Priced]:
 
 
 def _bill(study: Study, matching: Matching) -> float:
-    return _whole(study, price_headline(matching, study.selection.period, study.headline.commitments)[1])
-
-
-def _whole(study: Study, priced: Priced) -> float:
-    return cloud_bill(priced, study.catalog, study.config, study.period).cost
+    return study.bill(price_headline(matching, study.selection.period, study.headline.commitments)[1]).cost
 
 
 def summarize_range(study: Study, bill: Bill, costs: list[Outcome]) -> Range | None:

@@ -98,13 +98,9 @@ def _unit_evidence(text: pa.Array, _: pa.DataType) -> str | None:
     if not len(bare):
         return None
     median, largest = np.quantile(bare, [0.5, 1])
-    return (
-        "KB"
-        if median > _LARGEST_TYPICAL_MB
-        else "GB"
-        if median <= _TINY_MB[0] and largest <= _TINY_MB[1]
-        else "MB"
-    )
+    if median > _LARGEST_TYPICAL_MB:
+        return "KB"
+    return "GB" if median <= _TINY_MB[0] and largest <= _TINY_MB[1] else "MB"
 
 
 def _seconds(text: pa.Array) -> pa.Array:

@@ -199,16 +199,11 @@ def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
     kind, distinct = allocated.distinct()  # jobs have few shapes
     kinds = Text.of(distinct)
     tres = kinds.pairs(b",", _TRES_KEYS)
-    cores, hosts, memory = (
-        _count(tres["cpu"])[kind],
-        _count(tres["node"])[kind],
-        _gib(tres["mem"], _MIB)[kind],
-    )
+    cores, hosts = _count(tres["cpu"])[kind], _count(tres["node"])[kind]
+    memory = _gib(tres["mem"], _MIB)[kind]
     gpus, model = kinds.only(kinds.contains(b"/")).apply(_tres_gpus, float, str)
-    gpus, shape = (
-        gpus[kind],
-        {"billing_units": tres["billing"].numbers()[kind], "gpu_model": model.take(kind)},
-    )
+    gpus = gpus[kind]
+    shape = {"billing_units": tres["billing"].numbers()[kind], "gpu_model": model.take(kind)}
     requested_only = np.zeros(len(fields), bool)
     if len(rows := np.flatnonzero(np.isnan(cores + hosts + memory))):
         old = fields.where(rows)
@@ -253,11 +248,8 @@ def _peaks_gb(fields: Fields) -> tuple[Array, Array]:
     total = _gib(fields["tresusageintot"].pairs(b",", ("mem",))["mem"], 1)
     rows = np.flatnonzero(np.isnan(total))
     rest = fields.where(rows)
-    largest, mean, tasks = (
-        _gib(rest["maxrss"], 1),
-        _gib(rest["averss"], 1),
-        np.fmax(_count(rest["ntasks"]), 1),
-    )
+    largest, mean = _gib(rest["maxrss"], 1), _gib(rest["averss"], 1)
+    tasks = np.fmax(_count(rest["ntasks"]), 1)
     total[rows] = np.fmax(largest, first_known(mean, largest) * tasks)
     least = total.copy()
     least[rows] = np.where(np.isnan(mean), largest, total[rows])
