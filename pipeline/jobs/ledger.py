@@ -18,6 +18,7 @@ class FileLedger:
     note: str | None = None  # why it was passed over or ended early; holds no path and no record text
     sidecar: str | None = None  # base name of its invalid-records file
     unpriceable: bool = False  # passed over although it is an export of jobs
+    unread: bool = False  # it may hold jobs, and could not be read, or not to its end
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,16 @@ class Ledger:
     # Whether every cluster's log reaches past that end of the window, which the cut table no longer shows.
     covers_starttime: bool = False
     covers_endtime: bool = False
+
+    @property
+    def unread_files(self) -> tuple[FileLedger, ...]:
+        """The files that may hold jobs and were not read, or not read to their end."""
+        return tuple(file for file in self.files if file.unread or file.unpriceable)
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether jobs may be missing from the table."""
+        return bool(self.invalid or self.unread_files)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1) + "\n"

@@ -38,6 +38,7 @@ class LogFile:
     format: str | None = None
     note: str | None = None
     unpriceable: bool = False
+    unread: bool = False
     refusal: str | None = None  # why a file in a folder was passed over although it is some kind of log
     line: int = 1  # where its next piece begins
     invalid: int = 0
@@ -97,6 +98,7 @@ class Intake:
                     for piece in stream.pieces(number, reader):
                         yield reader, cluster, piece
                         self._progress(_TASK, done + stream.consumed_bytes, total)
+                file.unread = bool(stream.damage)
                 if stream.damage and (reader or not file.note):
                     file.note = (
                         "The archive is damaged or cut short; the records before the damage were kept."

@@ -171,6 +171,7 @@ def _ledger(logs: Sequence[LogFile], assembly: Assembly, options: Options) -> Le
                 note=log.note,
                 sidecar=name if log.invalid else None,
                 unpriceable=log.unpriceable,
+                unread=log.unread,
             )
         )
     starttime, endtime = (None if seconds is None else utc_text(seconds) for seconds in options.window)

@@ -100,6 +100,7 @@ def test_a_damaged_archive_keeps_its_good_records(parse, format):
     assert 1500 < parsed.ledger.jobs < 3500
     assert parsed.column("job_id") == [str(job + 1) for job in range(parsed.ledger.jobs)]
     assert (parsed.ledger.invalid, "damaged" in parsed.ledger.files[0].note) == (1, True)
+    assert parsed.ledger.incomplete and parsed.ledger.unread_files == parsed.ledger.files
 
 
 def test_a_line_past_the_limit_is_one_invalid_record(parse, small_chunks, monkeypatch, format):
