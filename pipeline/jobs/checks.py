@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,6 +15,7 @@ from pipeline.jobs.columns import (
     MAX_RUN_SECONDS,
     SCHEMA,
     TIME,
+    suspended_seconds,
 )
 from pipeline.jobs.times import local_to_utc
 from pipeline.settings import Config
@@ -29,7 +31,7 @@ _RANGES = {
     "num_cores": (1, MAX_CORES),
     **dict.fromkeys(("num_gpus", "num_hosts", "cores_per_host"), (0, MAX_CORES)),
     **dict.fromkeys(("max_mem_gb", "requested_mem_gb", "used_mem_gb"), (0, MAX_MEM_GB)),
-    "run_seconds": (0, MAX_RUN_SECONDS),
+    **dict.fromkeys(("run_seconds", "suspended_seconds"), (0, MAX_RUN_SECONDS)),
     "cpu_seconds": (0, MAX_RUN_SECONDS * MAX_CORES),
     "time_limit_seconds": (0, 2**53),
 }
@@ -37,6 +39,8 @@ _ZERO_IS_UNKNOWN = ("num_hosts", "cores_per_host", "requested_mem_gb", "time_lim
 _NEVER_EMPTY = ("job_id", "num_cores", "start_time", "finish_time")
 _LOST_SECONDS = 60  # a spreadsheet shows, and so saves, times to the minute
 _CLOCK_CHANGE_SECONDS = 3600
+_DAY_SECONDS = 86_400
+_FIRST_RELEASE_COLUMNS = frozenset(SCHEMA.names[: SCHEMA.names.index("suspended_seconds")])
 
 
 def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
@@ -58,7 +62,8 @@ def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
             columns |= _settle_repeated_hour(clocks, columns, timezone)
         if simulator:
             columns |= simulator.columns(rows, columns, _LOST_SECONDS + _CLOCK_CHANGE_SECONDS)
-        columns["run_seconds"] = _run_seconds(rows, columns)
+        columns["run_seconds"] = _run_seconds(rows, columns, clocks)
+        columns["suspended_seconds"] = suspended_seconds(columns)
         columns["num_gpus"] = columns["num_gpus"].fill_null(0)
         return pa.table(columns | _memory(rows, columns), schema=SCHEMA)
 
@@ -92,7 +97,8 @@ def _to_utc(clock: _Clock, timezone: str, *, later: bool = False) -> pa.Array:
 
 def _settle_repeated_hour(clocks: dict[str, _Clock], columns: _Columns, timezone: str) -> _Columns:
     """An autumn time that occurs twice is its second occurrence where the row's other values say so."""
-    start, finish, run = columns["start_time"], columns["finish_time"], columns["run_seconds"]
+    start, finish = columns["start_time"], columns["finish_time"]
+    run = pc.add(columns["run_seconds"], columns["suspended_seconds"].fill_null(0))
     least = pc.max_element_wise(pc.subtract(run, _LOST_SECONDS), 0)
     late_start, late_finish = (
         _to_utc(clocks[name], timezone, later=True) for name in ("start_time", "finish_time")
@@ -103,17 +109,42 @@ def _settle_repeated_hour(clocks: dict[str, _Clock], columns: _Columns, timezone
     return {"start_time": start, "finish_time": finish}
 
 
-def _run_seconds(rows: Rows, columns: _Columns) -> pa.Array:
-    span = pc.subtract(columns["finish_time"], columns["start_time"]).cast(pa.int64())
+def _run_seconds(rows: Rows, columns: _Columns, clocks: dict[str, _Clock]) -> pa.Array:
+    span = pc.seconds_between(columns["start_time"], columns["finish_time"])
     rows.refuse(pc.less(span, 0), "finish_time", "is before start_time.")
-    run = pc.coalesce(columns["run_seconds"], span)
+    suspended = columns["suspended_seconds"].fill_null(0)
+    run = pc.coalesce(columns["run_seconds"], pc.max_element_wise(pc.subtract(span, suspended), 0))
     rows.refuse(pc.greater(run, MAX_RUN_SECONDS), "finish_time", "is more than five years after start_time.")
     rows.refuse(
         pc.greater(pc.subtract(run, span), _LOST_SECONDS + _CLOCK_CHANGE_SECONDS),
         "run_seconds",
         "is longer than the time from start_time to finish_time. Correct one, or empty this cell.",
     )
+    _refuse_edited_times(rows, span, pc.add(run, suspended), clocks)
     return run
+
+
+def _refuse_edited_times(rows: Rows, span: pa.Array, stated: pa.Array, clocks: dict[str, _Clock]) -> None:
+    """`stated` is the run time plus the suspension, which an edit of the start or finish leaves behind."""
+    start, finish = (np.asarray(clocks[name][0].cast(pa.int64())) for name in ("start_time", "finish_time"))
+    # UTC times that have lost their Z are read as local, and then only the clock's own difference is right.
+    gap, clock_gap = np.asarray(span) - np.asarray(stated), finish - start - np.asarray(stated)
+    names = {*rows.sheet.names, *rows.cells.columns}
+    if "suspended_seconds" in names:
+        edited = np.minimum(abs(gap), abs(clock_gap)) > _LOST_SECONDS
+    elif names >= _FIRST_RELEASE_COLUMNS or simulator_table.wrote(rows.sheet):
+        # These hold real suspensions of any length. A changed date shows as whole days.
+        slack = np.where((start % 60 == 0) & (finish % 60 == 0), _LOST_SECONDS, 0)
+        edited = (clock_gap + slack >= _DAY_SECONDS) & ((clock_gap + slack) % _DAY_SECONDS <= 2 * slack)
+    else:
+        edited = np.maximum(gap, clock_gap) >= _DAY_SECONDS - _LOST_SECONDS
+    column = "run_time" if simulator_table.wrote(rows.sheet) else "run_seconds"
+    rows.refuse(
+        edited & (gap != 0),
+        "finish_time",
+        f"is not start_time plus {column} and suspended_seconds. If you changed a time, empty this row's "
+        f"{column}. If the job was suspended, say for how long in a column suspended_seconds.",
+    )
 
 
 def _memory(rows: Rows, columns: _Columns) -> _Columns:

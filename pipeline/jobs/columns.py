@@ -1,6 +1,9 @@
 """The columns of the job table. Batches of it are Arrow tables with `SCHEMA` or `WIDE_SCHEMA`."""
 
+from collections.abc import Mapping
+
 import pyarrow as pa
+import pyarrow.compute as pc
 
 TIME = pa.timestamp("s", tz="UTC")
 
@@ -31,6 +34,7 @@ SCHEMA = pa.schema(
         ("features", pa.string()),  # node features asked for, joined by commas
         ("cores_per_host", pa.int32()),  # where the log gives the size of hosts but not their number
         ("gpus_assumed", pa.bool_()),  # true where `site.gpus`, not the log, gave the GPUs; else empty
+        ("suspended_seconds", pa.int64()),  # lets a reader tell a suspension from an edited time
     ]
 )
 
@@ -64,3 +68,10 @@ MAX_MEM_GB = 2_000_000
 # Every scheduler's states map to Slurm's words; an unfamiliar state is kept as logged.
 FAILED_STATES = frozenset({"FAILED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE"})
 RETRIED_STATES = frozenset({"REQUEUED", "PREEMPTED"})
+
+
+def suspended_seconds(columns: Mapping[str, pa.Array]) -> pa.Array:
+    """The time from start to finish that is not run time; empty where there is none."""
+    span = pc.seconds_between(columns["start_time"], columns["finish_time"])
+    rest = pc.subtract(span, columns["run_seconds"])
+    return pc.if_else(pc.greater(rest, 0), rest, None)

@@ -9,7 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB, MAX_RUN_SECONDS, SCHEMA, WIDE_SCHEMA
+from pipeline.jobs.columns import (
+    MAX_CORES,
+    MAX_MEM_GB,
+    MAX_RUN_SECONDS,
+    SCHEMA,
+    WIDE_SCHEMA,
+    suspended_seconds,
+)
 from pipeline.jobs.ledger import Assumption
 from pipeline.jobs.site_facts import assume_gpus, gpu_assumption, host_counts
 from pipeline.logs import copies, joins, lsf_memory
@@ -233,6 +240,7 @@ class Assembly:
                 joins.is_in(stored.index["family"], suspended), columns["active_seconds"], None
             )
             columns["run_seconds"] = pc.coalesce(active, columns["run_seconds"])
+        columns["suspended_seconds"] = suspended_seconds(columns)
         if "whole_hosts" in columns:
             held = self._whole_hosts(stored, columns)[0]
             columns["num_cores"] = pa.array(

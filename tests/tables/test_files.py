@@ -54,6 +54,7 @@ def random_jobs(count):
     for number in range(count):
         start = utc("2026-01-01") + timedelta(seconds=choose.randrange(10**8))
         run, request = choose.randrange(10**6), choose.choice([None, 1.125, 2000 / 1024])
+        suspended = choose.choice([None, 99, 86_400])
         jobs.append(
             dict.fromkeys(SCHEMA.names)
             | {name: choose.choice(names) for name in ("queue", "project", "user", "features")}
@@ -66,7 +67,8 @@ def random_jobs(count):
                 "num_hosts": choose.choice([None, 2]),
                 "submit_time": choose.choice([None, start]),
                 "start_time": start,
-                "finish_time": start + timedelta(seconds=run + choose.choice([0, 99])),
+                "finish_time": start + timedelta(seconds=run + (suspended or 0)),
+                "suspended_seconds": suspended,
                 "run_seconds": run,
                 "cpu_seconds": choose.choice([None, choose.random() * 1e12]),
                 "exit_status": choose.choice([None, 0, -29]),
