@@ -39,11 +39,11 @@ class Outputs:
             raise HpccostError(f"{path} is not a regular file. Choose another output with -o.")
 
     def stage(self, path: Path) -> Path:
-        """A fresh temporary path beside `path`, with the same extension."""
+        """A fresh temporary path beside `path`, with the same extension, such as .csv.gz."""
         self.check(path)
         target = path.resolve()  # write through a symbolic link instead of replacing it
         target.parent.mkdir(parents=True, exist_ok=True)
-        temporary = target.with_name(f".hpccost-{uuid.uuid4().hex}{path.suffix}")
+        temporary = target.with_name(f".hpccost-{uuid.uuid4().hex}{''.join(path.suffixes[-2:])[-20:]}")
         return self._staged.setdefault(target, temporary)
 
     def remove(self, path: Path) -> None:

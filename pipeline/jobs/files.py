@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from pipeline import streams
 from pipeline.errors import HpccostError
 from pipeline.jobs import database, json_lines, parquet
 from pipeline.jobs.checks import KNOWN, checked_batches
@@ -26,16 +27,21 @@ _WRITERS = {
     **dict.fromkeys(database.EXTENSIONS, database.write),
     **dict.fromkeys((".jsonl", ".ndjson"), json_lines.write),
 }
-_NOT_WRITTEN = (".xlsx", ".xls", ".json", ".gz", ".bz2", ".zip")  # CSV under these names would mislead
+# CSV under these names would mislead.
+_NOT_WRITTEN = (".xlsx", ".xls", ".json", ".zip", ".zst", ".7z", ".lz4", ".lzma", ".tar", ".tgz")
 _LOG_HINT = "If it holds a scheduler's logs, give it to `hpccost estimate` or `hpccost parse`."
 
 
 def write_table(path: Path, batches: Iterable[pa.Table], schema: pa.Schema) -> None:
     """Write in the form that the extension names, or as CSV. The caller stages `path`."""
-    extension = path.suffix.lower()
+    plain = streams.unpacked_name(path)
+    extension = plain.suffix.lower()
+    write = _WRITERS.get(extension, write_csv)
     if extension in _NOT_WRITTEN:
         raise HpccostError(f"A job table is not written as {extension}. Use .csv, .parquet, .db or .jsonl.")
-    _WRITERS.get(extension, write_csv)(path, batches, schema)
+    if plain != path and write in (parquet.write, database.write):
+        raise HpccostError(f"Only .csv and .jsonl tables are compressed. Leave out {path.suffix}.")
+    write(path, batches, schema)
 
 
 def read_table(path: Path, config: Config, progress: Progress = silent) -> Iterator[pa.Table]:

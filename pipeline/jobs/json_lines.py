@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
+from pipeline import streams
 from pipeline.errors import HpccostError
 from pipeline.progress import Progress
 from pipeline.sheets import Cells, MissingColumnsError, Sheet, iso_text, match_columns
@@ -31,7 +32,7 @@ _STRING = re.compile(rb'"(?:[^"\\]|\\.?)*+"?')
 
 def write(path: Path, batches: Iterable[pa.Table], schema: pa.Schema) -> None:
     keys = [("," if position else "{") + f'"{name}":' for position, name in enumerate(schema.names)]
-    with path.open("wb") as file:
+    with streams.create(path) as file:
         for batch in batches:
             for piece in batch.select(schema.names).cast(schema).to_batches(BATCH_ROWS):
                 parts = itertools.chain(*zip(keys, map(_json_text, piece.columns), strict=True))

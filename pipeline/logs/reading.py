@@ -26,6 +26,7 @@ from pipeline.progress import Progress, silent
 from pipeline.settings.model import Config
 from pipeline.settings.window import utc_text, window_seconds
 
+MAX_INVALID_RECORDS = 1_000_000  # in one log
 _REJOINED_PER_CHUNK = 5000
 
 
@@ -113,6 +114,11 @@ def _enter(chunk: Chunk, result: Result, logs: Sequence[LogFile], spool: Spool) 
             log.sidecar.append(spool.put(b"".join(entries)))
             log.invalid += len(found)
             log.first_invalid = log.first_invalid or f"line {log.line + found[0][1]}: {found[0][2]}"
+        if log.invalid > MAX_INVALID_RECORDS:
+            raise HpccostError(
+                f"{log.source.path} is over the limit of {MAX_INVALID_RECORDS:,} invalid records "
+                f"({log.first_invalid}). Export it again, or leave it out."
+            )
         log.line += lines
 
 
@@ -196,6 +202,8 @@ def _why_nothing(logs: Sequence[LogFile], paths: Sequence[Path]) -> str:
     for log in logs:
         if log.refusal:
             return f"{log.source.path} {log.refusal}"
+        if log.unread:
+            return f"{log.source.path}: {log.note}"
     where = ", ".join(map(str, paths[:3])) + (", ..." if len(paths) > 3 else "")
     if logs and all(log.source.named or log.format for log in logs):
         return f"There are no records in {where}: the log is empty. Check the dates of the export."

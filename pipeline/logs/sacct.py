@@ -42,7 +42,9 @@ def recognise(head: Head) -> Reader | None:
             return Sacct(layout, offset=head.data.find(b"\n", offset) + 1 or len(head.data))
         if layout := _headerless(line):
             return Sacct(_with_wrapping(layout, head), offset=head.find_records(_headerless) or 0)
-    if head.forced or any(_ANY_ROW.match(line) for _, line in itertools.islice(head.lines(), 1)):
+    if head.forced or any(
+        _ANY_ROW.match(line) for _, line in itertools.islice(head.lines(), 2)
+    ):  # one may be cut
         raise slurm.refusal(
             "has neither sacct's header nor the columns and times of a known headerless export"
         )

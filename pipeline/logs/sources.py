@@ -1,30 +1,24 @@
 """From the paths that a user names to pieces of decompressed log, each ending where a record does."""
 
-import bz2
 import contextlib
-import gzip
 import io
-import lzma
 import os
 import sys
-import zlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pipeline import streams
 from pipeline.errors import HpccostError
 from pipeline.logs.formats import BYTE_ORDER_MARK, HEAD_BYTES, MAX_RECORD_BYTES, Reader
 
 STDIN = Path("-")
 SIDECAR_SUFFIX = ".invalid_records.txt"
 CHUNK_BYTES = 8 * 2**20
+CHUNK_LINES = 200_000  # a line takes memory however short it is
 _EXCERPT_BYTES = 1024
-_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
+_SAMPLE_STEP = 1009  # a prime, so that it keeps no step with lines of one length
 
 
 @dataclass(frozen=True)
@@ -32,6 +26,7 @@ class Source:
     path: Path
     named: bool  # by the user, rather than found in a folder
     size: int | None  # None for a stream
+    unreachable: str | None = None  # why a file or folder inside a folder cannot be opened
 
 
 def find_sources(paths: Sequence[Path], ignore: Collection[Path]) -> list[Source]:
@@ -41,7 +36,10 @@ def find_sources(paths: Sequence[Path], ignore: Collection[Path]) -> list[Source
         if path == STDIN:
             sources.append(Source(path, True, None))
         elif path.is_dir():
-            sources += _walk(path, ignored, set())
+            try:
+                sources += _walk(path, ignored, set())
+            except OSError as error:
+                raise HpccostError(f"Cannot read the folder {path}: {error.strerror}.") from error
         elif path.exists():
             sources.append(Source(path, True, path.stat().st_size if path.is_file() else None))
         else:
@@ -56,21 +54,23 @@ def _walk(folder: Path, ignored: set[Path], visited: set[Path]) -> Iterator[Sour
     if real in visited:  # by way of a symbolic link
         return
     visited.add(real)
-    try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except OSError as error:
-        raise HpccostError(f"Cannot read the folder {folder}: {error.strerror}.") from error
-    for entry in entries:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if (
             real / entry.name in ignored
             or entry.name.endswith(SIDECAR_SUFFIX)
             or entry.name.startswith(".hpccost-")
         ):
             continue
-        if entry.is_dir():
-            yield from _walk(folder / entry.name, ignored, visited)
-        else:
-            yield Source(folder / entry.name, False, entry.stat().st_size if entry.is_file() else None)
+        path = folder / entry.name
+        try:
+            size = entry.stat().st_size
+            if entry.is_dir():
+                yield from _walk(path, ignored, visited)
+            else:
+                yield Source(path, False, size if entry.is_file() else None)
+        except OSError as error:
+            broken = entry.is_symlink() and isinstance(error, FileNotFoundError)
+            yield Source(path, False, None, "it is a broken link" if broken else error.strerror)
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,20 @@ class Piece:
     place: tuple[Path, int] | None = None  # the file and offset, if the bytes are there as they are
     length: int = 0  # set where `data` is only the start of them
     damage: str | None = None  # why `data` is no more than the excerpt of an invalid record
+
+    @property
+    def lines(self) -> int:
+        """An estimate from a sample, since counting would slow every log down."""
+        return self.data[_SAMPLE_STEP::_SAMPLE_STEP].count(b"\n") * _SAMPLE_STEP
+
+    def split(self, reader: Reader) -> Iterator["Piece"]:
+        """Halved between records, until no part has too many lines."""
+        if self.lines > CHUNK_LINES and (cut := reader.cut(bytearray(self.data[: len(self.data) // 2]))):
+            later = self.place and (self.place[0], self.place[1] + cut)
+            yield from Piece(self.file, self.data[:cut], self.place).split(reader)
+            yield from Piece(self.file, self.data[cut:], later).split(reader)
+        else:
+            yield self
 
     def by_reference(self) -> "Piece":
         """Without the bytes that another machine can read for itself."""
@@ -126,20 +140,14 @@ class _Rewound(io.RawIOBase):
 
 
 class Stream:
-    """An open log. Damage to its compression ends it early and is noted in `damage`."""
+    """An open log. If it ends early, `damage` says why."""
 
     def __init__(self, source: Source, file: Any) -> None:
         self.source = source
         self.damage: str | None = None
-        self._raw = _Rewound(first := file.read(8), file)
-        self._opener = next(
-            (opener for magic, opener in _DECOMPRESSORS.items() if first.startswith(magic)), None
-        )
-        self._read = (
-            self._opener(io.BufferedReader(self._raw, 2**18)).readinto1
-            if self._opener
-            else self._raw.readinto
-        )
+        self._raw = _Rewound(magic := file.read(streams.MAGIC_BYTES), file)
+        content = streams.unpacked(stored := io.BufferedReader(self._raw, 2**18), magic)
+        self._packed, self._read = content is not stored, content.readinto1
         self._ended = False
         self._buffer = self._filled(b"", HEAD_BYTES)
         self._offset = len(BYTE_ORDER_MARK) if self._buffer.startswith(BYTE_ORDER_MARK) else 0
@@ -150,28 +158,29 @@ class Stream:
         return self._raw.consumed
 
     def _filled(self, start: bytes | bytearray, more: int) -> bytearray:
-        if self.source.size is not None and not self._opener:  # a small file gets a small buffer
+        if self.source.size is not None and not self._packed:  # a small file gets a small buffer
             more = min(more, max(self.source.size + 1, self._raw.consumed))
         buffer, size = bytearray(len(start) + more), len(start)
         buffer[:size] = start
         with memoryview(buffer) as view:
             while size < len(buffer) and not self._ended:
                 try:
-                    with view[size : size + (2**18 if self._opener else more)] as window:
+                    with view[size : size + (2**18 if self._packed else more)] as window:
                         count = self._read(window)
-                except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-                    if getattr(error, "errno", None):  # the disk's fault, not the archive's
-                        raise
-                    count, self.damage = (
-                        0,
-                        "the archive is damaged or cut short, and anything after this is lost",
+                except streams.READ_ERRORS as error:
+                    fault = getattr(error, "strerror", None)
+                    count = 0
+                    self.damage = (
+                        f"reading failed ({fault})" if fault else "the archive is damaged or cut short"
                     )
+                if not count and not self.damage and self._raw.consumed < (self.source.size or 0):
+                    self.damage = "the file shrank while it was read"
                 size, self._ended = size + count, count == 0
         del buffer[size:]
         return buffer
 
     def pieces(self, file: int, reader: Reader) -> Iterator[Piece]:
-        path = self.source.path.absolute() if self.source.size is not None and not self._opener else None
+        path = self.source.path.absolute() if self.source.size is not None and not self._packed else None
         offset, buffer = self._offset + reader.offset, self._buffer
         del buffer[:offset]
         chunk_bytes = int(CHUNK_BYTES * reader.chunk_scale)
@@ -179,7 +188,7 @@ class Stream:
             if len(buffer) >= chunk_bytes and (cut := reader.cut(buffer)):
                 rest = buffer[cut:]
                 del buffer[cut:]
-                yield Piece(file, buffer, (path, offset) if path else None)
+                yield from Piece(file, buffer, (path, offset) if path else None).split(reader)
                 offset, buffer = offset + cut, rest
             elif len(buffer) > MAX_RECORD_BYTES:
                 excerpt = bytes(buffer[:_EXCERPT_BYTES])
@@ -196,19 +205,14 @@ class Stream:
             )
         cut = max(reader.cut(buffer), buffer.rfind(b"\n") + 1) if self.damage else len(buffer)
         if cut:
-            yield Piece(file, buffer[:cut] if self.damage else buffer, (path, offset) if path else None)
+            whole = buffer[:cut] if self.damage else buffer
+            yield from Piece(file, whole, (path, offset) if path else None).split(reader)
         if self.damage:
-            yield Piece(file, bytes(buffer[cut : cut + _EXCERPT_BYTES]), damage=self.damage)
+            excerpt = bytes(buffer[cut : cut + _EXCERPT_BYTES])
+            yield Piece(file, excerpt, damage=f"{self.damage}, and anything after this is lost")
 
 
 @contextlib.contextmanager
 def open_stream(source: Source) -> Iterator[Stream]:
-    try:
-        with (
-            contextlib.nullcontext(sys.stdin.buffer)
-            if source.path == STDIN
-            else source.path.open("rb") as file
-        ):
-            yield Stream(source, file)
-    except OSError as error:
-        raise HpccostError(f"Cannot read {source.path}: {error.strerror}.") from error
+    with contextlib.nullcontext(sys.stdin.buffer) if source.path == STDIN else source.path.open("rb") as file:
+        yield Stream(source, file)

@@ -60,15 +60,16 @@ def ledger_summary(ledger: Ledger) -> RenderableType:
     for label, records in record_counts(ledger):
         style = "yellow" if label == "invalid" and records else ""
         counts.add_row(line(f"  {count(records)}", style), line(label, style))
-    passed_over = [f"{file.path}: {file.note or 'not a log'}" for file in ledger.files if not file.format]
-    noted = [f"{file.path}: {file.note}" for file in ledger.files if file.format and file.note]
+    unread = [f"{file.path}: {file.note}" for file in ledger.unread_files]
+    quiet = [file for file in ledger.files if not (file.format or file.unread or file.unpriceable)]
+    passed_over = [f"{file.path}: {file.note or 'not a log'}" for file in quiet]
     sidecars = [f"{file.sidecar}: {counted(file.invalid, 'record')}" for file in ledger.files if file.sidecar]
     return Group(
         *([line(SYNTHETIC, "yellow")] if ledger.synthetic else []),
         line(ledger_sentence(ledger), "bold"),
         counts,
         *bullets("Files passed over", _first(passed_over)),
-        *bullets("Notes on files", _first(noted), "yellow"),
+        *bullets("Jobs may be missing: these files were not read in full", _first(unread), "yellow"),
         *bullets("Invalid records, kept beside the job table if one is written", _first(sidecars), "yellow"),
         *bullets("Assumed", [_assumption_text(assumption) for assumption in ledger.assumptions]),
     )

@@ -1,23 +1,20 @@
 """Finding the table in a CSV file, and cutting it into batches of text cells."""
 
-import bz2
 import codecs
 import csv
 import functools
-import gzip
 import io
 import itertools
-import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from pipeline import streams
 from pipeline.errors import HpccostError
 from pipeline.progress import Progress, silent
 from pipeline.sheets.batching import holds
@@ -52,7 +49,7 @@ class _Layout:
 
 
 def read_csv(path: Path, schema: pa.Schema, required: Collection[str], progress: Progress = silent) -> Sheet:
-    """The columns of `schema` that the file has; others are ignored. gzip and bzip2 are read directly."""
+    """The columns of `schema` that the file has; others are ignored. It may be compressed."""
     layout = _find_layout(path, schema, required)
 
     def blocks() -> Iterator[Callable[[], Cells]]:
@@ -76,9 +73,7 @@ def line_blocks(path: Path, progress: Progress = silent) -> Iterator[tuple[bytes
             raise HpccostError(f"{path} is not a regular file. Name the table itself.")
         size = path.stat().st_size
         with path.open("rb") as stored:
-            magic = stored.peek(3)[:3]
-            opener: Any = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}.get(magic)
-            file = opener(stored) if opener else stored
+            file = streams.unpacked(stored, stored.peek(streams.MAGIC_BYTES))
             line, data = 1, file.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
             while more := file.read(BLOCK_BYTES):
                 if end := _last_row_end(data):
@@ -91,8 +86,10 @@ def line_blocks(path: Path, progress: Progress = silent) -> Iterator[tuple[bytes
                     )
                 data = data[end:] + more
                 progress(f"Reading {path.name}", stored.tell(), size)
+            if stored.tell() < size:
+                raise HpccostError(f"{path} shrank while it was read. Try again once it is written.")
             yield data, line
-    except (OSError, EOFError, zlib.error) as error:
+    except streams.READ_ERRORS as error:
         reason = getattr(error, "strerror", None) or f"the archive is damaged ({error})"
         raise HpccostError(f"Cannot read {path}: {reason}.") from error
 

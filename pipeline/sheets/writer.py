@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pipeline import streams
 from pipeline.sheets.batching import holds, in_order, text_bytes
 from pipeline.sheets.formulas import escape
 
@@ -22,7 +23,7 @@ _STAMP = np.dtype([("day", "S11"), ("clock", "S9")])
 def write_csv(path: Path, batches: Iterable[pa.Table], schema: pa.Schema) -> None:
     """Write the columns that `schema` names, in its order. Batches may hold them as dictionaries."""
     pieces = (piece for batch in batches for piece in batch.select(schema.names).to_batches(_BATCH_ROWS))
-    with path.open("wb") as file:
+    with streams.create(path) as file:
         file.write(",".join(_as_text(pa.array(schema.names, pa.string())).to_pylist()).encode() + b"\n")
         for lines in in_order(_lines, pieces):
             file.write(lines.data)
