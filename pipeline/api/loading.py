@@ -6,7 +6,8 @@ from typing import TypeAlias
 import pandas as pd
 
 from pipeline.api.parsed import Parsed
-from pipeline.costing.workload import Workload, load_workload
+from pipeline.costing.repeats import load_distinct_runs
+from pipeline.costing.workload import Workload
 from pipeline.jobs.files import from_frame, read_table
 from pipeline.jobs.ledger import Ledger, ledger_path, read_ledger
 from pipeline.progress import Progress
@@ -17,9 +18,9 @@ Table: TypeAlias = str | Path | pd.DataFrame | Parsed
 
 def load_table(table: Table, config: Config, progress: Progress) -> tuple[Workload, Ledger | None]:
     if isinstance(table, str | Path):
-        return load_workload(read_table(Path(table), config, progress)), read_ledger(Path(table))
+        return load_distinct_runs(read_table(Path(table), config, progress)), read_ledger(Path(table))
     frame, ledger = (table.jobs, table.ledger) if isinstance(table, Parsed) else (table, None)
-    return load_workload(from_frame(frame, config)), ledger
+    return load_distinct_runs(from_frame(frame, config)), ledger
 
 
 def input_files(table: Table | None, *configs: Config) -> list[Path]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import pyarrow as pa
 
 from pipeline.costing.arrays import batches, ratio
 from pipeline.costing.bill import owned_cores
@@ -15,11 +14,9 @@ from pipeline.costing.result import Cluster, JobCounts
 from pipeline.costing.selection import MINOR_CLUSTER_SHARE
 from pipeline.costing.study import Study, core_hours
 from pipeline.costing.uncertainty import Outcome
-from pipeline.costing.workload import Workload
 from pipeline.jobs.ledger import Ledger
 
 _PCS_NODES = {"small": 32, "medium": 512, "large": 2048}
-_SAMPLED_ROWS = 25_000
 
 
 def cautions(study: Study, counts: JobCounts, ledger: Ledger | None) -> Iterator[str]:
@@ -80,23 +77,14 @@ def about_the_log(study: Study, ledger: Ledger | None) -> Iterator[str]:
         yield f"Invalid, and in no total: {ledger.invalid:,} of the logs' records."
     if ledger and (files := sum(file.unpriceable for file in ledger.files)):
         yield f"Not readable as exported, and in no total: the jobs in {files:,} of the files."
-    if not ledger and (share := _repeated_share(study.selection.everything)):
-        yield f"{share:.2%} of the table's rows repeat another's id, cluster and start. Each row is billed."
-    if ledger and ledger.jobs != len(study.selection.everything):
+    jobs = study.selection.everything
+    if jobs.repeated_rows:
+        yield f"Counted once: {jobs.repeated_rows:,} of the table's rows repeat a run that another row has."
+    if ledger and ledger.jobs not in (len(jobs), len(jobs) + jobs.repeated_rows):
         yield (
-            f"The ledger counts {ledger.jobs:,} jobs but the table holds {len(study.selection.everything):,}, "
+            f"The ledger counts {ledger.jobs:,} jobs but the table holds {len(jobs):,}, "
             "so the table was changed after it was parsed."
         )
-
-
-def _repeated_share(jobs: Workload) -> float:
-    """Stage one removes copies, but a table that was joined by hand may have them. Copies share their start."""
-    sample = jobs.start % (len(jobs) // _SAMPLED_ROWS | 1) == 0
-    cluster = jobs.labels("cluster")[0][jobs.kind[sample]]
-    rows = pa.table({"id": jobs.job_id.filter(sample), "start": jobs.start[sample], "cluster": cluster})
-    return float(
-        ratio(len(rows) - len(rows.group_by(rows.column_names, use_threads=False).aggregate([])), len(rows))
-    )
 
 
 def _about_the_period(study: Study) -> Iterator[str]:

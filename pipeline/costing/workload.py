@@ -1,7 +1,8 @@
 """The job table in memory, compact enough for tens of millions of jobs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ _KIND_BATCH_ROWS = 150_000
 
 @dataclass(frozen=True)
 class Workload:
-    """What many jobs have in common is stored once, in `kinds`; the other fields have an entry per job."""
+    """What many jobs have in common is stored once, in `kinds`; the arrays have an entry per job."""
 
     kinds: pa.Table  # the counts and labels above, and has_request
     job_id: pa.ChunkedArray
@@ -29,6 +30,7 @@ class Workload:
     limit_seconds: Array  # 0 where none is logged
     mem_gib: Array
     peak_gib: Array  # 0 where none is measured
+    repeated_rows: int = 0  # rows of the table that were left out as copies of another
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -36,7 +38,9 @@ class Workload:
     def where(self, keep: Array) -> "Workload":
         if keep.all():
             return self
-        arrays = {field.name: getattr(self, field.name)[keep] for field in fields(self)[2:]}
+        arrays: dict[str, Any] = {
+            name: values[keep] for name, values in vars(self).items() if isinstance(values, np.ndarray)
+        }
         return replace(self, job_id=self.job_id.filter(keep), **arrays)
 
     def count(self, column: str) -> Array:
@@ -74,7 +78,7 @@ def load_workload(tables: Iterable[pa.Table]) -> Workload:
         kinds = _add_kinds(kinds, pending, kind_parts)
     if kinds is None or not len(kinds):
         raise HpccostError("There are no jobs to price: the job table is empty.")
-    arrays = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+    arrays: dict[str, Any] = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
     return Workload(kinds, pa.chunked_array(ids, pa.string()), **arrays)
 
 

@@ -46,6 +46,7 @@ _FIRST_RELEASE_COLUMNS = frozenset(SCHEMA.names[: SCHEMA.names.index("suspended_
 def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
     simulator = simulator_table.Reader(sheet, config.site.lsf) if simulator_table.wrote(sheet) else None
     timezone = "UTC" if simulator else config.site.timezone
+    schema = SCHEMA.with_metadata(simulator_table.MARK) if simulator else SCHEMA
 
     def check(rows: Rows) -> pa.Table:
         clocks = {field.name: rows.times(field.name) for field in SCHEMA if field.type == TIME}
@@ -65,7 +66,7 @@ def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
         columns["run_seconds"] = _run_seconds(rows, columns, clocks)
         columns["suspended_seconds"] = suspended_seconds(columns)
         columns["num_gpus"] = columns["num_gpus"].fill_null(0)
-        return pa.table(columns | _memory(rows, columns), schema=SCHEMA)
+        return pa.table(columns | _memory(rows, columns), schema=schema)
 
     yield from (batch for batch in sheet.map(check) if len(batch))
     if simulator:

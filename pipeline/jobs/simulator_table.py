@@ -16,6 +16,8 @@ COLUMNS = pa.schema(
     for name in ("ineligible_pend_time", "run_time", "ru_utime", "ru_stime", "resource_request")
 )
 
+MARK = {b"written_by": b"hpc-cost-simulator"}  # the metadata of batches read from its tables
+
 _DURATION = r"^(?:(?P<days>\d{1,6})-)?(?P<hours>\d{1,9}):(?P<minutes>\d\d):(?P<seconds>\d\d(?:\.\d+)?)$"
 _REQUEST = (
     r"rusage\[(?:[^\]]*[^\]\w])?mem=(?P<amount>\d{1,15}(?:\.\d+)?)(?P<unit>[KMGT]?)B?(?P<scope>(?:/\w+)?)"

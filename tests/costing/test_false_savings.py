@@ -174,11 +174,6 @@ def test_another_speed_in_a_window_is_the_same_work(tmp_path):
     assert pipeline.compare(table(*steady(20)), configs).scenarios["same_work"].all()
 
 
-def test_rows_that_a_table_repeats_are_pointed_out(tmp_path):
-    jobs = [job(job_id="7"), job(job_id="7"), job(HOUR, job_id="7"), job(job_id="8")]
-    assert warned(priced(tmp_path, jobs, {}), "25.00% of the table's rows repeat")
-
-
 def test_the_search_counts_fees_paid_by_the_instance(tmp_path):
     # Four c7a.large cost $0.40 an hour against $0.41 for one c7a.2xlarge, but bear four fees.
     settings = {"cloud.pcs.controller": "small", "savings_plans.commitments": "none"}
