@@ -1,12 +1,14 @@
 """Compilation of the few loops that cannot be vectorised."""
 
+import contextlib
 import functools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -27,6 +29,19 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
+class _OptionalCache(caching.FunctionCache):  # type: ignore[misc]
+    """A full disk costs the next run a compilation, and this run nothing."""
+
+    @contextlib.contextmanager
+    def _guard_against_spurious_io_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError:
+            # The index is saved first, and may now point to the machine code of an older version.
+            with contextlib.suppress(OSError):
+                Path(self._cache_file._index_path).unlink()
+
+
 def kernel(function: _Function) -> _Function:
     """Compile on first call, release the GIL, and keep the machine code for later runs.
 
@@ -34,8 +49,8 @@ def kernel(function: _Function) -> _Function:
     """
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:
-        compiled.enable_caching()
-    except RuntimeError:  # neither the install nor the home folder is writable
+        compiled._cache = _OptionalCache(function)
+    except (RuntimeError, OSError):  # neither the install nor the home folder is writable
         logging.getLogger("hpccost").debug("No writable cache for %s", function.__name__)
     return cast(_Function, compiled)
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import pipeline
+from pipeline.output_folder import RECORD
 from pipeline.synthetic import generate, write_log
 
 ROOT = Path(__file__).parents[1]
@@ -18,7 +19,7 @@ def summary(folder):
 
 
 def snapshot(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != RECORD}
 
 
 @pytest.fixture
@@ -67,7 +68,7 @@ def test_exit_2_leaves_earlier_outputs_alone(cli, tmp_path, log, arguments, mess
     for name in ("jobs.csv", "summary.json"):
         (tmp_path / "reports" / name).write_text("earlier")
     before = snapshot(tmp_path / "reports")
-    code, out, err = cli("estimate", log, *arguments)
+    code, out, err = cli("estimate", log, "--force", *arguments)
     assert (code, out, message in err, "Traceback" in err) == (2, "", True, False)
     assert snapshot(tmp_path / "reports") == before
     assert "Traceback" in cli("estimate", log, *arguments, "-d")[2]

@@ -8,7 +8,17 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PLUMBING = {"errors", "progress", "outputs", "streams", "jit", "memory", "sheets", "settings"}
+PLUMBING = {
+    "errors",
+    "progress",
+    "outputs",
+    "output_folder",
+    "streams",
+    "jit",
+    "memory",
+    "sheets",
+    "settings",
+}
 MAY_IMPORT = {
     "instance_types": set(),
     **dict.fromkeys(PLUMBING, PLUMBING),

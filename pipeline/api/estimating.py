@@ -5,9 +5,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline.api.loading import input_files
-from pipeline.api.parsing import Logs, log_paths, stage_table
-from pipeline.api.reporting import Folder, report_folder
+from pipeline.api.parsing import Logs, claim_table, config_files, log_paths, stage_table
+from pipeline.api.publishing import Audience, Folder
 from pipeline.costing.analysis import analyze
 from pipeline.costing.result import Report
 from pipeline.costing.workload import load_workload
@@ -17,11 +16,7 @@ from pipeline.logs import read_logs
 from pipeline.outputs import Outputs
 from pipeline.prices import load_prices
 from pipeline.progress import Progress, silent
-from pipeline.render.folder import (
-    PLAN_FILES,
-    SHAREABLE_FILES,
-    write_report,
-)
+from pipeline.render.folder import JOB_COSTS, PLAN_FILES, REPORT_FILES, write_report
 from pipeline.settings import Config, load_config, override
 from pipeline.synthetic import generate, write_log
 
@@ -37,16 +32,24 @@ def estimate(
     format: str | None = None,
     dask: str | None = None,
     anonymize: bool = False,
+    show_costs: bool = False,
+    force: bool = False,
     synthetic: bool = False,
     progress: Progress = silent,
 ) -> Report:
     """Both stages. The folder also gets `jobs.csv` with its ledger, unless it is anonymised."""
     config, paths = config or load_config(), log_paths(logs)
     catalog = load_prices(config)
-    folder = report_folder(output_dir, anonymize)
-    names = (*SHAREABLE_FILES, *PLAN_FILES, "job_costs.csv", "jobs.csv", "jobs.csv.ledger.json")
-    ours = [folder / name for name in names] if folder else []
-    with Outputs([*paths, *input_files(None, config)]) as outputs:
+    audience = Audience(anonymize, show_costs)
+    with Outputs([*paths, *config_files(config)], "job table", force=force) as outputs:
+        folder = audience.claim(output_dir, audience.report_files, "report", outputs)
+        table = folder / "jobs.csv" if folder and not anonymize else None
+        if table and synthetic and _holds_real_table(table):
+            table = None
+        if table:
+            claim_table(table, outputs)
+        names = (*REPORT_FILES, *PLAN_FILES, JOB_COSTS, "jobs.csv", "jobs.csv.ledger.json")
+        ours = [folder / name for name in names] if folder else []
         with read_logs(paths, config, format=format, dask=dask, ignore=ours, progress=progress) as parsed:
             outputs.protect(parsed.files)
             ledger = parsed.ledger
@@ -60,20 +63,24 @@ def estimate(
                     + ", ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
                     + "). `hpccost parse` writes the ledger and the invalid records."
                 )
-            if folder and not anonymize and not (synthetic and _holds_real_table(folder)):
-                stage_table(parsed, ledger, folder / "jobs.csv", outputs)
+            if table:
+                stage_table(parsed, ledger, table, outputs)
             workload = load_workload(parsed.batches())
         del parsed  # it holds an index of every job
         result = analyze(workload, ledger, catalog, config, progress)
         if folder:
+            shown = audience.priced(
+                result,
+                config,
+                lambda public: analyze(workload, ledger, load_prices(public), public, progress),
+            )
             progress("Writing the report", 0, None)
-            write_report(result, folder, outputs, anonymize=anonymize)
+            write_report(shown, folder, outputs, anonymize=anonymize)
     return result
 
 
-def _holds_real_table(folder: Path) -> bool:
+def _holds_real_table(table: Path) -> bool:
     """The logs behind it may be gone, so a demo leaves it alone."""
-    table = folder / "jobs.csv"
     if not table.exists() or ((ledger := read_ledger(table)) and ledger.synthetic):
         return False
     logging.getLogger("hpccost").warning(
@@ -87,6 +94,8 @@ def demo(
     config: Config | None = None,
     *,
     anonymize: bool = False,
+    show_costs: bool = False,
+    force: bool = False,
     progress: Progress = silent,
 ) -> Report:
     """`estimate` on a synthetic Slurm log."""
@@ -95,4 +104,13 @@ def demo(
     with tempfile.TemporaryDirectory(prefix="hpccost-") as scratch:
         log = Path(scratch) / "synthetic-sacct.txt"
         write_log(log, "slurm", generate(DEMO_JOBS, days=DEMO_DAYS))
-        return estimate(log, output_dir, config, anonymize=anonymize, synthetic=True, progress=progress)
+        return estimate(
+            log,
+            output_dir,
+            config,
+            anonymize=anonymize,
+            show_costs=show_costs,
+            force=force,
+            synthetic=True,
+            progress=progress,
+        )

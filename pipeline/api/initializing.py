@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.errors import HpccostError
 from pipeline.outputs import Outputs
 from pipeline.settings import Config, Overrides, load_config, override
 from pipeline.settings.convert import convert_config
@@ -28,12 +27,8 @@ def init(
     """Write a commented config: `config`, then hpc-cost-simulator's file `convert`, then `overrides`."""
     path, config = Path(output), config or load_config()
     notes: list[str] = []
-    with Outputs([*config.files, *([Path(convert)] if convert else [])]) as outputs:
+    with Outputs([*config.files, *([Path(convert)] if convert else [])], "config", force=force) as outputs:
         outputs.check(path)
-        if path.exists() and not force:
-            raise HpccostError(
-                f"{path} already exists. Choose another name with -o, or replace it with --force."
-            )
         if convert:
             config, notes = convert_config(Path(convert), config)
         text = commented_yaml(override(config, overrides), notes)

@@ -1,15 +1,18 @@
 """A job table, in any of the forms that the library takes, made ready for stage two."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
 from pipeline.api.parsed import Parsed
+from pipeline.api.parsing import config_files
 from pipeline.costing.repeats import load_distinct_runs
 from pipeline.costing.workload import Workload
 from pipeline.jobs.files import from_frame, read_table
 from pipeline.jobs.ledger import Ledger, ledger_path, read_ledger
+from pipeline.outputs import Outputs
 from pipeline.progress import Progress
 from pipeline.settings import Config
 
@@ -23,9 +26,12 @@ def load_table(table: Table, config: Config, progress: Progress) -> tuple[Worklo
     return load_distinct_runs(from_frame(frame, config)), ledger
 
 
-def input_files(table: Table | None, *configs: Config) -> list[Path]:
-    """What a run reads, and so must not write."""
-    files = [Path(table), ledger_path(Path(table))] if isinstance(table, str | Path) else []
-    for config in configs:
-        files += [*config.files, *([Path(config.prices.catalog)] if config.prices.catalog else [])]
-    return files
+def outputs_from(table: Table, configs: Iterable[Config], kind: str, force: bool) -> Outputs:
+    """Outputs that spare what the run reads, and are as private as its table."""
+    outputs = Outputs([path for config in configs for path in config_files(config)], kind, force=force)
+    if isinstance(table, str | Path):
+        outputs.protect([ledger_path(Path(table))])
+        outputs.protect([Path(table)], hold_jobs=True)
+    elif isinstance(table, Parsed):
+        outputs.protect([Path(file.path) for file in table.ledger.files], hold_jobs=True)
+    return outputs

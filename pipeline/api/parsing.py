@@ -1,5 +1,6 @@
 """Stage one as a library call."""
 
+import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from pipeline.api.parsed import Parsed
 from pipeline.errors import HpccostError
 from pipeline.jobs.columns import SCHEMA
 from pipeline.jobs.files import read_table, to_frame, write_table
-from pipeline.jobs.ledger import Ledger, ledger_path
+from pipeline.jobs.ledger import Ledger, ledger_path, read_ledger
 from pipeline.logs import ParsedLogs, read_logs
 from pipeline.outputs import Outputs
 from pipeline.progress import Progress, silent
@@ -24,15 +25,16 @@ def parse(
     format: str | None = None,
     all_columns: bool = False,
     dask: str | None = None,
+    force: bool = False,
     progress: Progress = silent,
 ) -> Parsed:
     """Read accounting logs. With `output`, write the job table there, with its ledger and sidecars."""
     settings, paths = config or load_config(), log_paths(logs)
     table = None if output is None else Path(output)
     ours = [table, ledger_path(table)] if table else []
-    with Outputs([*paths, *settings.files]) as outputs:
+    with Outputs([*paths, *config_files(settings)], "job table", force=force) as outputs:
         if table:
-            outputs.check(table)
+            claim_table(table, outputs)
         with read_logs(
             paths, settings, format=format, all_columns=all_columns, dask=dask, ignore=ours, progress=progress
         ) as parsed:
@@ -51,8 +53,22 @@ def log_paths(logs: Logs) -> list[Path]:
     return paths
 
 
+def config_files(config: Config) -> list[Path]:
+    return [*config.files, *([Path(config.prices.catalog)] if config.prices.catalog else [])]
+
+
+def claim_table(table: Path, outputs: Outputs) -> None:
+    outputs.check(table)
+    outputs.check(ledger_path(table))
+
+
 def stage_table(parsed: ParsedLogs, ledger: Ledger, table: Path, outputs: Outputs) -> None:
-    outputs.protect(parsed.files)
+    outputs.protect([Path(file.path) for file in parsed.ledger.files], hold_jobs=True)
+    with contextlib.suppress(HpccostError):  # with force, what stands there need not be a ledger
+        earlier = read_ledger(table)
+        for file in earlier.files if earlier else ():
+            if file.sidecar:
+                outputs.remove(table.parent / file.sidecar)
     write_table(outputs.stage(table), parsed.batches(), parsed.schema)
     outputs.stage(ledger_path(table)).write_text(ledger.to_json(), encoding="utf-8")
     parsed.stage_sidecars(outputs, table.parent)

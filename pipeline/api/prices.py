@@ -41,6 +41,7 @@ def show_prices(
     regions: str | Sequence[str] = (),
     all_regions: bool = False,
     output: str | Path | None = None,
+    force: bool = False,
 ) -> pd.DataFrame:
     """The prices in use, as price-file rows; `attrs` holds their `as_of`, `source` and `notes`.
 
@@ -52,7 +53,9 @@ def show_prices(
     catalog = choice.load_regions(config, None if all_regions else _names(regions) or [config.region])
     table = _in_reading_order(_matching(catalog.table, _names(patterns)))
     if output is not None:
-        with Outputs([*config.files, catalog.path or choice.refreshed_path()]) as outputs:
+        with Outputs(
+            [*config.files, catalog.path or choice.refreshed_path()], "price export", force=force
+        ) as outputs:
             write_price_file(table, Path(output), outputs)
     frame = table.to_pandas()
     frame.attrs = {
@@ -72,6 +75,7 @@ def update_prices(
     base_url: str | None = None,
     folder: str | Path | None = None,
     output: str | Path | None = None,
+    force: bool = False,
     progress: Progress = silent,
 ) -> PriceUpdate:
     """Fetch current prices into `output`, or the user's data folder. The file keeps its other regions.
@@ -82,7 +86,7 @@ def update_prices(
     wanted = _names(regions or config.region)
     _check_request(wanted, source, profile, base_url, folder)
     path = choice.refreshed_path() if output is None else Path(output)
-    with Outputs(config.files) as outputs:
+    with Outputs(config.files, "price update", force=force) as outputs:
         outputs.stage(path).touch()  # fail before the download if it cannot be written
         previous = choice.replace_regions(snapshot(), _stored(path))
         try:

@@ -1,10 +1,12 @@
 """Stage two as library calls. Each writes its folder only when it is given one."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline.api.loading import Table, input_files, load_table
+from pipeline.api.loading import Table, load_table, outputs_from
+from pipeline.api.publishing import Audience, Folder, at_public_prices
 from pipeline.costing.analysis import analyze
 from pipeline.costing.comparison import compare_configs
 from pipeline.costing.result import Comparison, Plan, Report
@@ -14,29 +16,8 @@ from pipeline.errors import HpccostError
 from pipeline.outputs import Outputs
 from pipeline.prices import load_prices
 from pipeline.progress import Progress, silent
-from pipeline.render.folder import (
-    PLAN_FILES,
-    SHAREABLE_FILES,
-    refuse_other_files,
-    write_comparison,
-    write_plan,
-    write_report,
-)
+from pipeline.render.folder import COMPARISON_FILES, PLAN_FILES, write_comparison, write_plan, write_report
 from pipeline.settings import Config, Overrides, load_config
-
-Folder = str | Path | None
-
-
-def report_folder(output_dir: Folder, anonymize: bool, more_files: tuple[str, ...] = ()) -> Path | None:
-    """Refuses an unfit folder before the long work."""
-    if output_dir is None:
-        return None
-    folder = Path(output_dir)
-    if folder.exists() and not folder.is_dir():
-        raise HpccostError(f"{folder} is a file, and the report needs a folder. Choose another with -o.")
-    if anonymize:
-        refuse_other_files(folder, SHAREABLE_FILES + more_files)
-    return folder
 
 
 def report(
@@ -45,16 +26,24 @@ def report(
     config: Config | None = None,
     *,
     anonymize: bool = False,
+    show_costs: bool = False,
+    force: bool = False,
     progress: Progress = silent,
 ) -> Report:
     """Price a job table."""
-    config, folder = config or load_config(), report_folder(output_dir, anonymize)
-    catalog = load_prices(config)
-    result = analyze(*load_table(table, config, progress), catalog, config, progress)
-    if folder:
-        progress("Writing the report", 0, None)
-        with Outputs(input_files(table, config)) as outputs:
-            write_report(result, folder, outputs, anonymize=anonymize)
+    config, audience = config or load_config(), Audience(anonymize, show_costs)
+    with outputs_from(table, [config], "report", force) as outputs:
+        folder = audience.claim(output_dir, audience.report_files, "report", outputs)
+        catalog = load_prices(config)
+        jobs = load_table(table, config, progress)
+        result = analyze(*jobs, catalog, config, progress)
+        if folder:
+            shown = audience.priced(
+                result, config, lambda public: analyze(*jobs, load_prices(public), public, progress)
+            )
+            progress("Writing the report", 0, None)
+            write_report(shown, folder, outputs, anonymize=anonymize)
+            _warn_of_another_table(folder, outputs)
     return result
 
 
@@ -65,6 +54,9 @@ def compare(
     *,
     base: str | Path | None = None,
     overrides: Overrides = (),
+    anonymize: bool = False,
+    show_costs: bool = False,
+    force: bool = False,
     progress: Progress = silent,
 ) -> Comparison:
     """Price one table under several configs: named ones, or files, each read over `base` and under `overrides`."""
@@ -80,12 +72,22 @@ def compare(
         raise HpccostError("Name at least one config to compare.")
     if len({config.site.timezone for config in configs.values()}) > 1:
         raise HpccostError("The table is read once, so every scenario needs the same site.timezone.")
-    catalogs = {name: load_prices(config) for name, config in configs.items()}
-    workload, ledger = load_table(table, next(iter(configs.values())), progress)
-    result = compare_configs(workload, ledger, configs, catalogs, progress)
-    if output_dir is not None:
-        with Outputs(input_files(table, *configs.values())) as outputs:
-            write_comparison(result, Path(output_dir), outputs)
+    audience = Audience(anonymize, show_costs)
+    with outputs_from(table, configs.values(), "comparison", force) as outputs:
+        folder = audience.claim(output_dir, COMPARISON_FILES, "comparison", outputs)
+        catalogs = {name: load_prices(config) for name, config in configs.items()}
+        jobs = load_table(table, next(iter(configs.values())), progress)
+        result = shown = compare_configs(*jobs, configs, catalogs, progress)
+        if folder and anonymize:
+            numbered = {f"scenario {n}": audience.config(each) for n, each in enumerate(configs.values(), 1)}
+
+            def price() -> Comparison:
+                prices = {name: load_prices(config) for name, config in numbered.items()}
+                return compare_configs(*jobs, numbered, prices, progress)
+
+            shown = price() if list(numbered.values()) == list(configs.values()) else at_public_prices(price)
+        if folder:
+            write_comparison(shown, folder, outputs, anonymize=anonymize)
     return result
 
 
@@ -95,15 +97,32 @@ def optimize(
     config: Config | None = None,
     *,
     anonymize: bool = False,
+    show_costs: bool = False,
+    force: bool = False,
     progress: Progress = silent,
 ) -> Plan:
     """Search for the cheapest plan that the config allows."""
-    config, folder = config or load_config(), report_folder(output_dir, anonymize, PLAN_FILES)
-    for region in (config.region, *config.optimize.regions):  # a misspelt region fails before the long work
-        load_prices(replace(config, region=region))
-    workload, ledger = load_table(table, config, progress)
-    plan = find_plan(select(workload, ledger, config), ledger, load_prices, config, progress)
-    if folder:
-        with Outputs(input_files(table, config)) as outputs:
-            write_plan(plan, folder, outputs, anonymize=anonymize)
+    config, audience = config or load_config(), Audience(anonymize, show_costs)
+    with outputs_from(table, [config], "report", force) as outputs:
+        folder = audience.claim(output_dir, audience.report_files + PLAN_FILES, "report", outputs)
+        for region in (config.region, *config.optimize.regions):  # a misspelt one fails before the long work
+            load_prices(replace(config, region=region))
+        workload, ledger = load_table(table, config, progress)
+
+        def search(settings: Config) -> Plan:
+            return find_plan(select(workload, ledger, settings), ledger, load_prices, settings, progress)
+
+        plan = search(config)
+        if folder:
+            write_plan(audience.priced(plan, config, search), folder, outputs, anonymize=anonymize)
+            _warn_of_another_table(folder, outputs)
     return plan
+
+
+def _warn_of_another_table(folder: Path, outputs: Outputs) -> None:
+    """Unlike other files of an earlier run it is never removed, since the logs behind it may be gone."""
+    table = folder / "jobs.csv"
+    if table.exists() and not outputs.is_input(table):
+        logging.getLogger("hpccost").warning(
+            "%s is from an earlier run, and is not this report's input.", table
+        )

@@ -7,16 +7,20 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from pipeline.cli import standard_streams
 from pipeline.errors import HpccostError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     _tune_interpreter()
+    standard_streams.make_forgiving()
     from pipeline.cli.app import app
 
     given = list(sys.argv[1:] if arguments is None else arguments)
     # Being told to stop is handled like Ctrl-C, so that temporary files are removed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop_signal in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop_signal) != signal.SIG_IGN:  # as under nohup
+            signal.signal(stop_signal, signal.default_int_handler)
     try:
         app(given, prog_name="hpccost")
     except SystemExit as stop:

@@ -33,6 +33,8 @@ def estimate(
     queues: options.Queues = None,
     projects: options.Projects = None,
     anonymize: options.Anonymize = False,
+    show_costs: options.ShowCosts = False,
+    force: options.Force = False,
     dask: options.Dask = None,
     config: options.ConfigFile = None,
     sets: options.Sets = None,
@@ -46,12 +48,20 @@ def estimate(
     paths = [*(logs or ()), *(logfile_dir or ())]
     with console.working() as progress:
         result = pipeline.estimate(
-            paths, output, settings, format=format, dask=dask, anonymize=anonymize, progress=progress
+            paths,
+            output,
+            settings,
+            format=format,
+            dask=dask,
+            anonymize=anonymize,
+            show_costs=show_costs,
+            force=force,
+            progress=progress,
         )
     assert result.ledger
     console.err.print(ledger_summary(result.ledger), "")
     _show(result, output)
-    raise Exit(1 if result.ledger.invalid else 0)
+    raise Exit(1 if result.ledger.incomplete else 0)
 
 
 def report(
@@ -63,6 +73,8 @@ def report(
     queues: options.Queues = None,
     projects: options.Projects = None,
     anonymize: options.Anonymize = False,
+    show_costs: options.ShowCosts = False,
+    force: options.Force = False,
     config: options.ConfigFile = None,
     sets: options.Sets = None,
     debug: options.Debug = False,
@@ -72,13 +84,23 @@ def report(
 
     settings = options.configure(config, sets, starttime, endtime, default_max_mem_gb, queues, projects)
     with console.working() as progress:
-        result = pipeline.report(table, output, settings, anonymize=anonymize, progress=progress)
+        result = pipeline.report(
+            table,
+            output,
+            settings,
+            anonymize=anonymize,
+            show_costs=show_costs,
+            force=force,
+            progress=progress,
+        )
     _show(result, output)
 
 
 def demo(
     output: options.OutputDir = REPORTS,
     anonymize: options.Anonymize = False,
+    show_costs: options.ShowCosts = False,
+    force: options.Force = False,
     config: options.ConfigFile = None,
     sets: options.Sets = None,
     debug: options.Debug = False,
@@ -88,7 +110,12 @@ def demo(
 
     with console.working() as progress:
         result = pipeline.demo(
-            output, options.configure(config, sets), anonymize=anonymize, progress=progress
+            output,
+            options.configure(config, sets),
+            anonymize=anonymize,
+            show_costs=show_costs,
+            force=force,
+            progress=progress,
         )
     _show(result, output)
 
@@ -104,6 +131,9 @@ def compare(
     default_max_mem_gb: options.DefaultMem = None,
     queues: options.Queues = None,
     projects: options.Projects = None,
+    anonymize: options.Anonymize = False,
+    show_costs: options.ShowCosts = False,
+    force: options.Force = False,
     config: options.ConfigFile = None,
     sets: options.Sets = None,
     debug: options.Debug = False,
@@ -114,7 +144,17 @@ def compare(
 
     changes = options.overrides(sets, starttime, endtime, default_max_mem_gb, queues, projects)
     with console.working() as progress:
-        result = pipeline.compare(table, scenarios, output, base=config, overrides=changes, progress=progress)
+        result = pipeline.compare(
+            table,
+            scenarios,
+            output,
+            base=config,
+            overrides=changes,
+            anonymize=anonymize,
+            show_costs=show_costs,
+            force=force,
+            progress=progress,
+        )
     console.out.print(comparison_summary(result))
     console.wrote(output / "compare.html")
 
@@ -128,6 +168,8 @@ def optimize(
     queues: options.Queues = None,
     projects: options.Projects = None,
     anonymize: options.Anonymize = False,
+    show_costs: options.ShowCosts = False,
+    force: options.Force = False,
     config: options.ConfigFile = None,
     sets: options.Sets = None,
     debug: options.Debug = False,
@@ -138,6 +180,14 @@ def optimize(
 
     settings = options.configure(config, sets, starttime, endtime, default_max_mem_gb, queues, projects)
     with console.working() as progress:
-        plan = pipeline.optimize(table, output, settings, anonymize=anonymize, progress=progress)
+        plan = pipeline.optimize(
+            table,
+            output,
+            settings,
+            anonymize=anonymize,
+            show_costs=show_costs,
+            force=force,
+            progress=progress,
+        )
     console.out.print(plan_summary(plan))
     console.wrote(output / "plan.yaml", output / "report.html")

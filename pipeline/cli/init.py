@@ -15,7 +15,7 @@ def init(
     convert: Annotated[
         Path | None, Option("--from", metavar="FILE", help="Convert hpc-cost-simulator's config.yml.")
     ] = None,
-    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+    force: options.Force = False,
     config: options.ConfigFile = None,
     sets: options.Sets = None,
     debug: options.Debug = False,

@@ -32,7 +32,17 @@ AllColumns = Annotated[
 ]
 OutputDir = Annotated[Path, Option("--output-dir", "-o", metavar="DIR", help="Folder for the report.")]
 Anonymize = Annotated[
-    bool, Option("--anonymize", help="Write a folder for a vendor: no job-level files, names or dates.")
+    bool,
+    Option(
+        "--anonymize",
+        help="Write a folder for a vendor: no jobs, names, dates or costs of your own.",
+    ),
+]
+ShowCosts = Annotated[
+    bool, Option("--show-costs", help="With --anonymize, keep your own costs, discount and price file.")
+]
+Force = Annotated[
+    bool, Option("--force", help="Replace files that were edited, or that something else wrote.")
 ]
 
 StartTime = Annotated[str | None, Option(metavar="TIME", help="Start of the window, such as 2026-03-01.")]

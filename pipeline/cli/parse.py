@@ -24,6 +24,7 @@ def parse(
     endtime: options.EndTime = None,
     default_max_mem_gb: options.DefaultMem = None,
     dask: options.Dask = None,
+    force: options.Force = False,
     config: options.ConfigFile = None,
     sets: options.Sets = None,
     debug: options.Debug = False,
@@ -40,8 +41,15 @@ def parse(
     paths = [*(logs or ()), *(logfile_dir or ())]
     with console.working() as progress:
         ledger = pipeline.parse(
-            paths, output, settings, format=format, all_columns=all_columns, dask=dask, progress=progress
+            paths,
+            output,
+            settings,
+            format=format,
+            all_columns=all_columns,
+            dask=dask,
+            force=force,
+            progress=progress,
         ).ledger
     console.out.print(ledger_summary(ledger))
     console.wrote(output)
-    raise Exit(1 if ledger.invalid else 0)
+    raise Exit(1 if ledger.incomplete else 0)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from pipeline.cli.options import ConfigFile, Debug, Sets, configure
+from pipeline.cli.options import ConfigFile, Debug, Force, Sets, configure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +40,7 @@ def show(
         Path | None,
         Option("--output-csv", "--output", "-o", metavar="FILE", help="Write a price file to edit."),
     ] = None,
+    force: Force = False,
     config_file: ConfigFile = None,
     sets: Sets = None,
     debug: Debug = False,
@@ -51,7 +52,12 @@ def show(
     config = configure(config_file, sets)
     with working():
         frame = show_prices(
-            patterns or (), config=config, regions=region or (), all_regions=all_regions, output=output
+            patterns or (),
+            config=config,
+            regions=region or (),
+            all_regions=all_regions,
+            output=output,
+            force=force,
         )
     regions = frame["region"].unique()
     place = regions[0] if len(regions) == 1 else f"{len(regions)} regions"
@@ -87,6 +93,7 @@ def update(
             help="Price file to write. Default: the data folder, where later runs find it.",
         ),
     ] = None,
+    force: Force = False,
     config_file: ConfigFile = None,
     sets: Sets = None,
     debug: Debug = False,
@@ -104,6 +111,7 @@ def update(
             base_url=base_url,
             folder=folder,
             output=output,
+            force=force,
             progress=progress,
         )
     for each in result.regions:

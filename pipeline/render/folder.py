@@ -1,6 +1,5 @@
 """The files of a report, a plan and a comparison, staged so that they appear together."""
 
-import logging
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,89 +10,65 @@ import pyarrow as pa
 import yaml
 
 from pipeline.costing.result import Comparison, Plan, Report
-from pipeline.errors import HpccostError
 from pipeline.outputs import Outputs
 from pipeline.render.page import comparison_page, plan_page, report_page
 from pipeline.render.parallelcluster import scheduling_yaml
-from pipeline.render.privacy import anonymized, comparison_without_paths, without_paths
+from pipeline.render.privacy import anonymized, anonymized_comparison, comparison_without_paths, without_paths
 from pipeline.render.summary import comparison_json, summary_json
-from pipeline.render.text import SYNTHETIC, count
+from pipeline.render.text import SYNTHETIC
 from pipeline.render.workbook import write_workbook
 from pipeline.settings import to_dict
 from pipeline.settings.template import config_yaml
 from pipeline.sheets import write_csv
 
-SHAREABLE_FILES = ("summary.json", "hourly.csv", "report.html", "report.xlsx")
+REPORT_FILES = ("report.html", "summary.json", "hourly.csv", "report.xlsx")
 PLAN_FILES = ("plan.yaml", "parallelcluster.yaml")
-
-log = logging.getLogger("hpccost")
-
-
-def _shown(report: Report, anonymize: bool) -> Report:
-    if not anonymize:
-        return without_paths(report)
-    config = report.config
-    own = {
-        "on_prem": config.on_prem,
-        "prices.discount": config.prices.discount,
-        "prices.catalog": config.prices.catalog,
-    }
-    if kept := [key for key, value in own.items() if value]:
-        log.warning("The folder hides names and dates, but shows the figures from %s.", " and ".join(kept))
-    return anonymized(report)
+COMPARISON_FILES = ("compare.html", "compare.json", "compare.csv")
+JOB_COSTS = "job_costs.csv"
 
 
 def write_report(report: Report, folder: Path, outputs: Outputs, *, anonymize: bool = False) -> None:
-    if anonymize:
-        refuse_other_files(folder, SHAREABLE_FILES)
-    plan = folder / "plan.yaml"
-    if plan.is_file() and not any(map(plan.samefile, report.config.files)):
-        log.warning("%s is left from an earlier run of optimize, and is not for this report.", plan)
-    shown = _shown(report, anonymize)
+    if not outputs.is_input(folder / "plan.yaml"):
+        for name in PLAN_FILES:
+            outputs.remove(folder / name, "report")
+    shown = anonymized(report) if anonymize else without_paths(report)
     _write_figures(shown, None, folder, outputs, job_level=not anonymize)
 
 
 def write_plan(plan: Plan, folder: Path, outputs: Outputs, *, anonymize: bool = False) -> None:
-    if anonymize:
-        refuse_other_files(folder, SHAREABLE_FILES + PLAN_FILES)
-    report = _shown(plan.report, anonymize)
+    report = anonymized(plan.report) if anonymize else without_paths(plan.report)
     shown = replace(plan, report=report, config=report.config)
     if anonymize:
-        settings = "# Anonymised: put the hidden names and the dates back before you use it.\n"
+        settings = "# Anonymised: put back the hidden names, dates and costs before you use it.\n"
         settings += yaml.safe_dump(to_dict(shown.config), sort_keys=False)
     else:
         settings = "# hpccost report TABLE -c plan.yaml gives this plan's report again.\n" + config_yaml(
             plan.config
         )
-    _write_text(outputs.stage(folder / "plan.yaml"), f"# {SYNTHETIC}\n" * report.synthetic + settings)
-    _write_text(outputs.stage(folder / "parallelcluster.yaml"), scheduling_yaml(shown))
+    config, scheduling = _stage_summaries(PLAN_FILES, folder, outputs)
+    _write_text(config, f"# {SYNTHETIC}\n{settings}" if report.synthetic else settings)
+    _write_text(scheduling, scheduling_yaml(shown))
     _write_figures(report, shown, folder, outputs, job_level=not anonymize)
 
 
-def write_comparison(comparison: Comparison, folder: Path, outputs: Outputs) -> None:
-    shown = comparison_without_paths(comparison)
-    _write_text(outputs.stage(folder / "compare.html"), comparison_page(shown))
-    _write_text(outputs.stage(folder / "compare.json"), comparison_json(shown))
-    _write_frame(outputs.stage(folder / "compare.csv"), shown.scenarios, shown.synthetic)
+def write_comparison(
+    comparison: Comparison, folder: Path, outputs: Outputs, *, anonymize: bool = False
+) -> None:
+    shown = anonymized_comparison(comparison) if anonymize else comparison_without_paths(comparison)
+    page, summary, scenarios = _stage_summaries(COMPARISON_FILES, folder, outputs)
+    _write_text(page, comparison_page(shown))
+    _write_text(summary, comparison_json(shown))
+    _write_frame(scenarios, shown.scenarios, shown.synthetic)
 
 
-def refuse_other_files(folder: Path, replaced: tuple[str, ...]) -> None:
-    """An anonymised folder is sent whole, so it may hold nothing that this run does not replace."""
-    others = sorted(path.name for path in folder.glob("*") if path.name not in replaced)
-    if others:
-        more = f" and {count(len(others) - 3)} more" if len(others) > 3 else ""
-        raise HpccostError(
-            f"{folder} holds other files, which are not anonymous: {', '.join(others[:3])}{more}. "
-            "Give --anonymize a new folder with -o."
-        )
+def _stage_summaries(names: tuple[str, ...], folder: Path, outputs: Outputs) -> list[Path]:
+    return [outputs.stage(folder / name, job_level=False) for name in names]
 
 
 def _write_figures(
     report: Report, plan: Plan | None, folder: Path, outputs: Outputs, *, job_level: bool
 ) -> None:
-    page, summary, hourly, workbook = (
-        outputs.stage(folder / name) for name in ("report.html", "summary.json", "hourly.csv", "report.xlsx")
-    )
+    page, summary, hourly, workbook = _stage_summaries(REPORT_FILES, folder, outputs)
 
     def write_summaries() -> None:
         _write_text(page, plan_page(plan) if plan else report_page(report))
@@ -105,9 +80,7 @@ def _write_figures(
     with ThreadPoolExecutor(1) as pool:
         summaries, costs = pool.submit(write_summaries), report.job_cost_batches
         if job_level:
-            _write_rows(
-                outputs.stage(folder / "job_costs.csv"), costs.batches(), costs.schema, report.synthetic
-            )
+            _write_rows(outputs.stage(folder / JOB_COSTS), costs.batches(), costs.schema, report.synthetic)
         summaries.result()
 
 

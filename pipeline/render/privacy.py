@@ -1,7 +1,7 @@
 """Results as they may be written down: always without paths and host names, on request without any name."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from zoneinfo import available_timezones
@@ -9,9 +9,9 @@ from zoneinfo import available_timezones
 import pandas as pd
 
 from pipeline.costing.period import HOUR, Span
-from pipeline.costing.result import Comparison, Report
+from pipeline.costing.result import Comparison, PriceSource, Report
 from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
-from pipeline.settings import Config, load_config
+from pipeline.settings import Config, flatten, load_config, to_dict
 from pipeline.settings.window import epoch_seconds, utc_text
 
 HIDDEN = "hidden"
@@ -46,13 +46,15 @@ def without_paths(report: Report) -> Report:
     return replace(report, config=_config_without_paths(report.config), ledger=ledger)
 
 
-def comparison_without_paths(comparison: Comparison) -> Comparison:
+def comparison_without_paths(
+    comparison: Comparison, hidden_settings: Iterable[str] = ("site.clusters", "site.host_cores")
+) -> Comparison:
     differences, warnings = comparison.differences.copy(), comparison.warnings
     for name, config in comparison.configs.items():
         warnings = tuple(_catalog_by_name(text, config.prices.catalog) for text in warnings)
         if "prices.catalog" in differences.index and config.prices.catalog:
             differences.loc["prices.catalog", name] = PurePath(config.prices.catalog).name
-    for setting in ("site.clusters", "site.host_cores"):
+    for setting in hidden_settings:
         if private := [key for key in differences.index if key.startswith(setting)]:
             values = differences.loc[private]
             departs = values.ne(values.iloc[:, 0], axis=0).any()
@@ -66,18 +68,11 @@ def anonymized(report: Report) -> AnonymousReport:
     """The same figures with no name from the site, and with times counted from the period's start."""
     report = without_paths(report)
     origin, period, config = float(report.period.grid[0]), report.period, report.config
-    # Any zone, since the logs may have been parsed under another config.
-    zones = available_timezones() - {"UTC", "GB"}  # GB is a zone, but in these sentences a unit
 
     def relative(text: str | None) -> str | None:
         return text and relative_text(epoch_seconds(text, config.site.timezone, "date") - origin)
 
-    def reword(text: str) -> str:
-        text = _WORD.sub(lambda word: "the site's zone" if word[0] in zones else word[0], text)
-        text = text.replace(config.prices.catalog, "a price file") if config.prices.catalog else text
-        return _DATE.sub(
-            lambda date: date[0] if date[0] in report.prices.as_of else str(relative(date[0])), text
-        )
+    reword = _rewording(config, report.prices, relative)
 
     def shifted(spans: tuple[Span, ...]) -> tuple[Span, ...]:
         return tuple((start - origin, end - origin) for start, end in spans)
@@ -105,13 +100,10 @@ def anonymized(report: Report) -> AnonymousReport:
             starttime=relative(ledger.starttime),
             endtime=relative(ledger.endtime),
         )
-    prices = report.prices
-    if config.prices.catalog:
-        prices = replace(prices, source="a price file", notes=tuple(map(reword, prices.notes)))
     hidden = replace(
         _reworded(report, reword),
         config=_anonymous_config(config, relative),
-        prices=prices,
+        prices=_anonymous_prices(report.prices, config, reword),
         ledger=ledger,
         period=replace(
             period,
@@ -125,6 +117,46 @@ def anonymized(report: Report) -> AnonymousReport:
         rightsizing=report.rightsizing and replace(report.rightsizing, by=renamed(report.rightsizing.by)),
     )
     return AnonymousReport(**vars(hidden))
+
+
+def anonymized_comparison(comparison: Comparison) -> Comparison:
+    """With no name or date from the site. The caller has numbered the scenarios."""
+
+    def hide(date: str | None) -> str | None:
+        return date and HIDDEN
+
+    plain = comparison_without_paths(comparison)
+    configs, prices, warnings, private = {}, {}, plain.warnings, set[str]()
+    for name, config in plain.configs.items():
+        reword = _rewording(config, plain.prices[name], hide)
+        configs[name] = _anonymous_config(config, hide)
+        prices[name] = _anonymous_prices(plain.prices[name], config, reword)
+        warnings = tuple(map(reword, warnings))
+        given, shown = flatten(to_dict(comparison.configs[name])), flatten(to_dict(configs[name]))
+        private |= {".".join(key.split(".")[:2]) for key in given if given[key] != shown.get(key)}
+    hidden = comparison_without_paths(comparison, sorted(private))
+    return replace(hidden, configs=configs, prices=prices, warnings=warnings)
+
+
+def _rewording(
+    config: Config, prices: PriceSource, relative: Callable[[str | None], str | None]
+) -> Callable[[str], str]:
+    """Takes time zones, the price file's name and the dates of the work out of a sentence."""
+    # Any zone, since the logs may have been parsed under another config.
+    zones = available_timezones() - {"UTC", "GB"}  # GB is a zone, but in these sentences a unit
+
+    def reword(text: str) -> str:
+        text = _WORD.sub(lambda word: "the site's zone" if word[0] in zones else word[0], text)
+        text = text.replace(config.prices.catalog, "a price file") if config.prices.catalog else text
+        return _DATE.sub(lambda date: date[0] if date[0] in prices.as_of else str(relative(date[0])), text)
+
+    return reword
+
+
+def _anonymous_prices(prices: PriceSource, config: Config, reword: Callable[[str], str]) -> PriceSource:
+    if not config.prices.catalog:
+        return prices
+    return replace(prices, source="a price file", notes=tuple(map(reword, prices.notes)))
 
 
 def _catalog_by_name(text: str, catalog: str | None) -> str:

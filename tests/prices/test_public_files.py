@@ -11,6 +11,7 @@ from instance_types import PLAN_COLUMNS, offer_csv, offers
 from instance_types.columns import PRICE_COLUMNS
 from instance_types.downloads import open_file
 from pipeline import HpccostError, load_config, show_prices, update_prices
+from pipeline.output_folder import RECORD
 from pipeline.prices import load_prices
 from pipeline.prices.price_file import read_price_file
 from pipeline.progress import silent
@@ -63,7 +64,7 @@ def test_other_regions_are_kept(cli, mirror, data_file, tmp_path, output):
 def test_an_output_that_is_no_price_file_is_kept(mirror):
     before = mirror.files.ec2.read_bytes()
     with pytest.raises(HpccostError, match="choose another output"):
-        update_prices(folder=mirror.root, output=mirror.files.ec2)
+        update_prices(folder=mirror.root, output=mirror.files.ec2, force=True)
     assert mirror.files.ec2.read_bytes() == before
 
 
@@ -81,7 +82,7 @@ def fails_and_keeps_prices(cli, mirror, data_file, spoil):
     code, out, err = cli("prices", "update", "--base-url", mirror.url, "--region", "us-east-1,us-east-2")
     assert (code, out) == (2, "")
     assert data_file.read_bytes() == before
-    assert list(data_file.parent.iterdir()) == [data_file]
+    assert [each for each in data_file.parent.iterdir() if each.name != RECORD] == [data_file]
     return err
 
 

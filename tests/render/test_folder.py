@@ -49,7 +49,7 @@ def test_the_files_agree_and_a_rerun_gives_the_same_bytes(fortnight, full, tmp_p
     assert pd.read_csv(folder / "job_costs.csv")["cost"].sum() == pytest.approx(total)
     pipeline.report(fortnight, tmp_path, report.config)
     assert {path.name for path in tmp_path.iterdir()} == {
-        "report.html", "report.xlsx", "summary.json", "hourly.csv", "job_costs.csv",
+        "report.html", "report.xlsx", "summary.json", "hourly.csv", "job_costs.csv", ".hpccost-written.json",
     }  # fmt: skip
     assert all(path.read_bytes() == (folder / path.name).read_bytes() for path in tmp_path.iterdir())
 
@@ -106,7 +106,7 @@ def test_a_synthetic_workload_says_so_in_every_file(tmp_path):
     pipeline.estimate(log, tmp_path / "report", config, synthetic=True)
     pipeline.optimize(tmp_path / "report" / "jobs.csv", tmp_path / "out", config)
     pipeline.compare(tmp_path / "report" / "jobs.csv", {"only": config}, tmp_path / "out")
-    paths = list((tmp_path / "out").iterdir())
+    paths = list((tmp_path / "out").glob("[!.]*"))
     assert len(paths) == 10
     for path in paths:
         assert re.search('Synthetic workload|"synthetic": true|,synthetic\n', readable(path)), path.name

@@ -1,5 +1,6 @@
 """What the outputs must not give away. Every private name in these tests holds a word to search for."""
 
+import json
 import re
 from datetime import datetime, timedelta
 
@@ -8,7 +9,7 @@ import pytest
 
 import pipeline
 from pipeline.settings import override
-from tests.costing.support import configure
+from tests.costing.support import TYPES, configure
 from tests.render.support import readable, summary
 
 ALWAYS_PRIVATE = ("secretdir", "secrethost", "secretuser")
@@ -77,7 +78,13 @@ def test_an_anonymous_folder_has_the_totals_and_no_name_or_date(command, site, t
     config = override(config, {"report.by_user": True})
     pipeline.estimate(log, tmp_path / "parsed", config)
     for name in ("open", "closed"):
-        command(tmp_path / "parsed" / "jobs.csv", tmp_path / name, config, anonymize=name == "closed")
+        command(
+            tmp_path / "parsed" / "jobs.csv",
+            tmp_path / name,
+            config,
+            anonymize=name == "closed",
+            show_costs=True,
+        )
     folder = tmp_path / "closed"
     assert not (folder / "job_costs.csv").exists()
     assert leaks(folder.iterdir(), ["secret", "2019-", "jul 2019", "brussels", "prices.csv"]) == []
@@ -111,4 +118,96 @@ def test_anonymize_refuses_a_folder_with_other_files_and_leaves_it_alone(site, t
     assert {path: path.read_bytes() for path in (tmp_path / "used").iterdir()} == before
     for _ in range(2):  # its own earlier files are no obstacle
         pipeline.estimate(log, tmp_path / "new", config, anonymize=True)
-    assert len(list((tmp_path / "new").iterdir())) == 4
+    assert len(list((tmp_path / "new").glob("[!.]*"))) == 4
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def with_own_money(config, folder, scale):
+    """The same site, paying other amounts for everything."""
+    folder.mkdir()
+    rates = [row | {"on_demand": row["on_demand"] * scale} for row in TYPES]
+    return override(
+        config,
+        {
+            "prices": {"catalog": configure(folder, types=rates).prices.catalog, "discount": 0.17 * scale},
+            "on_prem": {"cores": 64, "purchase_price": 777_000 * scale, "staff_per_year": 91_000 * scale},
+            "savings_plans.commitments": {"compute": 0.3 * scale},
+            "cloud": {
+                "staff_per_year": 53_000 * scale,
+                "software_per_year": 19_000 * scale,
+                "migration": {"cost": 47_000 * scale},
+                "fsx_lustre": {"gib": 2400, "price_per_gb_month": 0.11 * scale},
+                "s3": {"gib": 500, "tiers": [[0, 0.013 * scale]]},
+                "pcs": {"controller": "small", "node_per_hour": 0.05 * scale},
+                "support": "business_plus",
+            },
+        },
+    )
+
+
+def compare_two(table, folder, config, **flags):
+    return pipeline.compare(
+        table, {"a": config, "b": override(config, {"spot.max_minutes": 0})}, folder, **flags
+    )
+
+
+@pytest.mark.parametrize("owned", [None, {"nodes": 1, "cores": 4, "memory_gib": 64}], ids=["cloud", "hybrid"])
+@pytest.mark.parametrize("command", [pipeline.estimate, pipeline.report, pipeline.optimize, compare_two])
+def test_no_byte_of_an_anonymous_folder_depends_on_the_sites_money(command, owned, site, tmp_path):
+    log, config = site
+    config = override(config, {"sensitivity.enabled": not owned, "instances.allow": ["c7a.*", "r7i.*"]})
+    if owned:
+        config = override(config, {"placement": {"mode": "shared", "owned": owned}})
+    jobs = log if command is pipeline.estimate else pipeline.parse(log, config=config)
+    for name, scale in (("lean", 1), ("rich", 2)):
+        command(
+            jobs, tmp_path / name, with_own_money(config, tmp_path / f"{name}-prices", scale), anonymize=True
+        )
+    assert contents(tmp_path / "lean") == contents(tmp_path / "rich")
+
+
+def test_the_vendor_sees_public_prices_and_the_site_its_own(site, tmp_path):
+    log, config = site
+    own = with_own_money(config, tmp_path / "own", 1)
+    sizes = {"fsx_lustre": {"gib": 2400}, "s3": {"gib": 500}, "pcs": {"controller": "small"}}
+    public = override(config, {"prices.catalog": None, "cloud": sizes | {"support": "business_plus"}})
+    returned = pipeline.estimate(log, tmp_path / "vendor", own, anonymize=True)
+    assert returned.bill == pipeline.estimate(log, None, own).bill
+    assert summary(tmp_path / "vendor")["yearly_cost"] == pipeline.estimate(log, None, public).bill.yearly
+    pipeline.estimate(log, tmp_path / "vendor", own, anonymize=True, show_costs=True)
+    assert summary(tmp_path / "vendor")["yearly_cost"] == returned.bill.yearly
+    assert summary(tmp_path / "vendor")["config"]["on_prem"]["purchase_price"] == 777_000
+    with pytest.raises(pipeline.HpccostError, match="not anonymous"):  # the report there shows costs
+        compare_two(pipeline.parse(log), tmp_path / "vendor", own, anonymize=True)
+
+
+@pytest.mark.parametrize("show_costs", [False, True])
+def test_an_anonymous_comparison_has_no_name_or_date_and_joins_a_report(show_costs, site, tmp_path):
+    log, config = site
+    (log.parent / "secretdeal.csv").write_bytes((log.parent / "prices.csv").read_bytes())
+    changes = {
+        "prices.catalog": str(log.parent / "secretdeal.csv"),
+        "workload.starttime": "2019-07-03",
+        "workload.endtime": "2019-07-20",
+        "workload.exclude": [],
+        "workload.queues": ["secretqueue0", "secretqueue7"],
+        "workload.projects": [],
+        "spot.queues": ["secretqueue5"],
+        "site.gpus": {"secretqueue8": {"count": 2}},
+        "site.host_cores": {"secrethost2": 4},
+        "savings_plans.term_years": 3,
+        "spot.max_minutes": 7,
+    }
+    jobs, folder = pipeline.parse(log, config=config), tmp_path / "vendor"
+    flags = {"anonymize": True, "show_costs": show_costs}
+    pipeline.report(jobs, folder, config, **flags)
+    configs = {"secretbase": config, "secretmerger": override(config, changes)}
+    assert list(pipeline.compare(jobs, configs, folder, **flags).configs) == list(configs)
+    assert len(contents(folder)) == 8
+    assert leaks(folder.iterdir(), ["secret", "2019-", "jul 2019", "brussels", "prices.csv"]) == []
+    differences = json.loads((folder / "compare.json").read_text())["differences"]
+    assert differences["spot.max_minutes"]["scenario 2"] == "7"
+    assert differences["workload.queues"] == {"scenario 1": "hidden", "scenario 2": "other values, hidden"}

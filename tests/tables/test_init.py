@@ -54,6 +54,8 @@ def test_init_carries_settings_in_and_never_overwrites_silently(cli, tmp_path):
     config = load_config(tmp_path / "sub/a.yaml")
     assert (config.region, config.on_prem.cores) == ("eu-west-1", 640)
     assert config.prices.catalog == str(tmp_path / "prices.csv")
+    with (tmp_path / "sub/a.yaml").open("a") as file:
+        file.write("# mine\n")
     code, _, error = cli("init", "-o", "sub/a.yaml")
     assert (code, "--force" in error, load_config(tmp_path / "sub/a.yaml")) == (2, True, config)
     assert cli("init", "-c", "base.yaml", "-o", "base.yaml", "--force")[0] == 2
