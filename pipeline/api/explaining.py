@@ -12,6 +12,7 @@ from pipeline.costing.explanation import explain_run
 from pipeline.costing.result import Explanation
 from pipeline.costing.selection import with_site_facts
 from pipeline.errors import HpccostError
+from pipeline.jobs import parse_settings
 from pipeline.prices import load_prices
 from pipeline.progress import Progress, silent
 from pipeline.scripts import read_script
@@ -26,7 +27,8 @@ def explain(
     """One explanation for each run with this id: a requeued job has several."""
     config = config or load_config()
     catalog = load_prices(config)
-    jobs = with_site_facts(*load_table(table, config, progress), config)
+    jobs, ledger = load_table(table, config, progress)
+    jobs = with_site_facts(jobs, ledger, config)
     found = np.asarray(pc.equal(jobs.job_id, job_id))
     if not found.any():  # a PBS id may be given without its server
         found = np.asarray(pc.starts_with(jobs.job_id, f"{job_id}."))
@@ -42,7 +44,8 @@ def explain(
         explanations = [
             replace(e, notes=(note, *e.notes)) for e, note in zip(explanations, notes, strict=True)
         ]
-    return tuple(explanations)
+    cautions = tuple(parse_settings.not_applied(config, ledger, from_simulator=jobs.from_simulator))
+    return tuple(replace(each, notes=each.notes + cautions) for each in explanations)
 
 
 def quote(script: str | Path, config: Config | None = None) -> Explanation:

@@ -10,6 +10,7 @@ from pipeline.api.parsed import Parsed
 from pipeline.api.parsing import config_files
 from pipeline.costing.repeats import load_distinct_runs
 from pipeline.costing.workload import Workload
+from pipeline.jobs import parse_settings
 from pipeline.jobs.files import from_frame, read_table
 from pipeline.jobs.ledger import Ledger, ledger_path, read_ledger
 from pipeline.outputs import Outputs
@@ -21,9 +22,12 @@ Table: TypeAlias = str | Path | pd.DataFrame | Parsed
 
 def load_table(table: Table, config: Config, progress: Progress) -> tuple[Workload, Ledger | None]:
     if isinstance(table, str | Path):
-        return load_distinct_runs(read_table(Path(table), config, progress)), read_ledger(Path(table))
-    frame, ledger = (table.jobs, table.ledger) if isinstance(table, Parsed) else (table, None)
-    return load_distinct_runs(from_frame(frame, config)), ledger
+        jobs, ledger = load_distinct_runs(read_table(Path(table), config, progress)), read_ledger(Path(table))
+    else:
+        frame, ledger = (table.jobs, table.ledger) if isinstance(table, Parsed) else (table, None)
+        jobs = load_distinct_runs(from_frame(frame, config))
+    parse_settings.refuse_changes(config, ledger)
+    return jobs, ledger
 
 
 def outputs_from(table: Table, configs: Iterable[Config], kind: str, force: bool) -> Outputs:

@@ -13,6 +13,7 @@ from pipeline.costing.result import Comparison, Plan, Report
 from pipeline.costing.search import find_plan
 from pipeline.costing.selection import select
 from pipeline.errors import HpccostError
+from pipeline.jobs import parse_settings
 from pipeline.outputs import Outputs
 from pipeline.prices import load_prices
 from pipeline.progress import Progress, silent
@@ -70,8 +71,7 @@ def compare(
         }
     if not configs:
         raise HpccostError("Name at least one config to compare.")
-    if len({config.site.timezone for config in configs.values()}) > 1:
-        raise HpccostError("The table is read once, so every scenario needs the same site.timezone.")
+    parse_settings.refuse_differences(configs.values())
     audience = Audience(anonymize, show_costs)
     with outputs_from(table, configs.values(), "comparison", force) as outputs:
         folder = audience.claim(output_dir, COMPARISON_FILES, "comparison", outputs)

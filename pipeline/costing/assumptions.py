@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pipeline.costing.study import Study
+from pipeline.jobs import parse_settings
 from pipeline.jobs.ledger import Assumption, Ledger
 from pipeline.jobs.site_facts import gpu_assumption
 
@@ -18,6 +19,7 @@ def assumptions(study: Study, ledger: Ledger | None) -> Iterator[Assumption]:
     afresh = {"site.gpus", "workload.default_max_mem_gb"} if default_gib else {"site.gpus"}
     parsed = [entry for entry in (ledger.assumptions if ledger else ()) if entry.setting not in afresh]
     yield from parsed
+    yield from parse_settings.kept_from_parsing(config, ledger)
     no_request = ~np.asarray(jobs.kinds["has_request"])
     counted = [
         gpu_assumption(int(per_kind[np.asarray(jobs.kinds["gpus_assumed"].is_valid())].sum()), config.site),

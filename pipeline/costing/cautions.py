@@ -14,6 +14,7 @@ from pipeline.costing.result import Cluster, JobCounts
 from pipeline.costing.selection import MINOR_CLUSTER_SHARE
 from pipeline.costing.study import Study, core_hours
 from pipeline.costing.uncertainty import Outcome
+from pipeline.jobs import parse_settings
 from pipeline.jobs.ledger import Ledger
 
 _PCS_NODES = {"small": 32, "medium": 512, "large": 2048}
@@ -78,6 +79,7 @@ def about_the_log(study: Study, ledger: Ledger | None) -> Iterator[str]:
     if ledger and (files := sum(file.unpriceable for file in ledger.files)):
         yield f"Not readable as exported, and in no total: the jobs in {files:,} of the files."
     jobs = study.selection.everything
+    yield from parse_settings.not_applied(study.config, ledger, from_simulator=jobs.from_simulator)
     if jobs.repeated_rows:
         yield f"Counted once: {jobs.repeated_rows:,} of the table's rows repeat a run that another row has."
     if ledger and ledger.jobs not in (len(jobs), len(jobs) + jobs.repeated_rows):

@@ -37,7 +37,9 @@ def load_distinct_runs(tables: Iterable[pa.Table]) -> Workload:
         chosen = suspect & (jobs.start % parts == part)
         if chosen.any():
             keep[chosen] = _to_keep(jobs.where(chosen), unfinished[chosen], [m[chosen] for m in measures])
-    return replace(jobs.where(keep), repeated_rows=len(keep) - int(keep.sum()))
+    return replace(
+        jobs.where(keep), repeated_rows=len(keep) - int(keep.sum()), from_simulator=bool(cpu_parts)
+    )
 
 
 def _share_their_times(jobs: Workload) -> Array:

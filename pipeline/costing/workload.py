@@ -31,6 +31,7 @@ class Workload:
     mem_gib: Array
     peak_gib: Array  # 0 where none is measured
     repeated_rows: int = 0  # rows of the table that were left out as copies of another
+    from_simulator: bool = False  # whether hpc-cost-simulator wrote the table
 
     def __len__(self) -> int:
         return len(self.kind)

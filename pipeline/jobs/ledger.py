@@ -46,6 +46,7 @@ class Ledger:
     # Whether every cluster's log reaches past that end of the window, which the cut table no longer shows.
     covers_starttime: bool = False
     covers_endtime: bool = False
+    setting_digests: dict[str, str] = field(default_factory=dict)  # see `parse_settings`
 
     @property
     def unread_files(self) -> tuple[FileLedger, ...]:

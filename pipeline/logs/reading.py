@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from pipeline.errors import HpccostError
+from pipeline.jobs import parse_settings
 from pipeline.jobs.ledger import FileLedger, Ledger
 from pipeline.logs import workers
 from pipeline.logs.assembly import Assembly
@@ -192,6 +193,7 @@ def _ledger(logs: Sequence[LogFile], assembly: Assembly, options: Options) -> Le
         endtime=endtime,
         covers_starttime=assembly.all_clusters_reach("start"),
         covers_endtime=assembly.all_clusters_reach("end"),
+        setting_digests=parse_settings.digests(options.site),
     )
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from pipeline import __version__
 from pipeline.costing.period import Span
 from pipeline.costing.result import Comparison, Plan, Report
+from pipeline.jobs.parse_settings import applied_settings
 from pipeline.render.privacy import AnonymousReport, time_text
 from pipeline.settings import Config, to_dict
 
@@ -19,6 +20,7 @@ SCHEMA_VERSION = 1
 PLAN_WAYS = ("savings_plans", "spot_and_savings_plans")
 # In files of their own, or, like the config, written in another form.
 _ELSEWHERE = ("hourly", "plan_usage", "job_cost_batches", "period")
+_PRIVATE = ("setting_digests",)  # a guessed name could be checked against them
 
 
 def _plain(value: Any) -> Any:
@@ -38,7 +40,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if dataclasses.is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        names = (field.name for field in dataclasses.fields(value) if field.name not in _PRIVATE)
+        return {name: _plain(getattr(value, name)) for name in names}
     return None if pd.isna(value) else str(value)
 
 
@@ -76,7 +79,7 @@ def summary_json(report: Report, plan: Plan | None = None) -> str:
     if plan:
         content["plan"] = {key: value for key, value in vars(plan).items() if key not in ("config", "report")}
     rest = {key: value for key, value in vars(report).items() if key not in (*content, *_ELSEWHERE, "config")}
-    return _document(content | rest | {"config": report.config})
+    return _document(content | rest | {"config": applied_settings(report.config, report.assumptions)})
 
 
 def comparison_json(comparison: Comparison) -> str:

@@ -8,11 +8,12 @@ import pandas as pd
 
 from pipeline.costing.result import OnPremCost, Purchase, Report
 from pipeline.jobs.ledger import Ledger
+from pipeline.jobs.parse_settings import applied_settings
 from pipeline.render.answer import committed, main_figure
 from pipeline.render.blocks import Column, Row, Table
 from pipeline.render.ledger import record_counts
 from pipeline.render.text import count, sentence, words
-from pipeline.settings import flatten, to_dict
+from pipeline.settings import flatten
 
 NOT_INCLUDED = "not included"
 WAY_LABELS = {
@@ -188,7 +189,7 @@ def assumptions_table(report: Report) -> Table:
 def settings_table(report: Report) -> Table:
     rows = [
         {"setting": key, "value": value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}
-        for key, value in flatten(to_dict(report.config)).items()
+        for key, value in flatten(applied_settings(report.config, report.assumptions)).items()
     ]
     return Table("Settings", [Column("setting", "Setting", "code"), Column("value", "Value", "code")], rows)
 
