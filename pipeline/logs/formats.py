@@ -20,6 +20,7 @@ from pipeline.settings.model import Site
 HEAD_BYTES = 2**20
 HEAD_LINES = 200
 MAX_RECORD_BYTES = 32 * 2**20
+LISTING_CHUNK_LINES = 800_000  # for the forms in which a record has many lines
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 PADDING = b" \r\0"  # a crash can leave a run of zero bytes before the next record
 _LINE = re.compile(rb"[^\n]+")
@@ -91,6 +92,7 @@ class Reader(ABC):
     joinable: ClassVar[bool] = True  # whether two files, end to end, can be read as one
     # A chunk has a fixed cost, and takes memory by the job, so long records get larger chunks.
     chunk_scale: ClassVar[float] = 1
+    chunk_lines: ClassVar[int] = 120_000  # each may be a record, which takes memory however short it is
 
     offset: int = field(default=0, compare=False, kw_only=True)  # where the file's first chunk begins
 

@@ -71,7 +71,7 @@ class Intake:
         for reader, cluster, piece in self._pieces():
             full = sources.CHUNK_BYTES * reader.chunk_scale
             apart = kind != (reader, cluster) or piece.damage or size + len(piece.data) > full
-            if kind and held and (apart or lines + piece.lines > sources.CHUNK_LINES):
+            if kind and held and (apart or lines + piece.lines > reader.chunk_lines):
                 yield self._chunk(*kind, held)
                 held, size, lines = [], 0, 0
             held.append(piece)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.jobs.columns import RUSAGE_COUNTERS
 from pipeline.logs import clocks, limits, sge, stanzas
-from pipeline.logs.formats import Block, Head, Reader
+from pipeline.logs.formats import LISTING_CHUNK_LINES, Block, Head, Reader
 from pipeline.logs.joins import mix
 from pipeline.logs.records import Fields, Options, Records, Runs
 from pipeline.logs.text import Array, Text
@@ -49,6 +49,7 @@ def _attributes(block: Block) -> tuple[Records, dict[str, Text]]:
 @dataclass(frozen=True)
 class Listing(Reader):
     scheduler = "sge"
+    chunk_lines = LISTING_CHUNK_LINES
     joinable = False  # damage at the start of one file would pass for the end of another's last record
 
     last: str  # the attribute without which a record is cut short; old versions print no category

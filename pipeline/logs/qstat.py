@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.logs import clocks, pbs, stanzas
-from pipeline.logs.formats import Block, Head, Reader, Unreadable
+from pipeline.logs.formats import LISTING_CHUNK_LINES, Block, Head, Reader, Unreadable
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.text import Array, Text, first_known
 
@@ -45,6 +45,7 @@ def recognise(head: Head) -> Reader | None:
 @dataclass(frozen=True)
 class Listing(Reader):
     scheduler = "pbs"
+    chunk_lines = LISTING_CHUNK_LINES
     joinable = False  # damage at the start of one file would pass for the end of another's last record
 
     def cut(self, data: bytearray) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.logs import qstat
-from pipeline.logs.formats import Block, Head, Reader, Unreadable
+from pipeline.logs.formats import LISTING_CHUNK_LINES, Block, Head, Reader, Unreadable
 from pipeline.logs.json_records import find_objects
 from pipeline.logs.records import Options, Runs
 from pipeline.logs.text import Text
@@ -42,6 +42,7 @@ def recognise(head: Head) -> Reader | None:
 @dataclass(frozen=True)
 class Document(Reader):
     scheduler = "pbs"
+    chunk_lines = LISTING_CHUNK_LINES
     joinable = False
 
     def cut(self, data: bytearray) -> int:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.logs import slurm
-from pipeline.logs.formats import Block, Head, Reader
+from pipeline.logs.formats import LISTING_CHUNK_LINES, Block, Head, Reader
 from pipeline.logs.json_records import find_objects, read_values
 from pipeline.logs.records import Fields, Options, Runs
 from pipeline.logs.stanzas import as_text
@@ -71,6 +71,7 @@ def recognise(head: Head) -> Reader | None:
 @dataclass(frozen=True)
 class Document(Reader):
     scheduler = "slurm"
+    chunk_lines = LISTING_CHUNK_LINES
     chunk_scale = 2
     joinable = False
 

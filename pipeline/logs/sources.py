@@ -16,7 +16,6 @@ from pipeline.logs.formats import BYTE_ORDER_MARK, HEAD_BYTES, MAX_RECORD_BYTES,
 STDIN = Path("-")
 SIDECAR_SUFFIX = ".invalid_records.txt"
 CHUNK_BYTES = 8 * 2**20
-CHUNK_LINES = 200_000  # a line takes memory however short it is
 _EXCERPT_BYTES = 1024
 _SAMPLE_STEP = 1009  # a prime, so that it keeps no step with lines of one length
 
@@ -90,7 +89,9 @@ class Piece:
 
     def split(self, reader: Reader) -> Iterator["Piece"]:
         """Halved between records, until no part has too many lines."""
-        if self.lines > CHUNK_LINES and (cut := reader.cut(bytearray(self.data[: len(self.data) // 2]))):
+        if self.lines > reader.chunk_lines and (
+            cut := reader.cut(bytearray(self.data[: len(self.data) // 2]))
+        ):
             later = self.place and (self.place[0], self.place[1] + cut)
             yield from Piece(self.file, self.data[:cut], self.place).split(reader)
             yield from Piece(self.file, self.data[cut:], later).split(reader)

@@ -11,11 +11,14 @@ from pipeline.logs.formats import Block
 from pipeline.logs.records import Records
 from pipeline.logs.text import Array, Text, first_known
 
+_MOST_RECORD_LINES = 200_000
 _CALENDAR_FORMS = ("%a %b %d %H:%M:%S %Y", "%m/%d/%Y %H:%M:%S")
 
 
 def cut_before_line(data: bytearray, opening: bytes) -> int:
-    return data.rfind(b"\n" + opening) + 1
+    """The last line that opens a record. Text with more lines than any record has is cut at any line."""
+    cut = data.rfind(b"\n" + opening) + 1
+    return data.rfind(b"\n") + 1 if not cut and data.count(b"\n") > _MOST_RECORD_LINES else cut
 
 
 def gather(

@@ -9,7 +9,8 @@ import pytest
 from rich.console import Console
 
 from pipeline.errors import HpccostError
-from pipeline.logs import reading, sources
+from pipeline.logs import reading
+from pipeline.logs.formats import Reader
 from pipeline.render.ledger import ledger_summary
 from tests.logs.builders import log, lsf
 
@@ -106,7 +107,7 @@ def test_many_short_lines_are_read_a_few_at_a_time(parse, monkeypatch, format):
     lines = log(format, range(1, 301)).splitlines(keepends=True)
     text = "".join([*lines[:150], "xy\n" * 50_000, *lines[150:]])
     whole, sizes, enter = parse(text), [], reading._enter
-    monkeypatch.setattr(sources, "CHUNK_LINES", 15_000)
+    monkeypatch.setattr(Reader, "chunk_lines", 15_000)
     monkeypatch.setattr(reading, "_enter", lambda *given: (sizes.append(sum(given[1].lines)), enter(*given)))
     parts = parse(text)
     assert (parts.ledger.jobs, parts.ledger.invalid, max(sizes) < 20_000) == (300, 50_000, True)
@@ -118,3 +119,12 @@ def test_too_many_invalid_records_are_refused(parse, monkeypatch):
     assert parse(lsf() + "x\n" * 1000).ledger.invalid == 1000
     with pytest.raises(HpccostError, match=r"log0 is over the limit of 1,000 invalid records \(line 2"):
         parse(lsf() + "x\n" * 1001)
+
+
+def test_bad_lines_in_a_listing_do_not_join_one_endless_record(parse):
+    record = (
+        "Job Id: {}.srv\n    job_state = F\n    stime = 1772352000\n    resources_used.walltime = 01:00:00\n"
+        "    exec_host = a/0*8\n    Resource_List.mem = 4gb\n    queue = normal\n\n"
+    )
+    parsed = parse(record.format(1) + "x\n" * 1_000_000 + record.format(2))
+    assert (parsed.column("job_id"), parsed.ledger.incomplete) == (["1.srv", "2.srv"], True)
