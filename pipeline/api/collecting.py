@@ -121,6 +121,7 @@ class _Sacct:
     def __init__(self, program: str, nodelist: str | None) -> None:
         self._command = [program, "--allusers", "--duplicates", "--parsable2", "--noconvert"]
         self._command += [f"--format={_COLUMNS}", *([f"--nodelist={nodelist}"] if nodelist else [])]
+        self.nodelist = nodelist
         self._warned: set[str] = set()
         self.config = load_config(overrides=_AS_LOGGED)
 
@@ -182,6 +183,10 @@ def _add_slice(store: collection.Store, sacct: _Sacct, start: int, end: int) -> 
 
     # sacct leaves out the steps outside a window, and their usage with them, so ask for such runs whole.
     partly_seen = add(utc_text(start), utc_text(end))
+    if (
+        sacct.nodelist
+    ):  # once the cluster's nodes have changed, it finds a job only in a window with its start
+        partly_seen += store.running_before(utc_text(end))
     for at in range(0, len(partly_seen), _IDS_PER_QUERY):
         ids, starts, finishes = zip(*partly_seen[at : at + _IDS_PER_QUERY], strict=True)
         add(min(starts), max(finishes), sorted(set(ids)))

@@ -71,6 +71,14 @@ class Store:
         execute(f"CREATE TEMP TABLE incoming AS SELECT {names} FROM jobs LIMIT 0")
         for batch in batches:
             database.insert(self._connection, "incoming", batch, SCHEMA)
+        # Read without the row before its resize, a run seems to begin with its job. The shorter row is right.
+        for longer, shorter in (("incoming", "jobs"), ("jobs", "incoming")):
+            execute(
+                f"DELETE FROM {longer} WHERE rowid IN (SELECT {longer}.rowid FROM incoming CROSS JOIN jobs "
+                "ON jobs.job_id = incoming.job_id AND jobs.cluster IS incoming.cluster "
+                f"AND jobs.finish_time = incoming.finish_time WHERE {longer}.start_time < {shorter}.start_time "
+                f"AND {shorter}.submit_time = {shorter}.start_time AND {shorter}.run_seconds > 0)"
+            )
         # A running job's start can still move either way, as when its nodes boot, so its row is matched
         # without the start. Only an earlier attempt, which ended before that start, leaves the row alone.
         same_job = (
@@ -85,8 +93,8 @@ class Store:
         partly_seen = execute(
             f"SELECT job_id, start_time, finish_time FROM incoming WHERE NOT {_UNFINISHED} "
             "AND (start_time <= ? OR finish_time >= ?) AND NOT EXISTS (SELECT 1 FROM jobs "
-            f"WHERE {same_job} AND jobs.start_time = incoming.start_time AND NOT {_UNFINISHED}) "
-            "ORDER BY start_time",
+            f"WHERE {same_job} AND jobs.start_time = incoming.start_time AND NOT {_UNFINISHED} "
+            "AND jobs.finish_time = incoming.finish_time) ORDER BY start_time",
             (start, end),
         ).fetchall()
         changes = ", ".join(f'"{name}" = {value}' for name, value in _MERGED.items())
@@ -113,6 +121,13 @@ class Store:
     def invalid_records(self) -> list[tuple[bytes, bytes]]:
         return self._connection.execute(
             "SELECT heading, record FROM invalid_records ORDER BY rowid"
+        ).fetchall()
+
+    def running_before(self, end: str) -> list[tuple[str, str, str]]:
+        """The id and start of each run that was last seen running before `end`, with `end` as its finish."""
+        return self._connection.execute(
+            f"SELECT job_id, start_time, ?1 FROM jobs WHERE {_UNFINISHED} AND finish_time < ?1 ORDER BY start_time",
+            (end,),
         ).fetchall()
 
     def running(self) -> int:

@@ -34,7 +34,8 @@ _UNSIZED_NOTE = Note(
     "The logs do not show how large the hosts of some exclusive jobs are, so their cores may be far too few.",
 )
 _OVERLAP_NOTE = Note(
-    "", "Rows of one job overlap, as in exports made with --truncate; the time they share was billed once."
+    "",
+    "Rows of one job overlap, after a resize or an export with --truncate; the time they share was billed once.",
 )
 _SHIFTED_NOTE = Note(
     "site.timezone",
@@ -57,6 +58,7 @@ class _Stored:
     notes: tuple[Note, ...]
     dropped: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     repeated_seconds: Array | None = None  # at the start of each run, that another row has too
+    after_resize: Array | None = None  # the runs for which that is the time before a resize
     part_rows: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     parts: Array = field(default_factory=lambda: np.zeros(0, PART))
 
@@ -67,6 +69,18 @@ class _Stored:
             spooled = np.delete(np.arange(len(self.index) + len(self.dropped)), self.dropped)
             self.index, self.dropped = np.delete(self.index, rows), np.append(self.dropped, spooled[rows])
         return counts
+
+    def trim(self, overlap: tuple[Array, Array], resize: tuple[Array, Array], files: int) -> Array | int:
+        """Each is some rows, and until when others cover them. Those covered whole are dropped and counted."""
+        rows, until = map(np.append, overlap, resize)
+        if not len(rows):
+            return 0
+        covered = np.unique(rows[until >= self.index["finish"][rows]])
+        repeated = np.zeros(len(self.index), np.int64)
+        np.maximum.at(repeated, rows, until - self.index["start"][rows])
+        self.repeated_seconds = np.delete(repeated, covered)
+        self.after_resize = np.delete(np.isin(np.arange(len(self.index)), resize[0]), covered)
+        return self.drop(covered, files)
 
 
 class Assembly:
@@ -126,15 +140,11 @@ class Assembly:
         duplicates += (shifted := self._drop(copies.shifted_copies, files))
         self._notes[_SHIFTED_NOTE] = int(shifted.sum())
         if slurm:
-            for stored, (rows, until) in zip(
-                slurm, copies.overlaps([each.index for each in slurm]), strict=True
+            indexes = [each.index for each in slurm]
+            for stored, overlap, resize in zip(
+                slurm, copies.overlaps(indexes), copies.resizes(indexes), strict=True
             ):
-                if len(rows):
-                    covered = rows[until >= stored.index["finish"][rows]]
-                    repeated = np.zeros(len(stored.index), np.int64)
-                    repeated[rows] = until - stored.index["start"][rows]
-                    stored.repeated_seconds = np.delete(repeated, covered)
-                    duplicates += stored.drop(covered, files)
+                duplicates += stored.trim(overlap, resize, files)
         if self._unnamed_is:
             self._notes[_UNNAMED_NOTE] = sum(int((each.index["cluster"] == 0).sum()) for each in exports)
         for stored in self._stored:
@@ -235,6 +245,8 @@ class Assembly:
         columns = self._columns(stored)
         if stored.repeated_seconds is not None:
             _start_later(columns, stored.repeated_seconds)
+            for name in ("submit_time", "eligible_time"):  # the rest of a resized job did not wait
+                columns[name] = pc.if_else(stored.after_resize, columns["start_time"], columns[name])
         if "active_seconds" in columns and len(suspended := np.concatenate(self._suspended)):
             active = pc.if_else(
                 joins.is_in(stored.index["family"], suspended), columns["active_seconds"], None

@@ -156,8 +156,9 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
     notes = {note: mask for note, mask in runs.notes.items() if mask.any()}
     state = arrays.get("state", pa.nulls(len(fields), pa.string()))
     # The rows of a resized job share their start. Without submit times, only their ends tell them apart.
-    resized = np.where(_is_one_of(state, "RESIZING") & (submit == 0), finish, 0)
     index = np.zeros(len(fields), INDEX)
+    index["resized"] = _is_one_of(state, "RESIZING")
+    resized = np.where(index["resized"] & (submit == 0), finish, 0)
     index["key"], index["submit"] = mix(ids, scheduler, start, resized), submit
     index["family"] = mix(ids if runs.family is None else runs.family, salt)
     index["start"], index["finish"], index["file"], index["cluster"] = start, finish, files, codes

@@ -1,10 +1,10 @@
 """Finding the runs that several exports hold, from the index of each chunk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pipeline.logs.joins import chunk_ends, gathered, is_in, mix, repeated_keys, rows_among
+from pipeline.logs.joins import chunk_ends, gathered, is_in, latest_before, mix, repeated_keys, rows_among
 from pipeline.logs.text import Array
 
 _ZONE_STEP_SECONDS, _DAY_SECONDS = 900, 86_400
@@ -147,3 +147,16 @@ def overlaps(indexes: Sequence[Array]) -> list[tuple[Array, Array]]:
     cuts = chunk_ends(rows)[:-1]
     found = zip(rows, np.split(until, cuts), np.split(until > runs["start"], cuts), strict=True)
     return [(each[inside], times[inside]) for each, times, inside in found]
+
+
+def resizes(indexes: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
+    """As `overlaps`, for the rows that Slurm logs from their job's first start although they follow a resize."""
+    ended = np.concatenate([index[index["resized"]] for index in indexes])
+    for index in indexes:
+        rows = np.flatnonzero(is_in(index["family"], ended["family"]))
+        runs = index[rows]
+        resized, job = (mix(each["family"], each["cluster"]) for each in (ended, runs))
+        # A second earlier for a row that ends in a resize, so that it does not find itself.
+        last = latest_before(resized, ended["finish"], job, runs["finish"] - runs["resized"])
+        until = np.where(last >= 0, ended["finish"][last], 0).astype(np.int64)
+        yield rows[until > runs["start"]], until[until > runs["start"]]

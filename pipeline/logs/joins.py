@@ -20,6 +20,7 @@ INDEX = np.dtype(
         ("cluster", "u4"),  # 0 where nothing names it
         ("notes", "u4"),
         ("finished", "?"),
+        ("resized", "?"),  # it ended because its job changed size
         ("local", "?"),  # its times were logged without a zone
         ("detail", "u1"),  # higher for a copy that says more
     ]
@@ -45,7 +46,7 @@ def is_in(values: Array, among: Array) -> Array:
     return np.asarray(pc.is_in(pa.array(values), pa.array(among)))
 
 
-def _latest_before(job_family: Array, job_order: Array, family: Array, order: Array) -> Array:
+def latest_before(job_family: Array, job_order: Array, family: Array, order: Array) -> Array:
     """For each part, the last job of its family that is not after it, or -1. Orders are below 2**32."""
     if not len(job_family):
         return np.full(len(family), -1)
@@ -90,8 +91,8 @@ def parts_by_chunk(indexes: Sequence[Array], parts: Array) -> list[tuple[Array, 
     rows = rows_among((index["family"] for index in indexes), np.sort(parts["family"]))
     jobs = gathered(indexes, rows)
     time = parts["time"].astype(np.int64)
-    owner = _latest_before(jobs["family"], jobs["start"], parts["family"], time)
-    early = _latest_before(jobs["family"], jobs["start"], parts["family"], time + _CLOCK_SLACK_SECONDS)
+    owner = latest_before(jobs["family"], jobs["start"], parts["family"], time)
+    early = latest_before(jobs["family"], jobs["start"], parts["family"], time + _CLOCK_SLACK_SECONDS)
     owner = np.where(owner < 0, early, owner)
     found = np.flatnonzero(owner >= 0)
     found = found[time[found] - _CLOCK_SLACK_SECONDS <= jobs["finish"][owner[found]]]

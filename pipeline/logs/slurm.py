@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.logs import clocks
@@ -52,11 +51,6 @@ _LONG_RUNNING_NOTE = Note(
     "",
     "Jobs shown as running for over 30 days with no time limit were billed in full; "
     "check them with sacctmgr show runawayjobs.",
-)
-_RESIZED_NOTE = Note(
-    "",
-    "Slurm can log a resized job's next row from its first start. The rows were kept as logged, "
-    "as sreport does, so the time before a resize may be billed twice.",
 )
 _PEAK_NOTE = Note(
     "",
@@ -130,7 +124,6 @@ def runs(fields: Fields, options: Options) -> Runs:
             "ru_stime": fields["systemcpu"].seconds(),
         }
     notes[_REQUESTED_NOTE] = requested_only
-    notes[_RESIZED_NOTE] = np.asarray(pc.is_in(state, pa.array(["RESIZING"]))) & (times["run_seconds"] > 0)
     return Runs(
         fields, columns, notes, parts=parts, family=family[~is_step], exact=fields["alloctres"].present
     )

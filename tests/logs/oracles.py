@@ -96,14 +96,18 @@ def qacct(path):
 
 
 def sacct_runs(rows):
-    runs = {}
+    runs, before_resize = {}, {}
     for row in rows:
         job, elapsed = row["JobID"], seconds(row["Elapsed"])
         placed = row["Start"][0].isdigit() and not row.get("NodeList", "").startswith("None")
         if placed and "." not in job and "[" not in job and (elapsed or row.get("AllocNodes") != "0"):
             hosts = 2 if "[01-02]" in row.get("NodeList", "") else 1  # each gives a core, whatever was asked
             cores = row.get("AllocCPUS") or max(int(re.search(r"cpu=(\d+)", row["ReqTRES"])[1]), hosts)
-            runs[job, row["Start"], cores, elapsed] = int(cores) * elapsed
+            if row["State"] == "RESIZING":
+                before_resize[job, row["Start"]] = elapsed
+            else:
+                elapsed -= before_resize.get((job, row["Start"]), 0)
+            runs[job, row["Start"], row["State"], cores, elapsed] = int(cores) * elapsed
     return runs
 
 
@@ -141,8 +145,11 @@ def sacct_json(path):
         limit = time["limit"]["number"] * 60 if isinstance(time["limit"], dict) else (time["limit"] or 0) * 60
         return limit if not time["end"] and 0 < limit < time["elapsed"] - 86_400 else time["elapsed"]
 
+    def repeated(job):  # the row after a resize is submitted at that moment, but keeps the first start
+        return max(job["time"]["submission"] - job["time"]["start"], 0) if job["time"]["elapsed"] else 0
+
     return {
-        (job["job_id"], job["time"]["submission"]): granted["count"] * billed(job["time"])
+        (job["job_id"], job["time"]["submission"]): granted["count"] * (billed(job["time"]) - repeated(job))
         for job in json.loads(text(path))["jobs"]
         for granted in job["tres"]["allocated"]
         if granted["type"] == "cpu"

@@ -12,10 +12,10 @@ from tests.conftest import SHARED
 from tests.logs import oracles
 
 LOGS = SHARED / "logs"
-SIMULATOR = oracles.headerless(JobID=1, Start=8, Elapsed=9, AllocNodes=14, AllocCPUS=15)
-XDMOD = oracles.headerless(JobID=0, Start=12, Elapsed=14, AllocNodes=17, AllocCPUS=18, NodeList=24)
-XDMOD_WITHOUT_QOS = oracles.headerless(JobID=0, Start=11, Elapsed=13, AllocCPUS=17, NodeList=24)
-TWELVE = oracles.headerless(JobID=2, ReqTRES=3, NodeList=6, Start=7, Elapsed=9)
+SIMULATOR = oracles.headerless(State=0, JobID=1, Start=8, Elapsed=9, AllocNodes=14, AllocCPUS=15)
+XDMOD = oracles.headerless(JobID=0, Start=12, Elapsed=14, State=16, AllocNodes=17, AllocCPUS=18, NodeList=24)
+XDMOD_WITHOUT_QOS = oracles.headerless(JobID=0, Start=11, Elapsed=13, State=15, AllocCPUS=17, NodeList=24)
+TWELVE = oracles.headerless(JobID=2, ReqTRES=3, NodeList=6, Start=7, Elapsed=9, State=10)
 
 
 def same_as(name, oracle):

@@ -89,7 +89,6 @@ RUNNING = {"State": "RUNNING", "End": "Unknown", "Elapsed": "90-00:00:00"}
         ({"Elapsed": "11-00:00:00"}, 1, "End minus Start was used"),
         (RUNNING | {"Timelimit": "02:00:00"}, 2, "billed up to that limit"),
         (RUNNING | {"Timelimit": "UNLIMITED"}, 90 * 24, "over 30 days"),
-        ({"State": "RESIZING"}, 1, "before a resize"),
     ],
 )
 def test_doubtful_slurm_times_are_stated(parse, row, hours, note):

@@ -19,6 +19,15 @@ def rows(path, **dialect):
         return list(csv.DictReader(file, **dialect))
 
 
+def resize_overlap(path):
+    """The core-seconds that are logged twice: a resized job's last row also covers its RESIZING row."""
+    logged = rows(path, delimiter="|")
+    (before,) = (row for row in logged if row["State"] == "RESIZING")
+    (after,) = (row for row in logged if row["JobID"] == before["JobID"] and row is not before)
+    assert after["Start"] == before["Start"]
+    return int(after["AllocCPUS"]) * int(before["ElapsedRaw"])
+
+
 def test_runs_and_core_seconds(parse, logs):
     expected = [
         row for row in rows(logs / "EXPECTED.tsv", delimiter="\t") if not row["path"].startswith("swf")
@@ -30,7 +39,10 @@ def test_runs_and_core_seconds(parse, logs):
         span = (jobs.finish_time - jobs.start_time).dt.total_seconds().astype(int)
         seconds = jobs.run_seconds if row["seconds_from"] == "run_seconds" else span
         found = len(jobs), (jobs.num_cores * seconds).sum(), parsed.ledger.invalid
-        assert found == (int(row["runs"]), int(row["core_seconds"]), 0), row["path"]
+        once = int(row["core_seconds"]) - (
+            resize_overlap(logs / row["path"]) if "slurm/live" in row["path"] else 0
+        )
+        assert found == (int(row["runs"]), once, 0), row["path"]
 
 
 def test_leuven_gets_its_gpus_from_the_partition(parse, logs):

@@ -271,3 +271,26 @@ def test_a_run_across_the_autumn_change_survives_the_wrong_zone(parse):
         sacct({"Start": "2026-10-25T02:45:00", "End": "2026-10-25T02:15:00", "Elapsed": "00:30:00"})
     ).job
     assert (job["run_seconds"], job["finish_time"]) == (1800, utc("2026-10-25T03:15:00"))
+
+
+@pytest.mark.parametrize("middle_start", ["08:00", "08:10"])
+@pytest.mark.parametrize("without", [["Elapsed"], ["Elapsed", "Submit"]])
+@pytest.mark.parametrize("apart", [False, True], ids=["one export", "an export for each row"])
+def test_a_resized_job_is_billed_once_at_each_size(parse, middle_start, without, apart):
+    def row(state, cores, *times):
+        named = zip(("Submit", "Start", "End"), times, strict=True)
+        return {"State": state, "NCPUS": cores} | {name: f"2026-03-01T{time}:00" for name, time in named}
+
+    rows = [
+        row("RESIZING", 8, "07:00", "08:00", "08:10"),
+        row("RESIZING", 4, "08:10", middle_start, "08:30"),
+        row("COMPLETED", 2, "08:30", "08:00", "09:00"),
+        row("COMPLETED", 1, "07:00", "08:00", "09:00") | {"JobID": 2},
+        row("COMPLETED", 3, "10:00", "10:00", "11:00"),  # the id is used again
+    ]
+    exports = [[each] for each in rows] if apart else [rows]
+    jobs = parse(*(sacct(*export, without=without) for export in exports)).jobs
+    minutes = dict(zip(jobs.num_cores, jobs.run_seconds / 60, strict=True))
+    assert minutes == {8: 10, 4: 20, 2: 30, 1: 60, 3: 60}
+    rest = jobs.set_index("num_cores").loc[2]
+    assert rest.submit_time == rest.start_time == utc("2026-03-01T08:30:00")

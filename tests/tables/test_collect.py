@@ -25,6 +25,10 @@ with (home / "calls").open("a") as calls:
 print("JobID|Cluster|Partition|State|Submit|Start|End|ElapsedRaw|AllocTRES")
 for job in plan["jobs"]:
     cells = job.split("|")
+    if "--jobs" in given and cells[0] not in given["--jobs"].split(","):
+        continue
+    if "--nodelist" in given and cells[5] < given["--starttime"]:  # as after a change to the cluster's nodes
+        continue
     if cells[4 if cells[5] == "None" else 5] <= given["--endtime"] and cells[6] >= given["--starttime"]:
         print(job, flush=True)
 if given["--starttime"] == plan["trouble_at"]:
@@ -104,6 +108,24 @@ def test_a_running_job_that_turns_out_never_to_have_started_is_dropped(site):
     site.plan(["2|demo|batch|CANCELLED|2026-03-01T00:00:00|None|2026-03-04T01:00:00|0|"])
     assert "0 still running" in site.collect("--endtime", "2026-03-05")[1]
     assert site.rows("job_id") == [("1",)]
+
+
+def test_a_nodelist_does_not_leave_a_job_running_for_good(site):
+    site.plan([job(1, "03T08", "03T09", "RUNNING")])
+    assert "1 still running" in site.collect(*MARCH, "--nodelist", "n1")[1]
+    site.plan([job(1, "03T08", "04T08")])
+    assert "0 still running" in site.collect("--endtime", "2026-03-05", "--nodelist", "n1")[1]
+    assert site.rows("state", "run_seconds") == [("COMPLETED", 86_400)]
+
+
+@pytest.mark.parametrize("submit", ["01T00", "01T08"], ids=["it waited", "it started at once"])
+@pytest.mark.parametrize("first_day", ["2026-03-01", "2026-03-03"])
+def test_a_resized_job_is_stored_once_at_each_size(site, submit, first_day):
+    before = job(1, "01T08", "01T20", "RESIZING", submit=submit)
+    site.plan([before, job(1, "01T08", "03T08", tres="cpu=2,node=1", submit="01T20")])
+    for day in (first_day, "2026-03-03", "2026-03-01"):
+        assert site.collect("--starttime", day, "--endtime", "2026-03-04")[0] == 0
+        assert site.rows("num_cores", "run_seconds") == [(2, 36 * 3600), (4, 12 * 3600)]
 
 
 def test_an_earlier_attempt_leaves_the_running_one(site):

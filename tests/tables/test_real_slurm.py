@@ -111,6 +111,28 @@ def test_collecting_while_jobs_run(cluster, tmp_path):
     assert list(collect("gpu.db", began, nodelist="gpu[01-02]").index) == [gpu]
 
 
+def test_collecting_a_job_that_shrinks(cluster, tmp_path):
+    def collect():
+        config = load_config(overrides={"workload.starttime": since})
+        pipeline.collect(tmp_path / "jobs.db", config, slurm_root=cluster.root, nodelist="node[01-02]")
+        jobs = to_frame(read_table(tmp_path / "jobs.db", config), SCHEMA)
+        return jobs[jobs.job_id == job]
+
+    since = pd.Timestamp.now("UTC").floor("s") - pd.Timedelta(minutes=1)
+    shrink = "sleep 3; scontrol update job=$SLURM_JOB_ID NumNodes=1"
+    job = cluster.submit(f"#!/bin/sh\n{shrink}\nuntil [ -e end ]; do sleep 0.2; done", "-N2", "-wnode[01-02]")
+    cluster.wait(job, "RESIZING", "RUNNING")
+    collect()
+    time.sleep(2)
+    since = pd.Timestamp.now("UTC").floor("s")
+    (cluster.root / "jobs/end").touch()
+    cluster.wait(job, "RESIZING", "COMPLETED")
+    time.sleep(1)
+    before, after = collect().sort_values("start_time").itertuples()
+    assert (before.num_hosts, after.num_hosts, after.state) == (2, 1, "COMPLETED")
+    assert after.start_time == before.finish_time
+
+
 def test_directives_give_what_slurm_allocates(cluster, tmp_path):
     config = load_config(overrides=["site.cores_per_host=32"])
     cluster.run("scancel", "--user=alice")
