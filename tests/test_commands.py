@@ -8,6 +8,7 @@ import pytest
 
 import pipeline
 from pipeline.output_folder import RECORD
+from pipeline.render.answer import report_answer
 from pipeline.synthetic import generate, write_log
 
 ROOT = Path(__file__).parents[1]
@@ -159,7 +160,9 @@ def test_a_window_gives_one_period_in_either_stage(tmp_path):
 
 def test_an_unpriceable_export_in_a_folder_is_a_warning_of_the_report(tmp_path, log):
     (tmp_path / "sacct.txt").write_text("JobID|JobName|Partition|AllocCPUS|State\n1|a|b|1|COMPLETED\n")
-    assert any("1 of the files" in warning for warning in pipeline.estimate(tmp_path).warnings)
+    report = pipeline.estimate(tmp_path)
+    assert any("1 of the files" in warning for warning in report.warnings)
+    assert report_answer(report).detail.startswith("This is incomplete: 1 file")
 
 
 def test_the_demo_leaves_a_real_job_table_alone(cli, tmp_path, log):

@@ -47,7 +47,7 @@ def add_up(study: Study) -> Totals:
     for rows in batches(len(jobs)):
         plain, charged = study.plain_fleet.charges(rows), study.fleet.charges(rows)
         plain_price = offers.price.take(plain.offer) / HOUR
-        cost = study.headline.job_cost(charged)
+        cost = study.job_cost(charged)
         run_hours = study.period.seconds_between(*jobs.interval(rows)) / HOUR
         values: tuple[Array | float, ...] = (
             1.0, core_hours(matching, study.period, rows), run_hours, jobs.wait_seconds[rows] / HOUR,

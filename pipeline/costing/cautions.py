@@ -8,10 +8,10 @@ from pipeline.costing.arrays import batches, ratio
 from pipeline.costing.bill import owned_cores
 from pipeline.costing.cluster import can_replay_aside
 from pipeline.costing.commitments import NO_COMMITMENTS
+from pipeline.costing.coverage import MINOR_CLUSTER_SHARE
 from pipeline.costing.offers import any_of
 from pipeline.costing.period import HOUR, HOURS_PER_YEAR, MIN_SETTLED_HOURS, Period
 from pipeline.costing.result import Cluster, JobCounts
-from pipeline.costing.selection import MINOR_CLUSTER_SHARE
 from pipeline.costing.study import Study, core_hours
 from pipeline.costing.uncertainty import Outcome
 from pipeline.jobs import parse_settings
@@ -76,8 +76,8 @@ def about_the_log(study: Study, ledger: Ledger | None) -> Iterator[str]:
     yield from _about_the_period(study)
     if ledger and ledger.invalid:
         yield f"Invalid, and in no total: {ledger.invalid:,} of the logs' records."
-    if ledger and (files := sum(file.unpriceable for file in ledger.files)):
-        yield f"Not readable as exported, and in no total: the jobs in {files:,} of the files."
+    if ledger and (files := len(ledger.unread_files)):
+        yield f"Not read in full, and in no total: jobs in {files:,} of the files."
     jobs = study.selection.everything
     yield from parse_settings.not_applied(study.config, ledger, from_simulator=jobs.from_simulator)
     if jobs.repeated_rows:
@@ -91,14 +91,23 @@ def about_the_log(study: Study, ledger: Ledger | None) -> Iterator[str]:
 
 def _about_the_period(study: Study) -> Iterator[str]:
     selection, asked = study.selection, study.config.workload
-    firsts, lasts = zip(*selection.coverages, strict=True)
+    firsts, lasts = [each.start for each in selection.coverages], [each.end for each in selection.coverages]
+    if quiet := tuple(span for each in selection.coverages for span in each.quiet):
+        days = (Period(-np.inf, np.inf).hours - Period(-np.inf, np.inf, quiet).hours) / 24
+        yield (
+            f"The period leaves out {days:,.0f} days that hold almost none of the work: the log's quiet edges, "
+            "and any gap of a week or more."
+        )
     if not study.period.representative:
         shared = f" that its {len(firsts)} clusters share" if len(firsts) > 1 else ""
         cut = (
             " within the window" if np.isfinite([selection.period.start, selection.period.end]).any() else ""
         )
         cut += " outside the excluded ranges" if asked.exclude else ""
-        yield f"The log covers under seven days{shared}{cut}: too little for a yearly figure or to size commitments."
+        yield (
+            f"From its first finish to its last, the log covers under seven days{shared}{cut}: too little for a "
+            "yearly figure or to size commitments."
+        )
     elif (share := ratio(min(lasts) - max(firsts), max(lasts) - min(firsts))) < 0.8:
         yield f"The clusters' logs overlap for {share:.0%} of their time, and the period is only that overlap."
     if selection.minor_clusters:

@@ -61,7 +61,7 @@ def job_costs(study: Study) -> JobCosts:
                 pa.array(plain.outside_seconds * plain_price, mask=no_plain),
                 _coded(type_of.take(charged.offer), type_names, ~offers.is_spot(charged.offer)),
                 pa.array(charged.inside_seconds * offers.price.take(charged.offer) / HOUR, mask=unpriced),
-                pa.array(study.headline.job_cost(charged), mask=unpriced),
+                pa.array(study.job_cost(charged), mask=unpriced),
                 core_hours(matching, study.period, rows),
                 jobs.start[rows].astype(np.int64),
                 *(label.take(jobs.kind[rows]) for label in labels),

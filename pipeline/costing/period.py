@@ -1,7 +1,6 @@
 """The stretch of time that a log can vouch for, and its clock hours."""
 
 import math
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,6 +10,7 @@ from pipeline.costing.arrays import Array
 from pipeline.errors import HpccostError
 
 HOUR = 3600
+DAY_HOURS = 24
 HOURS_PER_YEAR = 8760
 MIN_REPRESENTATIVE_HOURS = 7 * 24
 MIN_SETTLED_HOURS = 90 * 24
@@ -111,11 +111,3 @@ class Period:
         edges = np.flatnonzero(np.diff(quiet.cumsum() > 0, prepend=False)).reshape(-1, 2)
         hours = self.grid[self.kept]
         return replace(self, silences=tuple((float(hours[a]), float(hours[b - 1] + HOUR)) for a, b in edges))
-
-
-def choose_period(coverages: Iterable[Span], window: Span, excluded: Sequence[Span]) -> Period:
-    """From each cluster's first and last finish, and a window whose ends may be infinite."""
-    holes = tuple(widen(*span) for span in excluded)
-    starts, ends = zip(window, *(widen(*span) for span in coverages), strict=True)
-    covered = Period(max(starts), min(ends), holes, representative=True)
-    return covered if covered.hours >= MIN_REPRESENTATIVE_HOURS else Period(*window, holes)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.costing.arrays import Array, batches
-from pipeline.costing.period import Period, Span, choose_period
+from pipeline.costing.arrays import Array
+from pipeline.costing.coverage import Coverage, cluster_coverages
+from pipeline.costing.period import MIN_REPRESENTATIVE_HOURS, Period, Span, widen
 from pipeline.costing.workload import Workload
 from pipeline.errors import HpccostError
 from pipeline.jobs.ledger import Ledger
@@ -16,7 +17,7 @@ from pipeline.jobs.site_facts import assume_gpus, clusters_with_gpus
 from pipeline.settings import Config
 from pipeline.settings.window import epoch_seconds, excluded_seconds, utc_text, window_seconds
 
-MINOR_CLUSTER_SHARE = 0.01  # of core-hours
+_LEAD_IN_SHARE = 0.1  # of a short log's coverage
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Selection:
     period: Period
     everything: Workload  # before the window and the filters
     narrowed: bool  # whether a queue or project filter dropped any job
-    coverages: list[Span]  # of the clusters that set the period
+    coverages: list[Coverage]  # of the clusters that set the period
     minor_clusters: int  # too small to set it
 
 
@@ -53,14 +54,14 @@ def select(workload: Workload, ledger: Ledger | None, config: Config) -> Selecti
                 names = ", ".join(map(repr, sorted(workload.labels(column)[1])[:20]))
                 raise HpccostError(f"No job passes the {column}s filter. The table's {column}s: {names}.")
     chosen = wanted[workload.kind]
-    coverages, minor_clusters = _coverages(workload)
-    if ledger and ledger.covers_starttime:
-        coverages = [(min(first, start), last) for first, last in coverages]
-    if ledger and ledger.covers_endtime:
-        coverages = [(first, max(last, end)) for first, last in coverages]
+    reached = (
+        start if ledger and ledger.covers_starttime else math.inf,
+        end if ledger and ledger.covers_endtime else -math.inf,
+    )
+    coverages, minor_clusters = cluster_coverages(workload, reached)
     return Selection(
         workload.where(chosen & in_window),
-        choose_period(coverages, window, excluded_seconds(config)),
+        _choose_period(coverages, window, excluded_seconds(config), int(workload.start.min())),
         workload,
         narrowed=bool((in_window & ~chosen).any()),
         coverages=coverages,
@@ -105,18 +106,22 @@ def _window(ledger: Ledger | None, config: Config) -> Span:
     return low, high
 
 
-def _coverages(jobs: Workload) -> tuple[list[Span], int]:
-    """Each cluster's first and last finish, and how many clusters were too small to count.
-
-    A few jobs on a test cluster would otherwise cut a year's log down to their own days.
-    """
-    codes, names = jobs.labels("cluster")
-    first, last = np.full(len(names), 2**32 - 1, np.uint32), np.zeros(len(names), np.uint32)
-    work, cores = np.zeros(len(names)), jobs.count("num_cores").astype(float)
-    for rows in batches(len(jobs)):
-        cluster = codes.take(jobs.kind[rows])
-        np.minimum.at(first, cluster, jobs.finish[rows])
-        np.maximum.at(last, cluster, jobs.finish[rows])
-        np.add.at(work, cluster, cores.take(jobs.kind[rows]) * jobs.run_seconds[rows])
-    counts = work >= min(MINOR_CLUSTER_SHARE * work.sum(), work.max())
-    return list(zip(first[counts].tolist(), last[counts].tolist(), strict=True)), int((~counts).sum())
+def _choose_period(
+    coverages: list[Coverage], window: Span, excluded: Sequence[Span], first_start: int
+) -> Period:
+    """The span that all clusters cover, within a window whose ends may be infinite."""
+    start = max(window[0], *(each.start for each in coverages))
+    end = min(window[1], *(each.end for each in coverages))
+    gaps = [(low, high) for each in coverages for low, high in each.quiet if start < high and low < end]
+    holes = (*(widen(*span) for span in excluded), *gaps)
+    covered = Period(start, end, holes, representative=True)
+    if covered.hours >= MIN_REPRESENTATIVE_HOURS:
+        return covered
+    # A short log is priced whole, but for strays, and for the days before it that only its long jobs reach.
+    low, high = window
+    if start < end and all(each.dense for each in coverages):
+        if start - first_start > _LEAD_IN_SHARE * (end - start):
+            low = max(low, min(each.start for each in coverages))
+        if any(span[0] == each.end for each in coverages for span in each.quiet):
+            high = min(high, max(each.end for each in coverages))
+    return Period(low, high, holes)

@@ -1,6 +1,7 @@
 """One config priced under the four ways of buying: what a report, a comparison and a search start from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from instance_types import Catalog
 from instance_types.names import family
 from pipeline.costing.arrays import Array, ratio, threads
 from pipeline.costing.bill import cloud_bill
-from pipeline.costing.fleet import Fleet
+from pipeline.costing.fleet import Charges, Fleet
 from pipeline.costing.matching import Matching, match
 from pipeline.costing.offers import allowed_offers
 from pipeline.costing.period import HOUR, HOURS_PER_YEAR, Period
@@ -44,6 +45,20 @@ class Study:
     def bill(self, priced: Priced) -> Bill:
         """Over this study's period: on a short log a what-if's own stretches with its runs, and salaries do not."""
         return cloud_bill(priced, self.catalog, self.config, self.period)
+
+    @cached_property
+    def _unborne_per_job(self) -> float:
+        """A commitment with no usage at all has no instance time to fall on, so the jobs bear it evenly."""
+        if self.headline.usage.hours_by_offer.any() or not self.headline.cost:
+            return 0
+        return self.headline.cost / (int(self.fleet.priced().sum()) or len(self.matching.jobs))
+
+    def job_cost(self, charged: Charges) -> Array:
+        """Each job's share of the headline's instance bill."""
+        if not self._unborne_per_job:
+            return self.headline.job_cost(charged)
+        priced = charged.offer != self.matching.offers.unpriced
+        return np.asarray(self._unborne_per_job * (priced | (not self.fleet.priced().any())))
 
     def purchase(self, way: str) -> Purchase:
         priced, plans = self.ways[way], self.config.savings_plans

@@ -95,6 +95,10 @@ def _detail(report: Report) -> str:
     if shared := _cheaper_shared(report):
         figure = about(main_figure(shared.bill_cost, shared.bill_yearly))
         parts.append(f"If jobs share instances, it comes to {figure}: see hpccost optimize.")
+    if report.ledger and (unread := len(report.ledger.unread_files)):
+        parts.insert(
+            0, f"This is incomplete: {counted(unread, 'file')} that may hold jobs could not be read."
+        )
     return " ".join(parts + unpriced_notes(report))
 
 

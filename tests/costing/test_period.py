@@ -1,7 +1,7 @@
 import pytest
 
 import pipeline
-from tests.costing.support import BARE, DAY, HOUR, T0, configure, job, steady, table
+from tests.costing.support import BARE, DAY, HOUR, T0, configure, job, seconds, steady, table
 
 START = T0.timestamp()
 
@@ -110,3 +110,63 @@ def test_jobs_missing_from_the_end_of_a_log_are_pointed_out(tmp_path, state, set
 def test_a_few_jobs_on_a_test_cluster_do_not_cut_the_period(tmp_path):
     report = priced(tmp_path, [*steady(20, cluster="big"), job(DAY, cluster="test"), job(2 * DAY)])
     assert (report.period.hours, report.compute_cost["on_demand"]) == (480, pytest.approx(48.2))
+
+
+def crowd(days, first_day=0):
+    return [
+        row for row in steady(days + first_day, cores=8) * 2 if seconds(row["finish_time"]) >= first_day * DAY
+    ]
+
+
+CLEAN_YEARLY = 2 * 0.41 * 8760
+
+
+@pytest.mark.parametrize(
+    "strays",
+    [
+        [job(-730 * DAY)],
+        [job(-730 * DAY, cores=32), job(-400 * DAY), job(-90 * DAY), job(900 * DAY)],
+        [job(-3 * DAY)],
+        [job(-hours * HOUR, 60) for hours in range(12, 2400, 12)],
+    ],
+)
+def test_stray_jobs_do_not_stretch_the_period(tmp_path, strays):
+    report = priced(tmp_path, crowd(20) + strays)
+    assert report.purchases["on_demand"].yearly == pytest.approx(CLEAN_YEARLY, rel=0.01)
+    assert any("The period leaves out" in warning for warning in report.warnings)
+
+
+def test_a_gap_of_a_week_is_left_out(tmp_path):
+    report = priced(tmp_path, crowd(10) + crowd(10, first_day=40))
+    assert report.purchases["on_demand"].yearly == pytest.approx(CLEAN_YEARLY, rel=0.01)
+
+
+def test_gaps_that_are_the_works_pattern_stay(tmp_path):
+    monthly = [job(month * 30 * DAY + hour * HOUR, cores=8) for month in range(7) for hour in range(24)]
+    assert priced(tmp_path, monthly).period.hours == 180 * 24 + 23
+
+
+def test_a_quiet_base_under_a_tall_peak_stays(tmp_path):
+    peak = [job(day * DAY + hour * HOUR, cores=96) for day in range(40, 47) for hour in range(24)]
+    assert priced(tmp_path, steady(90) + peak).period.hours == 90 * 24
+
+
+def test_a_stray_does_not_make_a_short_log_look_long(tmp_path):
+    report = priced(tmp_path, [*crowd(3), job(-700 * DAY), job(300 * DAY)])
+    assert (report.period.hours, report.bill.yearly) == (pytest.approx(72, abs=2), None)
+
+
+def test_a_short_log_is_not_stretched_by_its_long_jobs(shared):
+    parsed = pipeline.parse(shared / "logs/slurm/xdmod/pozidriv.log.gz")
+    jobs, report = parsed.jobs, pipeline.report(parsed)
+    inside = jobs["finish_time"] - jobs["start_time"].clip(lower=jobs["finish_time"].min())
+    mean_cores = (inside.dt.total_seconds() * jobs["num_cores"]).sum() / (3 * DAY)
+    assert report.period.hours == pytest.approx(72, abs=1)
+    assert report.hourly["cores"].mean() == pytest.approx(mean_cores, rel=0.02)
+
+
+def test_a_commitment_without_usage_is_in_every_breakdown(tmp_path):
+    owned = {"placement.mode": "shared", "placement.owned": {"nodes": 1, "cores": 8, "memory_gib": 64}}
+    report = priced(tmp_path, steady(10), owned | {"savings_plans.commitments": {"compute": 2}})
+    sums = [table["cost"].sum() for table in (*report.breakdowns.values(), report.job_costs)]
+    assert sums == pytest.approx([2 * 240] * len(sums))
