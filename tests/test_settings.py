@@ -112,3 +112,48 @@ def test_a_bad_config_names_the_key_or_the_line(tmp_path, text, message):
     with pytest.raises(pipeline.HpccostError) as error:
         load(tmp_path, text)
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("placement.pools", [{"instance_type": "a"}] * 51, "must have at most 50 entries, not 51."),
+        ("workload.exclude", [["a", "b"]] * 1001, "must have at most 1,000 entries, not 1,001."),
+        ("instances.arch", [], "must have at least 1 entry, not 0."),
+        ("cloud.s3.tiers", [[0]], "cloud.s3.tiers.0 must have at least 2 entries, not 1."),
+        ("site.host_cores.a", 100_001, "must be at most 100,000, not 100001."),
+        ("savings_plans.commitments.instance.c7a", 2e9, "must be at most 1,000,000,000, not 2000000000.0."),
+        ("report.memory_bands_gib", [0], "must be at least 0.000001, not 0."),
+        ("cloud.pcs.controller_per_hour.huge", 1, "The keys here are small, medium, large."),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_broken_limit_is_named_with_its_key(key, value, message):
+    with pytest.raises(pipeline.HpccostError) as error:
+        pipeline.load_config(overrides={key: value})
+    assert key in str(error.value)
+    assert str(error.value).endswith(message)
+
+
+def keywords(node):
+    yield from node
+    inner = [node.get(key) for key in ("items", "additionalProperties", "propertyNames", "then", "else")]
+    for child in [*inner, *node.get("properties", {}).values()]:
+        if child:
+            yield from keywords(child)
+
+
+def test_the_schema_uses_only_keywords_that_have_a_message():
+    worded = {
+        "type",
+        "enum",
+        "required",
+        "additionalProperties",
+        "minimum",
+        "maximum",
+        "minItems",
+        "maxItems",
+    }
+    notes = {"$schema", "title", "description", "default"}
+    containers = {"properties", "propertyNames", "items", "if", "then", "else"}
+    assert set(keywords(schema())) == worded | notes | containers

@@ -4,7 +4,8 @@ import difflib
 import functools
 import json
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from decimal import Decimal
 from importlib import resources
 from typing import Any
 
@@ -22,6 +23,7 @@ _TYPE_WORDS = {
     "integer": "a whole number",
     "boolean": "true or false",
 }
+_BOUNDS = {"minimum": "at least", "maximum": "at most", "minItems": "at least", "maxItems": "at most"}
 
 
 @functools.cache
@@ -99,15 +101,18 @@ def _describe(error: Any) -> str:
         case "type":
             kind = wanted if isinstance(wanted, str) else wanted[0]
             return f"{key} must be {_TYPE_WORDS[kind]}, not {found}."
+        case "enum" if "propertyNames" in error.schema_path:
+            return _unknown_key(key, [error.instance], wanted)
         case "enum":
             return f"{key} must be one of {', '.join(json.dumps(word) for word in wanted)}, not {found}."
-        case "minimum" | "maximum":
-            bound = "at least" if error.validator == "minimum" else "at most"
-            return f"{key} must be {bound} {wanted:g}, not {found}. {error.schema.get('description', '')}"
-    return f"{key}: {error.message[-200:]}."
+        case "minItems" | "maxItems":
+            entries = "entry" if wanted == 1 else "entries"
+            return f"{key} must have {_BOUNDS[error.validator]} {wanted:,} {entries}, not {len(error.instance):,}."
+    limit = f"{_BOUNDS[error.validator]} {Decimal(repr(wanted)).normalize():,f}"
+    return f"{key} must be {limit}, not {found}. {error.schema.get('description', '')}".strip()
 
 
-def _unknown_key(section: str, given: Node, known: Node) -> str:
+def _unknown_key(section: str, given: Iterable[str], known: Collection[str]) -> str:
     prefix = f"{section}." if section else ""
     name = next(name for name in given if name not in known)
     nearby = [prefix + match for match in difflib.get_close_matches(name.lower(), known, 1)]
