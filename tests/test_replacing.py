@@ -9,6 +9,7 @@ import pytest
 
 import pipeline
 from pipeline.synthetic import generate, write_log
+from tests.tables.test_collect import Site, job
 
 QUICK = ("--set", "sensitivity.enabled=false", "--set", "instances.allow=[c7a.*, r7a.*]")
 RELEASED = Path(__file__).parent / "released" / "4e74d30"
@@ -173,3 +174,13 @@ def test_what_one_group_may_read_is_not_opened_to_another(monkeypatch):
     monkeypatch.setattr(Path, "stat", of_another_group)
     pipeline.parse("lsb.acct", "out/jobs.csv")
     assert modes("out")["jobs.csv"] == 0o600
+
+
+def test_what_collect_writes_beside_its_database_is_as_private(cli, tmp_path):
+    slurm = Site(tmp_path, cli)
+    slurm.plan([job(1, "01T08", "01T09")])
+    assert slurm.collect("--starttime", "2026-03-01", "--endtime", "2026-03-02")[0] == 0
+    slurm.table.chmod(0o600)
+    slurm.plan([job(2, "02T08", "02T09", tres="cpu=many")])
+    assert slurm.collect("--endtime", "2026-03-03")[0] == 1
+    assert [mode for name, mode in modes(".").items() if name.startswith("jobs.db")] == [0o600] * 3

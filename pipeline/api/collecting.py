@@ -81,6 +81,7 @@ def collect(
         with Outputs() as outputs, collection.updating(table, nodelist) as store:
             _add_slice(store, sacct, low, high)
             ledger = store.ledger(sidecar.name)
+            outputs.protect([table], hold_jobs=True)
             outputs.stage(ledger_path(table)).write_text(ledger.to_json(), encoding="utf-8")
             if ledger.invalid:
                 outputs.stage(sidecar).write_bytes(b"".join(map(b"".join, store.invalid_records())))
