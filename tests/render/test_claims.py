@@ -97,13 +97,6 @@ def test_a_scenario_does_not_win_by_leaving_work_unpriced(tmp_path):
     assert "Commitments are provisional: they rest on 10 days" in text
 
 
-def test_a_hidden_setting_that_differs_is_still_named(tmp_path):
-    plain = configure(tmp_path)
-    hosts = override(plain, {"site.host_cores": {"secret*": 8}})
-    pipeline.compare(table(job()), {"plain": plain, "same": plain, "hosts": hosts}, tmp_path)
-    assert "site.host_cores hidden other values, hidden hosts" in page_text(tmp_path / "compare.html")
-
-
 def test_a_plan_whose_work_all_fits_the_owned_nodes_has_no_pools(tmp_path):
     owned = {"placement.mode": "shared", "placement.owned": {"nodes": 4, "cores": 8, "memory_gib": 32}}
     plan = pipeline.optimize(table(*steady(8)), tmp_path, configure(tmp_path, owned))

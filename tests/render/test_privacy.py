@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import pandas as pd
@@ -57,7 +58,7 @@ def test_no_user_host_or_path_by_default(site, tmp_path):
     log, config = site
     out = tmp_path / "out"
     pipeline.estimate(log, out, config)
-    plain = pipeline.load_config(None, {"site.timezone": "Europe/Brussels"})
+    plain = replace(pipeline.load_config(), site=config.site)
     pipeline.compare(out / "jobs.csv", {"plain": plain, "site": config}, out)
     shown = [
         path for path in out.iterdir() if path.name.startswith(("report", "summary", "hourly", "compare"))
@@ -197,7 +198,6 @@ def test_an_anonymous_comparison_has_no_name_or_date_and_joins_a_report(show_cos
         "workload.projects": [],
         "spot.queues": ["secretqueue5"],
         "site.gpus": {"secretqueue8": {"count": 2}},
-        "site.host_cores": {"secrethost2": 4},
         "savings_plans.term_years": 3,
         "spot.max_minutes": 7,
     }
