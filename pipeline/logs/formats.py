@@ -20,7 +20,7 @@ from pipeline.settings.model import Site
 HEAD_BYTES = 2**20
 HEAD_LINES = 200
 MAX_RECORD_BYTES = 32 * 2**20
-LISTING_CHUNK_LINES = 800_000  # for the forms in which a record has many lines
+LISTING_CHUNK_LINES = 400_000  # for the forms in which a record has many lines
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 PADDING = b" \r\0"  # a crash can leave a run of zero bytes before the next record
 _LINE = re.compile(rb"[^\n]+")

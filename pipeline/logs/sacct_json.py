@@ -71,7 +71,7 @@ def recognise(head: Head) -> Reader | None:
 @dataclass(frozen=True)
 class Document(Reader):
     scheduler = "slurm"
-    chunk_lines = LISTING_CHUNK_LINES
+    chunk_lines = 2 * LISTING_CHUNK_LINES
     chunk_scale = 2
     joinable = False
 

@@ -11,7 +11,7 @@ from pipeline.logs.formats import Block
 from pipeline.logs.records import Records
 from pipeline.logs.text import Array, Text, first_known
 
-_MOST_RECORD_LINES = 200_000
+_MOST_RECORD_LINES = 150_000
 _CALENDAR_FORMS = ("%a %b %d %H:%M:%S %Y", "%m/%d/%Y %H:%M:%S")
 
 
