@@ -6,17 +6,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pipeline
+from pipeline.analyses.report.cluster import describe_cluster
 from pipeline.api.loading import load_table
-from pipeline.costing.cluster import describe_cluster
-from pipeline.costing.matching import match
-from pipeline.costing.offers import allowed_offers
-from pipeline.costing.selection import select
-from pipeline.costing.shared import replay_fleet
-from pipeline.costing.study import study
+from pipeline.costing.demand.selection import select
+from pipeline.costing.placement.matching import match
+from pipeline.costing.placement.offers import allowed_offers
+from pipeline.costing.placement.shared_fleet import replay_fleet
+from pipeline.costing.scenario import study
 from pipeline.prices import load_prices
-from pipeline.progress import silent
-from pipeline.render.page import report_page
-from pipeline.render.workbook import write_workbook
+from pipeline.render.excel.workbook import write_workbook
+from pipeline.render.html.page import report_page
+from pipeline.support.progress import silent
 
 
 def _second_run_seconds(work: Callable[[], object]) -> float:

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
+from instance_types.aws.normalise import Quotes
 from instance_types.columns import PLAN_COLUMNS, plan_column
 from instance_types.errors import PriceError
-from instance_types.normalise import Quotes
 
 
 class Filter(NamedTuple):

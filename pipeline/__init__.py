@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from pipeline.api.reporting import compare as compare
     from pipeline.api.reporting import optimize as optimize
     from pipeline.api.reporting import report as report
-    from pipeline.errors import HpccostError as HpccostError
     from pipeline.settings import Config as Config
     from pipeline.settings import load_config as load_config
+    from pipeline.support.errors import HpccostError as HpccostError
 
 # Loaded on first use, so that `hpccost --help` does not wait for pandas.
 _EXPORTS = {
@@ -30,7 +30,7 @@ _EXPORTS = {
     "api.parsing": ("parse",),
     "api.prices": ("show_prices", "update_prices"),
     "api.reporting": ("compare", "optimize", "report"),
-    "errors": ("HpccostError",),
+    "support.errors": ("HpccostError",),
     "settings": ("Config", "load_config"),
 }
 __all__ = [name for names in _EXPORTS.values() for name in names]

@@ -18,8 +18,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from instance_types import embedded
+from instance_types.aws.normalise import Quotes, describe, normalise
 from instance_types.columns import PAYMENTS, REGION, SCHEMA, SPECIFICATION_SCHEMA, plan_column
-from instance_types.normalise import Quotes, describe, normalise
 from instance_types.provenance import DERIVED, SNAPSHOT
 
 AS_OF = "2024-05-02"

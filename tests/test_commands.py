@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import pipeline
-from pipeline.output_folder import RECORD
-from pipeline.render.answer import report_answer
+from pipeline.render.content.answer import report_answer
+from pipeline.support.output_folder import RECORD
 from pipeline.synthetic import generate, write_log
 
 ROOT = Path(__file__).parents[1]

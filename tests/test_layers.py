@@ -8,30 +8,32 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PLUMBING = {
-    "errors",
-    "progress",
-    "outputs",
-    "output_folder",
-    "streams",
-    "jit",
-    "memory",
-    "sheets",
-    "settings",
-}
+BASE = {"support", "tables", "settings"}
 MAY_IMPORT = {
     "instance_types": set(),
-    **dict.fromkeys(PLUMBING, PLUMBING),
-    "jobs": PLUMBING,
-    "prices": PLUMBING | {"instance_types"},
-    "synthetic": PLUMBING | {"jobs"},
-    "logs": PLUMBING | {"jobs"},
-    "scripts": PLUMBING | {"jobs", "logs"},
-    "costing": PLUMBING | {"jobs", "instance_types"},
-    "render": PLUMBING | {"jobs", "costing", "instance_types"},
-    "api": PLUMBING
-    | {"jobs", "prices", "synthetic", "logs", "scripts", "costing", "render", "instance_types"},
-    "cli": PLUMBING | {"api", "render", "costing", "instance_types"},
+    **dict.fromkeys(BASE, BASE),
+    "jobs": BASE,
+    "prices": BASE | {"instance_types"},
+    "synthetic": BASE | {"jobs"},
+    "logs": BASE | {"jobs", "schedulers"},
+    "schedulers": BASE | {"jobs", "logs"},
+    "aws": BASE | {"instance_types"},
+    "costing": BASE | {"jobs", "aws", "instance_types", "analyses"},
+    "analyses": BASE | {"jobs", "aws", "costing", "instance_types"},
+    "render": BASE | {"jobs", "aws", "costing", "analyses", "instance_types"},
+    "api": BASE
+    | {
+        "jobs",
+        "prices",
+        "synthetic",
+        "logs",
+        "schedulers",
+        "costing",
+        "analyses",
+        "render",
+        "instance_types",
+    },
+    "cli": BASE | {"api", "render", "analyses", "instance_types"},
 }
 
 

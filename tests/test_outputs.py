@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.errors import HpccostError
-from pipeline.output_folder import RECORD
-from pipeline.outputs import Outputs
+from pipeline.support.errors import HpccostError
+from pipeline.support.output_folder import RECORD
+from pipeline.support.outputs import Outputs
 
 
 def test_a_failure_leaves_earlier_outputs_and_no_temporary_files(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 from numba.core import caching
 
 import pipeline
-from pipeline.output_folder import RECORD
+from pipeline.support.output_folder import RECORD
 from pipeline.synthetic import generate, write_log
 
 ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).parents[1])}
@@ -86,7 +86,7 @@ def test_a_terminal_without_unicode_gets_the_summary(encoding):
 
 def test_a_full_disk_under_the_compile_cache_costs_only_time(tmp_path, monkeypatch):
     def run(factor):
-        source = f"from pipeline.jit import kernel\n@kernel\ndef scale(x):\n    return x * {factor}\n"
+        source = f"from pipeline.support.jit import kernel\n@kernel\ndef scale(x):\n    return x * {factor}\n"
         if not Path("scaling.py").exists() or Path("scaling.py").read_text() != source:
             Path("scaling.py").write_text(source)
         sys.modules.pop("scaling", None)

@@ -9,10 +9,10 @@ import random
 import pytest
 
 import pipeline
-from pipeline import streams
-from pipeline.errors import HpccostError
 from pipeline.jobs.files import read_table
 from pipeline.settings import load_config
+from pipeline.support import streams
+from pipeline.support.errors import HpccostError
 from tests.logs.builders import log
 
 PACKERS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}

@@ -12,16 +12,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.errors import HpccostError
-from pipeline.jobs import collection, database
 from pipeline.jobs.ledger import Ledger, ledger_path
+from pipeline.jobs.stores import collection, database
 from pipeline.logs import read_logs
-from pipeline.logs.slurm import EXPORT_COLUMNS
 from pipeline.logs.sources import SIDECAR_SUFFIX
-from pipeline.outputs import Outputs
-from pipeline.progress import Progress, silent
+from pipeline.schedulers.slurm.fields import EXPORT_COLUMNS
 from pipeline.settings import Config, load_config
 from pipeline.settings.window import utc_text, window_seconds
+from pipeline.support.errors import HpccostError
+from pipeline.support.outputs import Outputs
+from pipeline.support.progress import Progress, silent
 
 FIRST_REACH_SECONDS = 90 * 86_400  # enough for commitments that are not provisional
 OVERLAP_SECONDS = 3600  # a record can reach Slurm's database some time after the event

@@ -5,19 +5,19 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from pipeline.analyses.report.assembly import analyze
+from pipeline.analyses.results import Report
 from pipeline.api.parsing import Logs, claim_table, config_files, log_paths, stage_table
 from pipeline.api.publishing import Audience, Folder
-from pipeline.costing.analysis import analyze
-from pipeline.costing.result import Report
-from pipeline.costing.workload import load_workload
-from pipeline.errors import HpccostError
+from pipeline.costing.demand.jobs import load_workload
 from pipeline.jobs.ledger import read_ledger
 from pipeline.logs import read_logs
-from pipeline.outputs import Outputs
 from pipeline.prices import load_prices
-from pipeline.progress import Progress, silent
-from pipeline.render.folder import JOB_COSTS, PLAN_FILES, REPORT_FILES, write_report
+from pipeline.render.files import JOB_COSTS, PLAN_FILES, REPORT_FILES, write_report
 from pipeline.settings import Config, load_config, override
+from pipeline.support.errors import HpccostError
+from pipeline.support.outputs import Outputs
+from pipeline.support.progress import Progress, silent
 from pipeline.synthetic import generate, write_log
 
 DEMO_JOBS = 40_000

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from pipeline.analyses.explain import explain_run
+from pipeline.analyses.results import Explanation
 from pipeline.api.loading import Table, load_table
-from pipeline.costing.explanation import explain_run
-from pipeline.costing.result import Explanation
-from pipeline.costing.selection import with_site_facts
-from pipeline.errors import HpccostError
+from pipeline.costing.demand.selection import with_site_facts
 from pipeline.jobs import parse_settings
 from pipeline.prices import load_prices
-from pipeline.progress import Progress, silent
-from pipeline.scripts import read_script
+from pipeline.schedulers import read_script
 from pipeline.settings import Config, load_config, override
+from pipeline.support.errors import HpccostError
+from pipeline.support.progress import Progress, silent
 
 MAX_RUNS = 20
 

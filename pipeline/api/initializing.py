@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.outputs import Outputs
 from pipeline.settings import Config, Overrides, load_config, override
 from pipeline.settings.convert import convert_config
 from pipeline.settings.template import commented_yaml
+from pipeline.support.outputs import Outputs
 
 
 @dataclass(frozen=True)

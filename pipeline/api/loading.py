@@ -8,14 +8,14 @@ import pandas as pd
 
 from pipeline.api.parsed import Parsed
 from pipeline.api.parsing import config_files
-from pipeline.costing.repeats import load_distinct_runs
-from pipeline.costing.workload import Workload
+from pipeline.costing.demand.jobs import Workload
+from pipeline.costing.demand.repeats import load_distinct_runs
 from pipeline.jobs import parse_settings
 from pipeline.jobs.files import from_frame, read_table
 from pipeline.jobs.ledger import Ledger, ledger_path, read_ledger
-from pipeline.outputs import Outputs
-from pipeline.progress import Progress
 from pipeline.settings import Config
+from pipeline.support.outputs import Outputs
+from pipeline.support.progress import Progress
 
 Table: TypeAlias = str | Path | pd.DataFrame | Parsed
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pipeline.api.parsed import Parsed
-from pipeline.errors import HpccostError
 from pipeline.jobs.columns import SCHEMA
 from pipeline.jobs.files import read_table, to_frame, write_table
 from pipeline.jobs.ledger import Ledger, ledger_path, read_ledger
 from pipeline.logs import ParsedLogs, read_logs
-from pipeline.outputs import Outputs
-from pipeline.progress import Progress, silent
 from pipeline.settings import Config, load_config
+from pipeline.support.errors import HpccostError
+from pipeline.support.outputs import Outputs
+from pipeline.support.progress import Progress, silent
 
 Logs = str | Path | Iterable[str | Path]
 

@@ -11,18 +11,18 @@ import pandas as pd
 import pyarrow as pa
 
 from instance_types import SCHEMA, PriceError, provenance
+from instance_types.aws.normalise import Quotes
+from instance_types.aws.refresh import RegionUpdate, refresh
 from instance_types.columns import REGION
 from instance_types.embedded import snapshot
 from instance_types.errors import nearest_regions
 from instance_types.names import family
-from instance_types.normalise import Quotes
-from instance_types.refresh import RegionUpdate, refresh
-from pipeline.errors import HpccostError
-from pipeline.outputs import Outputs
-from pipeline.prices import choice
+from pipeline.prices import loading as choice
 from pipeline.prices.price_file import read_price_file, write_price_file
-from pipeline.progress import Progress, silent
 from pipeline.settings import Config, load_config
+from pipeline.support.errors import HpccostError
+from pipeline.support.outputs import Outputs
+from pipeline.support.progress import Progress, silent
 
 log = logging.getLogger("hpccost")
 
@@ -188,10 +188,10 @@ def _fetch(
 ) -> list[Quotes]:
     # Imported here, so that listing prices loads neither boto3 nor an HTTP client.
     if source == "api":
-        from instance_types import aws_api
+        from instance_types.aws import api as aws_api
 
         return aws_api.fetch(regions, profile, progress)
-    from instance_types import offers
+    from instance_types.aws import offers
 
     if folder is not None:
         return offers.read_folder(regions, Path(folder), progress)

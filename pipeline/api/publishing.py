@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from pipeline.errors import HpccostError
-from pipeline.outputs import Outputs
-from pipeline.render.folder import JOB_COSTS, REPORT_FILES
+from pipeline.render.files import JOB_COSTS, REPORT_FILES
 from pipeline.settings import Config, flatten, load_config, override, to_dict
 from pipeline.settings.model import Commitments
+from pipeline.support.errors import HpccostError
+from pipeline.support.outputs import Outputs
 
 Folder = str | Path | None
 _Result = TypeVar("_Result")

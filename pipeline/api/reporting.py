@@ -5,20 +5,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from pipeline.analyses.compare import compare_configs
+from pipeline.analyses.optimize import find_plan
+from pipeline.analyses.report.assembly import analyze
+from pipeline.analyses.results import Comparison, Plan, Report
 from pipeline.api.loading import Table, load_table, outputs_from
 from pipeline.api.publishing import Audience, Folder, at_public_prices
-from pipeline.costing.analysis import analyze
-from pipeline.costing.comparison import compare_configs
-from pipeline.costing.result import Comparison, Plan, Report
-from pipeline.costing.search import find_plan
-from pipeline.costing.selection import select
-from pipeline.errors import HpccostError
+from pipeline.costing.demand.selection import select
 from pipeline.jobs import parse_settings
-from pipeline.outputs import Outputs
 from pipeline.prices import load_prices
-from pipeline.progress import Progress, silent
-from pipeline.render.folder import COMPARISON_FILES, PLAN_FILES, write_comparison, write_plan, write_report
+from pipeline.render.files import COMPARISON_FILES, PLAN_FILES, write_comparison, write_plan, write_report
 from pipeline.settings import Config, Overrides, load_config
+from pipeline.support.errors import HpccostError
+from pipeline.support.outputs import Outputs
+from pipeline.support.progress import Progress, silent
 
 
 def report(

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from pipeline.cli import standard_streams
-from pipeline.errors import HpccostError
+from pipeline.support.errors import HpccostError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

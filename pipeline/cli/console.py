@@ -10,7 +10,7 @@ from pathlib import Path
 from rich import progress as bars
 from rich.console import Console
 
-from pipeline.progress import Progress
+from pipeline.support.progress import Progress
 
 # Users' text is printed as it is, never read as markup.
 out = Console(markup=False, emoji=False, highlight=False)

@@ -9,7 +9,7 @@ import pipeline
 from pipeline.cli import options
 
 if TYPE_CHECKING:
-    from pipeline.costing.result import Report
+    from pipeline.analyses.results import Report
 
 REPORTS = Path("reports")
 
@@ -42,7 +42,7 @@ def estimate(
 ) -> None:
     """Both stages: accounting logs to the cost report."""
     from pipeline.cli import console
-    from pipeline.render.ledger import ledger_summary
+    from pipeline.render.content.ledger import ledger_summary
 
     settings = options.configure(config, sets, starttime, endtime, default_max_mem_gb, queues, projects)
     paths = [*(logs or ()), *(logfile_dir or ())]

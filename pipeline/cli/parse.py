@@ -31,8 +31,8 @@ def parse(
 ) -> None:
     """Stage one: accounting logs to the job table."""
     from pipeline.cli import console
-    from pipeline.memory import keep_freed_memory
-    from pipeline.render.ledger import ledger_summary
+    from pipeline.render.content.ledger import ledger_summary
+    from pipeline.support.memory import keep_freed_memory
 
     keep_freed_memory()
     settings = options.configure(

@@ -12,7 +12,7 @@ from pipeline.cli.options import ConfigFile, Debug, Force, Sets, configure
 if TYPE_CHECKING:
     import pandas as pd
 
-    from instance_types.refresh import RegionUpdate
+    from instance_types.aws.refresh import RegionUpdate
     from pipeline.settings import Config
 
 app = typer.Typer(help="List, export or refresh EC2 prices.", no_args_is_help=True, rich_markup_mode=None)

@@ -19,7 +19,7 @@ from pipeline.jobs.columns import (
 )
 from pipeline.jobs.times import local_to_utc
 from pipeline.settings import Config
-from pipeline.sheets import Rows, Sheet
+from pipeline.tables import Rows, Sheet
 
 # Every column that a reader looks for.
 KNOWN = pa.schema([*SCHEMA, *simulator_table.COLUMNS])

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from pipeline import streams
-from pipeline.errors import HpccostError
-from pipeline.jobs import database, json_lines, parquet
 from pipeline.jobs.checks import KNOWN, checked_batches
 from pipeline.jobs.columns import REQUIRED
-from pipeline.progress import Progress, silent
+from pipeline.jobs.stores import database, json_lines, parquet
 from pipeline.settings import Config
-from pipeline.sheets import Cells, MissingColumnsError, Sheet, match_columns, read_csv, write_csv
-from pipeline.sheets.reader import line_blocks
-from pipeline.sheets.typed import BATCH_ROWS, typed_cells
+from pipeline.support import streams
+from pipeline.support.errors import HpccostError
+from pipeline.support.progress import Progress, silent
+from pipeline.tables import Cells, MissingColumnsError, Sheet, match_columns, read_csv, write_csv
+from pipeline.tables.reader import line_blocks
+from pipeline.tables.typed import BATCH_ROWS, typed_cells
 
 if TYPE_CHECKING:
     import pandas as pd

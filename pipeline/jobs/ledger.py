@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from pipeline.errors import HpccostError
+from pipeline.support.errors import HpccostError
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
-from pipeline.errors import HpccostError
 from pipeline.jobs.ledger import Assumption, Ledger
 from pipeline.settings import Config, load_config, to_dict
 from pipeline.settings.model import Site
+from pipeline.support.errors import HpccostError
 
 _ZONE = "site.timezone"  # stage two uses it too, but only for dates and for a table's own local times
 _GRID_ENGINE = ("sge", "qacct", "ocs")

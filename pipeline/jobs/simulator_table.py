@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB
 from pipeline.settings.model import Lsf
-from pipeline.sheets import Rows, Sheet
+from pipeline.tables import Rows, Sheet
 
 COLUMNS = pa.schema(
     (name, pa.string())

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from pipeline.errors import HpccostError
-from pipeline.logs.cells import Cells
 from pipeline.logs.records import Options, Runs
-from pipeline.logs.text import Array, Text, as_bytes
+from pipeline.logs.scan.cells import Cells
+from pipeline.logs.scan.text import Array, Text, as_bytes
 from pipeline.settings.model import Site
+from pipeline.support.errors import HpccostError
 
 HEAD_BYTES = 2**20
 HEAD_LINES = 200

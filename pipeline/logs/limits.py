@@ -11,7 +11,7 @@ from pipeline.jobs.columns import (
     RUSAGE_COUNTERS,
 )
 from pipeline.logs.records import Note, Runs
-from pipeline.logs.text import Array, Text, first_known
+from pipeline.logs.scan.text import Array, Text, first_known
 
 MAX_ID_BYTES = 256
 _OPTIONAL = {

@@ -9,23 +9,23 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from pipeline.errors import HpccostError
 from pipeline.jobs import parse_settings
 from pipeline.jobs.ledger import FileLedger, Ledger
 from pipeline.logs import workers
-from pipeline.logs.assembly import Assembly
 from pipeline.logs.chunks import Chunk, Result
 from pipeline.logs.formats import Reader
-from pipeline.logs.intake import Intake, LogFile
+from pipeline.logs.merge.assembly import Assembly
+from pipeline.logs.merge.spool import Extent, Spool, open_spool
+from pipeline.logs.recognition import Intake, LogFile
 from pipeline.logs.records import Options
-from pipeline.logs.registry import FORMATS
+from pipeline.logs.scan.text import Array, Text
 from pipeline.logs.sources import SIDECAR_SUFFIX, STDIN, Piece, find_sources
-from pipeline.logs.spool import Extent, Spool, open_spool
-from pipeline.logs.text import Array, Text
-from pipeline.outputs import Outputs
-from pipeline.progress import Progress, silent
+from pipeline.schedulers.registry import FORMATS
 from pipeline.settings.model import Config
 from pipeline.settings.window import utc_text, window_seconds
+from pipeline.support.errors import HpccostError
+from pipeline.support.outputs import Outputs
+from pipeline.support.progress import Progress, silent
 
 MAX_INVALID_RECORDS = 1_000_000  # in one log
 _REJOINED_PER_CHUNK = 5000

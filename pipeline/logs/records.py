@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pipeline.logs.hosts import Grants
-from pipeline.logs.text import Array, Text
+from pipeline.logs.merge.hosts import Grants
+from pipeline.logs.scan.text import Array, Text
 from pipeline.settings.model import Site
 
 # A step or task whose job may be in another chunk. `family` and `time` find the job, and `identity` tells

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pipeline import streams
-from pipeline.errors import HpccostError
 from pipeline.logs.formats import BYTE_ORDER_MARK, HEAD_BYTES, MAX_RECORD_BYTES, Reader
+from pipeline.support import streams
+from pipeline.support.errors import HpccostError
 
 STDIN = Path("-")
 SIDECAR_SUFFIX = ".invalid_records.txt"

@@ -10,9 +10,9 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.errors import HpccostError
 from pipeline.logs.chunks import Chunk, Result, parse_chunk
 from pipeline.logs.records import Options
+from pipeline.support.errors import HpccostError
 
 _MOST_THREADS = 6  # more would wait on each other for the interpreter, and each holds a chunk
 _MOST_DASK_CHUNKS = 64

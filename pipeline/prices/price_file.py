@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from instance_types.columns import ARCHITECTURES, PRICE_COLUMNS, REQUIRED_COLUMNS, SCHEMA
 from instance_types.embedded import specifications
 from instance_types.provenance import SNAPSHOT
-from pipeline.errors import HpccostError
-from pipeline.outputs import Outputs
-from pipeline.sheets import Rows, read_csv, write_csv
+from pipeline.support.errors import HpccostError
+from pipeline.support.outputs import Outputs
+from pipeline.tables import Rows, read_csv, write_csv
 
 MAX_ROWS = 200_000  # AWS sells about 25,000 pairs of region and type
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import yaml
 
-from pipeline.costing.result import Plan
-from pipeline.render.blocks import Row
-from pipeline.render.tables import records
-from pipeline.render.text import SYNTHETIC, duration, money, printable
+from pipeline.analyses.results import Plan
+from pipeline.render.content.blocks import Row
+from pipeline.render.content.tables import records
+from pipeline.render.content.text import SYNTHETIC, duration, money, printable
 from pipeline.settings import Config
 
 MAX_COMPUTE_RESOURCES = 50

@@ -8,8 +8,8 @@ from zoneinfo import available_timezones
 
 import pandas as pd
 
-from pipeline.costing.period import HOUR, Span
-from pipeline.costing.result import Comparison, PriceSource, Report
+from pipeline.analyses.results import Comparison, PriceSource, Report
+from pipeline.costing.demand.period import HOUR, Span
 from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
 from pipeline.settings import Config, flatten, load_config, to_dict
 from pipeline.settings.window import epoch_seconds, utc_text

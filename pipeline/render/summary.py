@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from pipeline import __version__
-from pipeline.costing.period import Span
-from pipeline.costing.result import Comparison, Plan, Report
+from pipeline.analyses.results import Comparison, Plan, Report
+from pipeline.costing.demand.period import Span
 from pipeline.jobs.parse_settings import applied_settings
 from pipeline.render.privacy import AnonymousReport, time_text
 from pipeline.settings import Config, to_dict

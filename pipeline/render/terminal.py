@@ -8,14 +8,20 @@ from rich.console import Group, JustifyMethod, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from pipeline.costing.result import Comparison, Explanation, Need, Plan, Report
-from pipeline.render import tables
-from pipeline.render.answer import report_answer, unpriced_notes
-from pipeline.render.blocks import Answer, Column, Table
-from pipeline.render.comparison import comparison_answer, differences_table, scenarios_table
-from pipeline.render.ledger import bullets, ledger_summary, line
-from pipeline.render.plan import bound_sentence, placement_sentence, plan_answer, pools_table, steps_table
-from pipeline.render.text import SYNTHETIC, counted, duration, money, number, rate, shorten
+from pipeline.analyses.results import Comparison, Explanation, Need, Plan, Report
+from pipeline.render.content import tables
+from pipeline.render.content.answer import report_answer, unpriced_notes
+from pipeline.render.content.blocks import Answer, Column, Table
+from pipeline.render.content.comparison import comparison_answer, differences_table, scenarios_table
+from pipeline.render.content.ledger import bullets, ledger_summary, line
+from pipeline.render.content.plan import (
+    bound_sentence,
+    placement_sentence,
+    plan_answer,
+    pools_table,
+    steps_table,
+)
+from pipeline.render.content.text import SYNTHETIC, counted, duration, money, number, rate, shorten
 
 __all__ = [
     "comparison_summary",

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import HpccostError
 from pipeline.settings.loader import flatten, override
 from pipeline.settings.model import Config
 from pipeline.settings.yaml_text import read_yaml
+from pipeline.support.errors import HpccostError
 
 
 def _same(value: Any) -> Any:

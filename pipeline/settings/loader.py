@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from pipeline.errors import HpccostError
 from pipeline.settings.model import Config
 from pipeline.settings.schema import Node, schema, tidy, validate, with_defaults
 from pipeline.settings.window import excluded_seconds, window_seconds
 from pipeline.settings.yaml_text import MAX_DEPTH, parse_yaml, read_yaml
+from pipeline.support.errors import HpccostError
 
 # `["spot.max_minutes=0"]` as on the command line, or `{"spot.max_minutes": 0}`.
 Overrides = Iterable[str] | Mapping[str, Any]

@@ -11,7 +11,7 @@ from typing import Any
 
 import jsonschema
 
-from pipeline.errors import HpccostError
+from pipeline.support.errors import HpccostError
 
 Node = dict[str, Any]
 

@@ -5,8 +5,8 @@ import re
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from pipeline.errors import HpccostError
 from pipeline.settings.model import Config
+from pipeline.support.errors import HpccostError
 
 
 def epoch_seconds(text: str, timezone: str, key: str) -> int:

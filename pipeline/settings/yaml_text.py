@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from pipeline.errors import HpccostError
+from pipeline.support.errors import HpccostError
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20

@@ -3,8 +3,8 @@
 import pytest
 
 import pipeline
-from pipeline.render.answer import report_answer
-from pipeline.render.comparison import comparison_answer
+from pipeline.render.content.answer import report_answer
+from pipeline.render.content.comparison import comparison_answer
 from tests.costing.support import BARE, DAY, HOUR, configure, job, steady, table
 
 SHARED = {"placement.mode": "shared"}

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline.costing.commitments import best_commitments
-from pipeline.costing.savings_plans import PlanUsage, apply_plans, commitment_used, utilization
+from pipeline.aws.savings_plans import PlanUsage, apply_plans, commitment_used, utilization
+from pipeline.costing.buying.commitments import best_commitments
 from pipeline.settings.model import Commitments
 from tests.costing.support import BARE, DAY, HOUR, configure, job, steady, table
 

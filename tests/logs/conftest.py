@@ -8,8 +8,8 @@ import pytest
 
 from pipeline.jobs.ledger import Ledger
 from pipeline.logs import read_logs, sources
-from pipeline.outputs import Outputs
 from pipeline.settings import load_config
+from pipeline.support.outputs import Outputs
 
 
 @dataclass

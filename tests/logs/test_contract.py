@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from pipeline.errors import HpccostError
 from pipeline.logs import formats, sources
+from pipeline.support.errors import HpccostError
 from tests.logs.builders import T0, log
 
 pytestmark = pytest.mark.parametrize("format", ["lsf", "slurm", "pbs", "sge"])

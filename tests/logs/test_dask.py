@@ -4,8 +4,8 @@ import distributed
 import psutil
 import pytest
 
-from pipeline.errors import HpccostError
 from pipeline.logs import workers
+from pipeline.support.errors import HpccostError
 from tests.logs.builders import log
 
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import pandas as pd
 import pytest
 
-from pipeline.errors import HpccostError
+from pipeline.support.errors import HpccostError
 from tests.conftest import SHARED
 from tests.logs import oracles
 

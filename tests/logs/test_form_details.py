@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pipeline.errors import HpccostError
-from pipeline.logs import qstat, slurm, vovsql
+from pipeline.schedulers.accelerator import vovsql
+from pipeline.schedulers.pbs import qstat
+from pipeline.schedulers.slurm import fields as slurm
+from pipeline.support.errors import HpccostError
 
 NOON = int(datetime(2026, 3, 2, 12, tzinfo=UTC).timestamp())
 

@@ -12,9 +12,11 @@ import pyarrow as pa
 import pytest
 
 from benchmarks.forms import FORMS
-from pipeline.errors import HpccostError
-from pipeline.logs import qstat, slurm, vovsql
-from pipeline.logs.registry import FORMATS
+from pipeline.schedulers.accelerator import vovsql
+from pipeline.schedulers.pbs import qstat
+from pipeline.schedulers.registry import FORMATS
+from pipeline.schedulers.slurm import fields as slurm
+from pipeline.support.errors import HpccostError
 
 JOBS = 120
 SHAPE = ["num_cores", "requested_mem_gb", "submit_time", "start_time", "finish_time", "run_seconds"]

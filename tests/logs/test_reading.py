@@ -5,10 +5,10 @@ import tempfile
 
 import pytest
 
-from pipeline.errors import HpccostError
 from pipeline.logs import read_logs
-from pipeline.outputs import Outputs
 from pipeline.settings import load_config
+from pipeline.support.errors import HpccostError
+from pipeline.support.outputs import Outputs
 from tests.logs.builders import log, lsf, pbs, sacct, sge
 
 

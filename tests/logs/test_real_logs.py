@@ -6,7 +6,7 @@ import json
 import pandas as pd
 import pytest
 
-from pipeline.errors import HpccostError
+from pipeline.support.errors import HpccostError
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.errors import HpccostError
-from pipeline.logs.slurm import EXPORT_COLUMNS, EXPORT_COMMAND
+from pipeline.schedulers.slurm.fields import EXPORT_COLUMNS, EXPORT_COMMAND
+from pipeline.support.errors import HpccostError
 from tests.logs.builders import sacct, utc
 
 NEVER = {"Elapsed": "00:00:00", "End": "2026-03-01T08:00:00"}

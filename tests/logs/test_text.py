@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from pipeline.logs.cells import Cells
-from pipeline.logs.clocks import read_times
-from pipeline.logs.text import Text
+from pipeline.logs.scan.cells import Cells
+from pipeline.logs.scan.clocks import read_times
+from pipeline.logs.scan.text import Text
 
 
 def texts(alphabet, longest):

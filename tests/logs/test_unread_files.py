@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from pipeline.errors import HpccostError
 from pipeline.logs import reading
 from pipeline.logs.formats import Reader
-from pipeline.render.ledger import ledger_summary
+from pipeline.render.content.ledger import ledger_summary
+from pipeline.support.errors import HpccostError
 from tests.logs.builders import log, lsf
 
 FORMATS = ["slurm", "lsf", "pbs", "sge"]

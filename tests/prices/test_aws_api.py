@@ -10,9 +10,9 @@ from botocore.stub import Stubber
 from moto import mock_aws
 
 from benchmarks.offer_file import PUBLISHED, plan_rows
-from instance_types import aws_api
+from instance_types.aws import api as aws_api
+from instance_types.aws.normalise import describe
 from instance_types.embedded import specifications
-from instance_types.normalise import describe
 from pipeline import HpccostError, load_config, show_prices, update_prices
 from pipeline.prices import load_prices
 from pipeline.prices.price_file import read_price_file

@@ -7,14 +7,15 @@ import socket
 import pytest
 
 from benchmarks.offer_file import ec2_row, write_offer, write_offer_files
-from instance_types import PLAN_COLUMNS, offer_csv, offers
+from instance_types import PLAN_COLUMNS
+from instance_types.aws import offer_csv, offers
+from instance_types.aws.downloads import open_file
 from instance_types.columns import PRICE_COLUMNS
-from instance_types.downloads import open_file
 from pipeline import HpccostError, load_config, show_prices, update_prices
-from pipeline.output_folder import RECORD
 from pipeline.prices import load_prices
 from pipeline.prices.price_file import read_price_file
-from pipeline.progress import silent
+from pipeline.support.output_folder import RECORD
+from pipeline.support.progress import silent
 
 
 def prices_in(path):

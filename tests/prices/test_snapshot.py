@@ -82,7 +82,7 @@ def test_unknown_region_suggests_near_names():
 def test_listing_prices_loads_no_network_client():
     script = "import sys, pipeline; pipeline.show_prices(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert {"boto3", "botocore", "instance_types.downloads"}.isdisjoint(loaded.stdout.split())
+    assert {"boto3", "botocore", "instance_types.aws.downloads"}.isdisjoint(loaded.stdout.split())
 
 
 def test_show_never_cuts_a_line(cli, monkeypatch):

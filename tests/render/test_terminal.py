@@ -5,7 +5,8 @@ import pytest
 
 import pipeline
 from pipeline.jobs.ledger import Assumption, FileLedger, Ledger
-from pipeline.render import terminal, text
+from pipeline.render import terminal
+from pipeline.render.content import text
 from tests.costing.support import BARE, HOUR, configure, job, steady, table
 from tests.render.support import HOSTILE, printed
 
@@ -131,7 +132,5 @@ def test_the_ledger_accounts_for_every_record():
 
 
 def test_printing_a_ledger_loads_nothing_heavy():
-    code = (
-        "import sys, pipeline.render.ledger; sys.exit(bool({'pandas', 'numpy', 'jinja2'} & set(sys.modules)))"
-    )
+    code = "import sys, pipeline.render.content.ledger; exit(bool({'pandas', 'numpy', 'jinja2'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import pipeline
-from pipeline.errors import HpccostError
-from pipeline.jobs import collection
 from pipeline.jobs.columns import SCHEMA
 from pipeline.jobs.files import from_frame, read_table
+from pipeline.jobs.stores import collection
 from pipeline.settings import load_config
+from pipeline.support.errors import HpccostError
 
 DAY = 86_400
 JOB = {"job_id": "1", "num_cores": 8, "max_mem_gb": 64, "num_hosts": 1, "submit_time": None}

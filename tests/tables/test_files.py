@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from pipeline.errors import HpccostError
 from pipeline.jobs.columns import SCHEMA, WIDE_SCHEMA
 from pipeline.jobs.files import from_frame, read_table, to_frame, write_table
 from pipeline.settings import load_config
-from pipeline.sheets import reader
+from pipeline.support.errors import HpccostError
+from pipeline.tables import reader
 
 HEADER = "job_id,num_cores,max_mem_gb,num_hosts,submit_time,start_time,finish_time"
 JOB = {

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 import pipeline
-from pipeline.errors import HpccostError
 from pipeline.jobs import parse_settings
 from pipeline.jobs.ledger import ledger_path
-from pipeline.logs.registry import FORMATS
+from pipeline.schedulers.registry import FORMATS
 from pipeline.settings import load_config
+from pipeline.support.errors import HpccostError
 from pipeline.synthetic import generate, write_log
 
 PER_TASK = {"site.lsf.memory_scope": "task"}

@@ -13,7 +13,7 @@ import pytest
 import pipeline
 from pipeline.jobs.columns import SCHEMA
 from pipeline.jobs.files import read_table, to_frame
-from pipeline.scripts import read_script
+from pipeline.schedulers import read_script
 from pipeline.settings import load_config
 
 

@@ -7,9 +7,9 @@ import pytest
 
 import pipeline
 from pipeline.api.loading import load_table
-from pipeline.costing import repeats
-from pipeline.progress import silent
+from pipeline.costing.demand import repeats
 from pipeline.settings import load_config
+from pipeline.support.progress import silent
 
 START = 1_772_352_000
 JOB = {

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from pipeline.errors import HpccostError
-from pipeline.scripts import read_script
+from pipeline.schedulers import read_script
 from pipeline.settings import load_config
+from pipeline.support.errors import HpccostError
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pyarrow as pa
 import pytest
 
-from pipeline.errors import HpccostError
-from pipeline.sheets import read_csv, reader, write_csv
+from pipeline.support.errors import HpccostError
+from pipeline.tables import read_csv, reader, write_csv
 
 SCHEMA = pa.schema([("name", pa.string()), ("cores", pa.int32()), ("price_usd", pa.float64())])
 CLEAN = [("small", 2, 0.5), ("big one", 1024, 1234.125), ("none", None, None)]

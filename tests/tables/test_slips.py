@@ -2,10 +2,10 @@
 
 import pytest
 
-from pipeline.errors import HpccostError
 from pipeline.jobs.files import read_table
 from pipeline.prices.price_file import read_price_file
 from pipeline.settings import load_config
+from pipeline.support.errors import HpccostError
 
 HEADER = "job_id,num_cores,max_mem_gb,num_hosts,submit_time,start_time,finish_time"
 ROW = "a,8,64,1,,2026-03-02 09:15,2026-03-02 10:00"

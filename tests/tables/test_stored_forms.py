@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from pipeline.jobs import collection
 from pipeline.jobs.files import read_table
 from pipeline.jobs.ledger import read_ledger
+from pipeline.jobs.stores import collection
 from pipeline.prices.price_file import read_price_file
 from pipeline.settings import load_config
 

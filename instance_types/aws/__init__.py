@@ -1,0 +1,1 @@
+"""Fetching prices from AWS: its public offer files and its API."""

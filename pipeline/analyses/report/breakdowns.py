@@ -1,0 +1,134 @@
+"""Jobs, hours and cost added up by queue, project, type, size and so on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from instance_types.names import family
+from pipeline.costing.demand.jobs import Workload
+from pipeline.costing.demand.period import HOUR
+from pipeline.costing.placement.fleet import Charges
+from pipeline.costing.placement.replay import BUSY, STRANDED
+from pipeline.costing.placement.shared_fleet import SharedFleet
+from pipeline.costing.scenario import Study, core_hours
+from pipeline.support.arrays import Array, batches, ratio
+
+_MEASURES = ("jobs", "core_hours", "run_hours", "wait_hours", "on_demand_cost", "cost")
+_HOST_BANDS = ("unknown", "1", "2", "3-4", "5-8", "9-16", "17-64", "65-256", "over 256")
+_HOST_EDGES = (0, 1, 2, 4, 8, 16, 64, 256)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """A column for each of `_MEASURES`, and a row for each kind, offer, or pair of bands."""
+
+    by_kind: pd.DataFrame
+    by_offer: pd.DataFrame
+    by_bands: pd.DataFrame
+    gpu_hours: float
+    unrequested_gpu_cost: float
+    outside_period_cost: float
+
+
+def add_up(study: Study) -> Totals:
+    matching, options = study.matching, study.config.report
+    jobs, offers = matching.jobs, matching.offers
+    memory_edges, minute_edges = (
+        sorted(set(options.memory_bands_gib)),
+        sorted(set(options.runtime_bands_minutes)),
+    )
+    sizes = (len(jobs.kinds), len(offers.price), (len(memory_edges) + 1) * (len(minute_edges) + 1))
+    sums = [np.zeros((len(_MEASURES), size)) for size in sizes]
+    shape_band = np.searchsorted(memory_edges, matching.needs.shapes.mem_mib / 1024) * (len(minute_edges) + 1)
+    gpu_hours = unrequested = outside = 0.0
+    for rows in batches(len(jobs)):
+        plain, charged = study.plain_fleet.charges(rows), study.fleet.charges(rows)
+        plain_price = offers.price.take(plain.offer) / HOUR
+        cost = study.job_cost(charged)
+        run_hours = study.period.seconds_between(*jobs.interval(rows)) / HOUR
+        values: tuple[Array | float, ...] = (
+            1.0, core_hours(matching, study.period, rows), run_hours, jobs.wait_seconds[rows] / HOUR,
+            plain.inside_seconds * plain_price, cost,
+        )  # fmt: skip
+        shape = matching.needs.shape[rows]
+        band = shape_band.take(shape) + np.searchsorted(minute_edges, jobs.run_seconds[rows] / 60)
+        for table, group in zip(sums, (jobs.kind[rows], charged.offer, band), strict=True):
+            index = group.astype(np.intp)
+            for column, value in zip(table, values, strict=True):
+                np.add.at(column, index, value)
+        gpus = matching.needs.shapes.gpus.take(shape)
+        gpu_hours += (gpus * run_hours).sum()
+        unrequested += (cost * _spare_gpu_share(study, charged, gpus, run_hours)).sum()
+        outside += (plain.outside_seconds * plain_price).sum()
+    by_kind, by_offer, by_bands = (pd.DataFrame(table.T, columns=list(_MEASURES)) for table in sums)
+    memory, runtime = _band_names(memory_edges, "GiB"), _band_names(minute_edges, "min")
+    by_bands["memory"] = pd.Categorical(np.repeat(memory, len(runtime)), memory, ordered=True)
+    by_bands["runtime"] = pd.Categorical(np.tile(runtime, len(memory)), runtime, ordered=True)
+    return Totals(
+        by_kind, by_offer, by_bands, float(gpu_hours), max(round(unrequested, 9), 0.0), float(outside)
+    )
+
+
+def _spare_gpu_share(study: Study, charged: Charges, gpus: Array, run_hours: Array) -> Array:
+    """The share of each job's cost that buys GPUs which nobody asked for."""
+    offers = study.matching.offers
+    each = offers.by_offer(offers.gpus).take(charged.offer)
+    asked, bought = gpus, each * charged.count
+    if isinstance(study.fleet, SharedFleet):
+        # A job pays for part of an instance's time, booting and idling included. Only the sum is meaningful.
+        spent, running = study.fleet.result.spent, np.zeros(len(offers.price))
+        running[study.fleet.routes.offers] = ratio(spent[:, BUSY] + spent[:, STRANDED], spent.sum(axis=1))
+        asked, bought = (
+            gpus * run_hours / offers.offer_speed.take(charged.offer),
+            each * charged.inside_seconds * running.take(charged.offer) / HOUR,
+        )
+    return ratio(bought - asked, bought)
+
+
+def _band_names(edges: Sequence[float], unit: str) -> list[str]:
+    """Each band includes its upper edge."""
+
+    def text(edge: float) -> str:
+        larger = (("d", 1440), ("h", 60)) if unit == "min" else (("TiB", 1024),)
+        name, size = next((pair for pair in larger if edge % pair[1] == 0), (unit, 1))
+        return f"{edge / size:.10g} {name}"
+
+    between = [f"{text(low)} to {text(high)}" for low, high in pairwise(edges)]
+    return [f"up to {text(edges[0])}", *between, f"over {text(edges[-1])}"]
+
+
+def by_label(by_kind: pd.DataFrame, jobs: Workload, column: str) -> pd.DataFrame:
+    codes, names = jobs.labels(column)
+    return by_kind.groupby(pd.Categorical.from_codes(codes, names), observed=True).sum()
+
+
+def breakdowns(study: Study, totals: Totals) -> dict[str, pd.DataFrame]:
+    jobs, names = study.matching.jobs, study.matching.offers.offer_names
+    labels = ["queue", "project", "cluster", *(["user"] if study.config.report.by_user else []), "state"]
+    dearest_first = {label: by_label(totals.by_kind, jobs, label) for label in labels}
+    dearest_first["family"] = totals.by_offer.groupby(np.array([family(name) for name in names])).sum()
+    dearest_first["instance_type"] = totals.by_offer.groupby(np.array(names)).sum()
+    host_band = pd.Categorical.from_codes(np.searchsorted(_HOST_EDGES, jobs.count("num_hosts")), _HOST_BANDS)
+    in_order = {"hosts": totals.by_kind.groupby(host_band, observed=True).sum()}
+    in_order |= {
+        band: totals.by_bands.groupby(band, observed=True)[list(_MEASURES)].sum()
+        for band in ("memory", "runtime")
+    }
+    tables = {
+        key: sums.sort_values("cost", ascending=False, kind="stable") for key, sums in dearest_first.items()
+    }
+    return {key: presentable(named(sums[sums["jobs"] > 0])) for key, sums in (tables | in_order).items()}
+
+
+def named(sums: pd.DataFrame) -> pd.DataFrame:
+    return sums.set_axis(sums.index.astype(str)).reset_index(names="name").astype({"jobs": int})
+
+
+def presentable(sums: pd.DataFrame) -> pd.DataFrame:
+    table = sums.rename(columns={"wait_hours": "mean_wait_hours"}).astype({"jobs": int})
+    table["mean_wait_hours"] = ratio(sums["wait_hours"].to_numpy(), sums["jobs"].to_numpy())
+    table["cost_share"] = ratio(sums["cost"].to_numpy(), sums["cost"].sum())
+    return table

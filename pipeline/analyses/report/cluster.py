@@ -1,0 +1,82 @@
+"""What a replay says about the cluster: where its money goes, its pools, and the wait."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pipeline.analyses.results import Cluster
+from pipeline.costing.buying.usage import price_headline
+from pipeline.costing.demand.period import HOUR
+from pipeline.costing.placement.routing import MAX_POOL_INSTANCES
+from pipeline.costing.placement.shared_fleet import SharedFleet
+from pipeline.costing.scenario import Study, core_hours
+from pipeline.support.arrays import batches, ratio
+
+_PARTS = ("busy", "stranded", "booting", "idle")
+
+
+def replay_work(study: Study) -> int:
+    """A replay takes a step for every instance of every job."""
+    return int(study.matching.fit.count.astype(np.int64) @ np.bincount(study.matching.needs.shape))
+
+
+def can_replay_aside(study: Study) -> bool:
+    """A per-job report does not wait for the replay of a workload of very wide jobs."""
+    return replay_work(study) <= 3 * len(study.matching.jobs) + 2_000_000
+
+
+def describe_cluster(study: Study) -> Cluster | None:
+    matching, fleet, priced = study.matching, study.fleet, study.headline
+    if not isinstance(fleet, SharedFleet):
+        if not priced.cost or not can_replay_aside(study):
+            return None
+        plain = replace(study.config.placement, mode="shared", pools="auto", arrival="start", owned=None)
+        matching = replace(matching, config=replace(study.config, placement=plain))
+        fleet, priced = price_headline(matching, study.selection.period)
+        assert isinstance(fleet, SharedFleet)
+    offers, result, pool_offers = matching.offers, fleet.result, fleet.routes.offers
+    placement, price = matching.config.placement, priced.effective_price[fleet.routes.offers]
+
+    pool_jobs = np.zeros(len(pool_offers) + 1, int)
+    hours = owned_hours = logged_wait = replayed_wait = 0.0
+    for rows in batches(len(matching.jobs)):
+        placed, batch_hours = result.placed[rows], core_hours(matching, priced.usage.period, rows)
+        pool_jobs += np.bincount(placed + 1, minlength=len(pool_jobs))
+        hours, owned_hours = (
+            hours + batch_hours.sum(),
+            owned_hours + batch_hours[placed == len(pool_offers) - 1].sum(),
+        )
+        logged_wait += matching.jobs.wait_seconds[rows][placed >= 0].sum(dtype=float) / HOUR
+        replayed_wait += result.waited[rows].sum(dtype=float) / HOUR
+    jobs_run = max(pool_jobs[1:].sum(), 1)
+
+    pools = pd.DataFrame(
+        {
+            "instance_type": [offers.offer_names[offer] for offer in pool_offers],
+            "spot": offers.is_spot(pool_offers),
+            "max_instances": pd.Series(fleet.routes.caps, dtype="Int64").mask(
+                fleet.routes.caps == MAX_POOL_INSTANCES
+            ),
+            "peak_instances": result.peak_instances,
+            "launches": np.bincount(
+                result.leases[:, 0].astype(int), result.leases[:, 1], len(pool_offers)
+            ).astype(int),
+            "jobs": pool_jobs[1:],
+            "cost": priced.usage.hours_by_offer[pool_offers] * price,
+        }
+    )
+    bill = study.bill(priced)
+    return Cluster(
+        cost=priced.cost,
+        yearly=study.period.yearly(priced.cost),
+        bill_cost=bill.cost,
+        bill_yearly=bill.yearly,
+        parts=dict(zip(_PARTS, (price @ result.spent / HOUR).tolist(), strict=True)),
+        pools=pools[pools["jobs"] > 0].sort_values("cost", ascending=False, kind="stable", ignore_index=True),
+        idle_seconds=placement.effective_idle_seconds,
+        owned_core_hour_share=float(ratio(owned_hours, hours)),
+        logged_wait_hours=float(logged_wait / jobs_run),
+        replayed_wait_hours=float(replayed_wait / jobs_run),
+        wait_removed_hours=float(logged_wait - replayed_wait) if placement.arrival == "eligible" else None,
+    )

@@ -1,0 +1,81 @@
+"""The most that runs at one moment: vCPUs by AWS quota, and instances by type."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from instance_types.names import STANDARD, quota_group
+from pipeline.costing.scenario import Study
+from pipeline.support.arrays import Array, batches
+
+_DEFAULT_STANDARD_VCPUS = 5  # every other quota starts at 0
+_ZERO = 1 << 29  # an event is one integer: its second, and its change with this added
+
+
+def peak_levels(study: Study, group: Array, weight: Array) -> Array:
+    """By group of offers, to the second: the largest sum of `weight` over instances. Group -1 is left out."""
+    events: list[list[Array]] = [[] for _ in range(group.max() + 1)]
+    included = replace(study.period, start=-math.inf, end=math.inf)
+    for batch in study.fleet.leases():
+        of_lease = group.take(batch.offer)
+        if included.excluded:
+            of_lease = np.where(included.seconds_between(batch.start, batch.end) > 0, of_lease, -1)
+        change = (batch.count * weight.take(batch.offer)).clip(0, _ZERO - 1).astype(np.int64)
+        # Sorted, stops come before launches of the same second.
+        starts = (np.rint(batch.start).astype(np.int64) << 30) + _ZERO + change
+        stops = (np.rint(batch.end.clip(0, 2**32)).astype(np.int64) << 30) + _ZERO - change
+        for index in np.flatnonzero(np.bincount(of_lease + 1)[1:]).tolist():
+            events[index] += [starts[of_lease == index], stops[of_lease == index]]
+    peaks = np.zeros(len(events), np.int64)
+    for index, parts in enumerate(events):
+        ordered, level = np.concatenate(parts or [np.zeros(0, np.int64)]), 0
+        parts.clear()
+        ordered.sort()
+        for rows in batches(len(ordered)):
+            levels = level + ((ordered[rows] & (2 * _ZERO - 1)) - _ZERO).cumsum()
+            peaks[index], level = max(peaks[index], levels.max()), levels[-1]
+    return peaks
+
+
+def quotas(study: Study) -> pd.DataFrame:
+    offers = study.matching.offers
+    keys = [(quota_group(name), spot) for spot in (False, True) for name in offers.names]
+    groups = sorted(set(keys))
+    group = np.array([*map(groups.index, keys), -1, -1])
+    peaks = dict(zip(groups, peak_levels(study, group, offers.by_offer(offers.vcpus)).tolist(), strict=True))
+    if head := (study.config.cloud.head_node.instance_type or "").lower():
+        table, key = study.catalog.table, (quota_group(head), False)
+        vcpus = table["vcpus"][table["instance_type"].to_pylist().index(head)].as_py()
+        peaks[key] = peaks.get(key, 0) + study.config.cloud.head_node.count * vcpus
+    rows = []
+    for (name, spot), peak in peaks.items():
+        default = _DEFAULT_STANDARD_VCPUS if name == STANDARD else 0
+        quota = f"All {name} Spot Instance Requests" if spot else f"Running On-Demand {name} instances"
+        if peak:
+            rows.append((quota, spot, peak, default, peak if peak > default else 0))
+    table = pd.DataFrame(rows, columns=["quota", "spot", "peak_vcpus", "default_vcpus", "request_vcpus"])
+    return table.sort_values("peak_vcpus", ascending=False, kind="stable", ignore_index=True)
+
+
+def pools_to_set_up(study: Study) -> pd.DataFrame:
+    """Every offer that the fleet launches, dearest first."""
+    offers, priced = study.matching.offers, study.headline
+    peaks = peak_levels(study, np.append(np.arange(offers.unpriced), [-1, -1]), np.ones(len(offers.price)))
+    used = np.flatnonzero(peaks)
+    types = used % len(offers)
+    physical = study.catalog.table.to_pandas().set_index("instance_type")["cores"]
+    names = [offers.names[row] for row in types]
+    table = pd.DataFrame(
+        {
+            "instance_type": names,
+            "spot": offers.is_spot(used),
+            "efa": offers.efa[types],
+            "gpus": offers.gpus[types].astype(int),
+            "smt": offers.vcpus[types] > physical[names].to_numpy(),
+            "peak_instances": peaks[used],
+            "cost": (priced.usage.hours_by_offer * priced.effective_price)[used],
+        }
+    )
+    return table.sort_values("cost", ascending=False, kind="stable", ignore_index=True)

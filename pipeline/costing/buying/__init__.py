@@ -1,0 +1,1 @@
+"""From rented instances to hourly usage, and the commitments that cover it."""

@@ -1,0 +1,1 @@
+"""The work to be run: which jobs, over which period, needing what."""

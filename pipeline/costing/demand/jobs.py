@@ -1,0 +1,109 @@
+"""The job table in memory, compact enough for tens of millions of jobs."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.support.arrays import Array, distinct_rows
+from pipeline.support.errors import HpccostError
+
+_COUNTS = ("num_cores", "num_gpus", "num_hosts", "cores_per_host", "gpus_assumed")
+_LABELS = ("queue", "project", "user", "cluster", "state", "gpu_model", "partition", "features")
+_KIND_BATCH_ROWS = 150_000
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What many jobs have in common is stored once, in `kinds`; the arrays have an entry per job."""
+
+    kinds: pa.Table  # the counts and labels above, and has_request
+    job_id: pa.ChunkedArray
+    kind: Array
+    start: Array  # seconds since the epoch, as uint32
+    finish: Array
+    run_seconds: Array
+    wait_seconds: Array  # from eligible, or else from submit
+    limit_seconds: Array  # 0 where none is logged
+    mem_gib: Array
+    peak_gib: Array  # 0 where none is measured
+    repeated_rows: int = 0  # rows of the table that were left out as copies of another
+    from_simulator: bool = False  # whether hpc-cost-simulator wrote the table
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+    def where(self, keep: Array) -> "Workload":
+        if keep.all():
+            return self
+        arrays: dict[str, Any] = {
+            name: values[keep] for name, values in vars(self).items() if isinstance(values, np.ndarray)
+        }
+        return replace(self, job_id=self.job_id.filter(keep), **arrays)
+
+    def count(self, column: str) -> Array:
+        """A count of each kind, 0 where it is empty."""
+        return np.asarray(self.kinds[column].fill_null(0))
+
+    def labels(self, column: str) -> tuple[Array, list[str]]:
+        """Each kind's index into the column's distinct names. An empty label is the name ""."""
+        encoded = self.kinds[column].fill_null("").combine_chunks().dictionary_encode()
+        return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+
+    def interval(self, rows: slice) -> tuple[Array, Array]:
+        """When jobs ran, as floats."""
+        start = self.start[rows].astype(float)
+        return start, start + self.run_seconds[rows]
+
+
+def load_workload(tables: Iterable[pa.Table]) -> Workload:
+    """From batches of the job table."""
+    ids: list[pa.Array] = []
+    parts: dict[str, list[Array]] = {}
+    kinds = None
+    pending: list[pa.Table] = []
+    kind_parts = parts.setdefault("kind", [])
+    for table in tables:
+        ids += table["job_id"].chunks
+        for name, values in _per_job(table):
+            parts.setdefault(name, []).append(values)
+        described = table.select(_COUNTS + _LABELS)
+        pending.append(described.append_column("has_request", pc.is_valid(table["requested_mem_gb"])))
+        # Waiting for as many rows as there are kinds keeps the work linear when nearly all jobs differ.
+        if sum(map(len, pending)) >= max(_KIND_BATCH_ROWS, 0 if kinds is None else len(kinds)):
+            kinds = _add_kinds(kinds, pending, kind_parts)
+    if pending:
+        kinds = _add_kinds(kinds, pending, kind_parts)
+    if kinds is None or not len(kinds):
+        raise HpccostError("There are no jobs to price: the job table is empty.")
+    arrays: dict[str, Any] = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+    return Workload(kinds, pa.chunked_array(ids, pa.string()), **arrays)
+
+
+def _per_job(table: pa.Table) -> Iterator[tuple[str, Array]]:
+    def seconds(column: pa.ChunkedArray) -> Array:
+        return np.asarray(column.cast(pa.int64()).fill_null(0)).clip(0, 2**32 - 1).astype(np.uint32)
+
+    ready = pc.coalesce(table["eligible_time"], table["submit_time"])
+    yield "start", seconds(table["start_time"])
+    yield "finish", seconds(table["finish_time"])
+    yield "run_seconds", seconds(table["run_seconds"])
+    yield "wait_seconds", seconds(pc.subtract(table["start_time"], ready))
+    yield "limit_seconds", seconds(table["time_limit_seconds"])
+    yield "mem_gib", np.asarray(table["max_mem_gb"]).astype(np.float32)
+    yield "peak_gib", np.asarray(table["used_mem_gb"].fill_null(0)).astype(np.float32)
+
+
+def _add_kinds(known: pa.Table | None, pending: list[pa.Table], numbers: list[Array]) -> pa.Table:
+    """Number the pending rows. Rows are numbered as they first appear, so known kinds keep theirs."""
+    rows = pa.concat_tables(pending if known is None else [known, *pending]).combine_chunks()
+    pending.clear()
+    if not len(rows):
+        return rows
+    encoded = (column.chunk(0).dictionary_encode("encode").indices.to_numpy() for column in rows.columns)
+    codes, examples = distinct_rows(list(encoded))
+    numbers.append(codes[0 if known is None else len(known) :].copy())
+    return rows.take(examples)

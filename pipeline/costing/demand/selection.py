@@ -1,0 +1,127 @@
+"""Which jobs a config asks about, and over which period."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pipeline.costing.demand.coverage import Coverage, cluster_coverages
+from pipeline.costing.demand.jobs import Workload
+from pipeline.costing.demand.period import MIN_REPRESENTATIVE_HOURS, Period, Span, widen
+from pipeline.jobs.ledger import Ledger
+from pipeline.jobs.site_facts import assume_gpus, clusters_with_gpus
+from pipeline.settings import Config
+from pipeline.settings.window import epoch_seconds, excluded_seconds, utc_text, window_seconds
+from pipeline.support.arrays import Array
+from pipeline.support.errors import HpccostError
+
+_LEAD_IN_SHARE = 0.1  # of a short log's coverage
+
+
+@dataclass(frozen=True)
+class Selection:
+    jobs: Workload
+    period: Period
+    everything: Workload  # before the window and the filters
+    narrowed: bool  # whether a queue or project filter dropped any job
+    coverages: list[Coverage]  # of the clusters that set the period
+    minor_clusters: int  # too small to set it
+
+
+def with_site_facts(jobs: Workload, ledger: Ledger | None, config: Config) -> Workload:
+    """This config's GPUs and default memory, in place of those that the table was parsed with."""
+    if ledger and config.workload.default_max_mem_gb:
+        jobs = replace(jobs, mem_gib=jobs.mem_gib * np.asarray(jobs.kinds["has_request"])[jobs.kind])
+    return replace(jobs, kinds=assume_gpus(jobs.kinds, config.site, clusters_with_gpus(jobs.kinds)))
+
+
+def select(workload: Workload, ledger: Ledger | None, config: Config) -> Selection:
+    workload = with_site_facts(workload, ledger, config)
+    start, end = window = _window(ledger, config)
+    in_window = _reaches(workload, window, config)
+    if not in_window.any():
+        raise HpccostError(
+            f"No job ran in the window. The table's jobs ran from {utc_text(int(workload.start.min()))} to "
+            f"{utc_text(int(workload.finish.max()))}; change --starttime and --endtime."
+        )
+    wanted = np.ones(len(workload.kinds), bool)
+    for column, patterns in (("queue", config.workload.queues), ("project", config.workload.projects)):
+        if patterns:
+            wanted &= kinds_matching(workload, column, patterns)
+            if not (wanted[workload.kind] & in_window).any():
+                names = ", ".join(map(repr, sorted(workload.labels(column)[1])[:20]))
+                raise HpccostError(f"No job passes the {column}s filter. The table's {column}s: {names}.")
+    chosen = wanted[workload.kind]
+    reached = (
+        start if ledger and ledger.covers_starttime else math.inf,
+        end if ledger and ledger.covers_endtime else -math.inf,
+    )
+    coverages, minor_clusters = cluster_coverages(workload, reached)
+    return Selection(
+        workload.where(chosen & in_window),
+        _choose_period(coverages, window, excluded_seconds(config), int(workload.start.min())),
+        workload,
+        narrowed=bool((in_window & ~chosen).any()),
+        coverages=coverages,
+        minor_clusters=minor_clusters,
+    )
+
+
+def _reaches(jobs: Workload, window: Span, config: Config) -> Array:
+    """The jobs that ran in the window, or that would with an earlier arrival or slower cores."""
+    early = config.placement.mode == "shared" and config.placement.arrival == "eligible"
+    first, last = jobs.start - jobs.wait_seconds if early else jobs.start, jobs.finish
+    if (slowest := min(config.instances.speed.values(), default=1)) < 1:
+        last = np.maximum(last, jobs.start + jobs.run_seconds / slowest)
+    return np.asarray((first < window[1]) & ((last > window[0]) | (jobs.start >= window[0])))
+
+
+def kinds_matching(jobs: Workload, column: str, patterns: Sequence[str], *, whole: bool = False) -> Array:
+    """Ordered regular expressions: the first to match decides, and a leading `-` excludes."""
+    match = re.fullmatch if whole else re.match
+    only_exclusions = bool(patterns) and all(pattern.startswith("-") for pattern in patterns)
+
+    def passes(name: str) -> bool:
+        verdicts = (not text.startswith("-") for text in patterns if match(text.removeprefix("-"), name))
+        return next(verdicts, only_exclusions)
+
+    codes, names = jobs.labels(column)
+    return np.asarray(np.array([passes(name) for name in names])[codes])
+
+
+def _window(ledger: Ledger | None, config: Config) -> Span:
+    """Where this stage's window and stage one's overlap."""
+    start, end = window_seconds(config)
+    low, high = -math.inf if start is None else start, math.inf if end is None else end
+    if ledger and ledger.starttime:
+        low = max(low, epoch_seconds(ledger.starttime, "UTC", "The ledger's starttime"))
+    if ledger and ledger.endtime:
+        high = min(high, epoch_seconds(ledger.endtime, "UTC", "The ledger's endtime"))
+    if low >= high:
+        raise HpccostError(
+            "The window lies outside the one that the table was parsed with. Parse the logs again."
+        )
+    return low, high
+
+
+def _choose_period(
+    coverages: list[Coverage], window: Span, excluded: Sequence[Span], first_start: int
+) -> Period:
+    """The span that all clusters cover, within a window whose ends may be infinite."""
+    start = max(window[0], *(each.start for each in coverages))
+    end = min(window[1], *(each.end for each in coverages))
+    gaps = [(low, high) for each in coverages for low, high in each.quiet if start < high and low < end]
+    holes = (*(widen(*span) for span in excluded), *gaps)
+    covered = Period(start, end, holes, representative=True)
+    if covered.hours >= MIN_REPRESENTATIVE_HOURS:
+        return covered
+    # A short log is priced whole, but for strays, and for the days before it that only its long jobs reach.
+    low, high = window
+    if start < end and all(each.dense for each in coverages):
+        if start - first_start > _LEAD_IN_SHARE * (end - start):
+            low = max(low, min(each.start for each in coverages))
+        if any(span[0] == each.end for each in coverages for span in each.quiet):
+            high = min(high, max(each.end for each in coverages))
+    return Period(low, high, holes)

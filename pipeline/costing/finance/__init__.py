@@ -1,0 +1,1 @@
+"""Lines of money, for the cloud and for owning."""

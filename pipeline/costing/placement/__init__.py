@@ -1,0 +1,1 @@
+"""Where and when jobs run, and so which instances are rented."""

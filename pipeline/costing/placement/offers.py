@@ -1,0 +1,136 @@
+"""The instance types that a config allows, as arrays."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import translate
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from instance_types import Catalog, plan_column
+from instance_types.gpus import gpu_class
+from instance_types.names import is_accelerated
+from pipeline.settings import Config
+from pipeline.support.arrays import Array
+from pipeline.support.errors import HpccostError
+
+MIB_PER_GIB = 1024
+UNKNOWN_GPU = -1
+
+
+@dataclass(frozen=True)
+class Offers:
+    """An entry per type. Prices are dollars per hour, NaN where not sold.
+
+    An *offer* is a type in a market: type `t` on demand is offer `t`, and on Spot `t + len(offers)`.
+    """
+
+    names: tuple[str, ...]
+    cores: Array  # in the site's CPU unit
+    vcpus: Array
+    memory_gib: Array
+    usable_mib: Array
+    gpus: Array
+    gpu_class: Array
+    accelerated: Array
+    efa: Array
+    speed: Array
+    on_demand: Array
+    spot: Array
+    instance_rate: Array
+    compute_rate: Array
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def unpriced(self) -> int:
+        """The offer of a job that nothing fits."""
+        return 2 * len(self)
+
+    @property
+    def owned(self) -> int:
+        """The offer of a job on the site's own nodes."""
+        return 2 * len(self) + 1
+
+    @cached_property
+    def price(self) -> Array:
+        return np.concatenate([self.on_demand, self.spot, [0, 0]])
+
+    @cached_property
+    def offer_speed(self) -> Array:
+        return self.by_offer(self.speed, 1)
+
+    @cached_property
+    def work_price(self) -> Array:
+        """By offer: dollars per hour of run time at the site."""
+        return np.asarray(self.price / self.offer_speed)
+
+    @cached_property
+    def offer_names(self) -> tuple[str, ...]:
+        return (*self.names, *self.names, "unpriced", "owned nodes")
+
+    def by_offer(self, by_type: Array, other: float = 0) -> Array:
+        return np.concatenate([by_type, by_type, [other, other]])
+
+    def is_spot(self, offer: Array | int) -> Array:
+        return np.asarray((offer >= len(self)) & (offer < self.unpriced))
+
+
+@lru_cache
+def any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    """Matches type names. A bare family, such as c7a, stands for all its sizes."""
+    globs = [glob for pattern in patterns for glob in (pattern.lower(), f"{pattern.lower()}.*")]
+    return re.compile("|".join(map(translate, globs)) or "(?!)")
+
+
+def exclusion(name: str, arch: str, config: Config) -> str | None:
+    """Why the config rules a type out."""
+    if arch not in config.instances.arch:
+        return f"{arch} is not in instances.arch"
+    if not any_of(config.instances.allow).match(name):
+        return "not in instances.allow"
+    return "in instances.deny" if any_of(config.instances.deny).match(name) else None
+
+
+def _specificity(pattern: str) -> tuple[bool, int]:
+    """A key that names one family beats any that spans several; then the one with more fixed letters wins."""
+    wildcards = r"\[.*?\]|[*?]"
+    return not re.search(wildcards, pattern.partition(".")[0]), len(re.sub(wildcards, "", pattern))
+
+
+def allowed_offers(catalog: Catalog, config: Config) -> Offers:
+    listed = zip(catalog.table["instance_type"].to_pylist(), catalog.table["arch"].to_pylist(), strict=True)
+    table = catalog.table.filter([exclusion(name, arch, config) is None for name, arch in listed])
+    if not len(table):
+        raise HpccostError(
+            f"No instance type in {config.region} passes instances.allow, instances.deny and instances.arch. "
+            "`hpccost prices show` lists the types."
+        )
+    table = table.sort_by("instance_type")
+    names = tuple(table["instance_type"].to_pylist())
+
+    def numbers(column: str) -> Array:
+        return np.asarray(table[column].to_numpy(), float)
+
+    speeds = sorted(config.instances.speed.items(), key=lambda entry: _specificity(entry[0]), reverse=True)
+    term = config.savings_plans.term_years, config.savings_plans.payment
+    gpus = np.nan_to_num(numbers("gpus"))
+    classes = (gpu_class(model) for model in table["gpu_model"].to_pylist())
+    usable_gib = numbers("memory_gib") * (1 - config.instances.memory_reserved)
+    return Offers(
+        names=names,
+        cores=numbers("vcpus" if config.site.cpu_unit == "thread" else "cores"),
+        vcpus=numbers("vcpus"),
+        memory_gib=numbers("memory_gib"),
+        usable_mib=np.floor(usable_gib * MIB_PER_GIB + 1e-6).clip(1),
+        gpus=np.floor(gpus),
+        gpu_class=np.array([UNKNOWN_GPU if rank is None else rank for rank in classes]),
+        accelerated=(gpus > 0) | [is_accelerated(name) for name in names],
+        efa=np.asarray(table["efa"].fill_null(False)),
+        speed=np.array([next((v for k, v in speeds if any_of((k,)).match(n)), 1.0) for n in names], float),
+        on_demand=numbers("on_demand"),
+        spot=numbers("spot"),
+        instance_rate=numbers(plan_column("instance", *term)),
+        compute_rate=numbers(plan_column("compute", *term)),
+    )

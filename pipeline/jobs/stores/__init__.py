@@ -1,0 +1,1 @@
+"""The forms, other than CSV, in which a job table is stored."""

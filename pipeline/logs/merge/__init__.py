@@ -1,0 +1,1 @@
+"""What needs all chunks at once: copies, parts of one job, and the size of hosts."""

@@ -1,0 +1,308 @@
+"""Everything that needs all chunks: duplicates, steps and tasks in other chunks, and the site's facts."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.jobs.columns import (
+    MAX_CORES,
+    MAX_MEM_GB,
+    MAX_RUN_SECONDS,
+    SCHEMA,
+    WIDE_SCHEMA,
+    suspended_seconds,
+)
+from pipeline.jobs.ledger import Assumption
+from pipeline.jobs.site_facts import assume_gpus, gpu_assumption, host_counts
+from pipeline.logs.chunks import EXCLUSIVE_NOTE, UNIT_NOTE, Chunk, Result
+from pipeline.logs.merge import copies, joins
+from pipeline.logs.merge.hosts import HostSizes
+from pipeline.logs.merge.spool import Extent, Spool
+from pipeline.logs.records import PART, Note
+from pipeline.logs.scan.text import Array
+from pipeline.schedulers.lsf import memory_unit as lsf_memory
+from pipeline.settings.model import Config
+
+BATCH_ROWS = 120_000
+_Site = tuple[str, str | None]  # a scheduler, and the name that `site.clusters` gives its logs
+_UNSIZED_NOTE = Note(
+    "site.host_cores",
+    "The logs do not show how large the hosts of some exclusive jobs are, so their cores may be far too few.",
+)
+_OVERLAP_NOTE = Note(
+    "",
+    "Rows of one job overlap, after a resize or an export with --truncate; the time they share was billed once.",
+)
+_SHIFTED_NOTE = Note(
+    "site.timezone",
+    "Two exports hold the same jobs some hours apart, so they were made in different time zones. "
+    "Those jobs were billed once; the times of one export are off by that much.",
+)
+_UNNAMED_NOTE = Note(
+    "site.clusters",
+    "Jobs in exports that name no cluster were taken to be from the one that the others name.",
+)
+
+
+@dataclass
+class _Stored:
+    """A chunk's jobs in the spool, and what is still to be done to them."""
+
+    site: _Site
+    extent: Extent
+    index: Array
+    notes: tuple[Note, ...]
+    dropped: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    repeated_seconds: Array | None = None  # at the start of each run, that another row has too
+    after_resize: Array | None = None  # the runs for which that is the time before a resize
+    part_rows: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    parts: Array = field(default_factory=lambda: np.zeros(0, PART))
+
+    def drop(self, rows: Array, files: int) -> Array:
+        """Leave out rows of `index`, and say how many each file had."""
+        counts = np.bincount(self.index["file"][rows], minlength=files)
+        if len(rows):
+            spooled = np.delete(np.arange(len(self.index) + len(self.dropped)), self.dropped)
+            self.index, self.dropped = np.delete(self.index, rows), np.append(self.dropped, spooled[rows])
+        return counts
+
+    def trim(self, overlap: tuple[Array, Array], resize: tuple[Array, Array], files: int) -> Array | int:
+        """Each is some rows, and until when others cover them. Those covered whole are dropped and counted."""
+        rows, until = map(np.append, overlap, resize)
+        if not len(rows):
+            return 0
+        covered = np.unique(rows[until >= self.index["finish"][rows]])
+        repeated = np.zeros(len(self.index), np.int64)
+        np.maximum.at(repeated, rows, until - self.index["start"][rows])
+        self.repeated_seconds = np.delete(repeated, covered)
+        self.after_resize = np.delete(np.isin(np.arange(len(self.index)), resize[0]), covered)
+        return self.drop(covered, files)
+
+
+class Assembly:
+    def __init__(self, spool: Spool, config: Config, all_columns: bool) -> None:
+        self.schema = WIDE_SCHEMA if all_columns else SCHEMA
+        self._spool, self._config = spool, config
+        self._stored: list[_Stored] = []
+        self._parts = [np.zeros(0, PART)]
+        self._suspended = [np.zeros(0, np.uint64)]
+        self._notes: Counter[Note] = Counter()
+        self._clusters: dict[str | None, int] = {None: 0}
+        self._gpu_clusters: set[tuple[str, str | None]] = set()
+        self._all_clusters: set[tuple[str, str | None]] = set()
+        self._beyond_window: dict[str, set[tuple[str, str | None]]] = {"start": set(), "end": set()}
+        self._grants: dict[_Site, list[Extent]] = defaultdict(list)
+        self._unit_evidence: dict[_Site, Array] = {}
+        self._units: dict[_Site, tuple[str, Note]] = {}
+        self._host_sizes: dict[_Site, HostSizes] = {}
+        self._mixed = False
+        self._unnamed_is: str | None = None  # the cluster of Slurm jobs that name none
+
+    def add(self, chunk: Chunk, result: Result) -> None:
+        site = chunk.reader.scheduler, chunk.cluster
+        self._parts.append(result.parts)
+        self._suspended.append(result.suspended)
+        self._gpu_clusters |= {(site[0], name) for name in result.gpu_clusters}
+        for end, name in result.beyond_window:
+            self._beyond_window[end].add((site[0], name))
+        if result.largest_grants is not None:
+            self._grants[site].append(self._spool.put(result.largest_grants))
+        if result.unit_evidence is not None:
+            self._unit_evidence[site] = result.unit_evidence + self._unit_evidence.get(site, 0)
+        if result.jobs is not None:
+            codes = np.array(
+                [self._clusters.setdefault(name, len(self._clusters)) for name in result.clusters]
+            )
+            self._all_clusters |= {(site[0], name) for name in result.clusters}
+            index = np.require(result.index, requirements="W")
+            index["cluster"] = codes[index["cluster"]]
+            self._stored.append(_Stored(site, self._spool.put(result.jobs), index, result.notes))
+
+    def settle(self, files: int) -> tuple[Array, Array]:
+        """Call once, after the last chunk. Returns the jobs and the duplicates in each file."""
+        jobs, duplicates = np.zeros((2, files), np.int64)
+        if not self._stored:
+            return jobs, duplicates
+        self._mixed = len({stored.site[0] for stored in self._stored}) > 1
+        setting = self._config.site.lsf.memory_unit
+        self._units = {
+            site: lsf_memory.choose_unit(setting, seen) for site, seen in self._unit_evidence.items()
+        }
+        slurm = [stored for stored in self._stored if stored.site[0] == "slurm"]
+        # One cluster's exports may differ in whether they have the Cluster column.
+        exports = [stored for stored in slurm if stored.site[1] is None]
+        self._unnamed_is = list(self._clusters)[copies.cluster_of_unnamed([each.index for each in exports])]
+        duplicates += self._drop(copies.second_copies, files)
+        duplicates += (shifted := self._drop(copies.shifted_copies, files))
+        self._notes[_SHIFTED_NOTE] = int(shifted.sum())
+        if slurm:
+            indexes = [each.index for each in slurm]
+            for stored, overlap, resize in zip(
+                slurm, copies.overlaps(indexes), copies.resizes(indexes), strict=True
+            ):
+                duplicates += stored.trim(overlap, resize, files)
+        if self._unnamed_is:
+            self._notes[_UNNAMED_NOTE] = sum(int((each.index["cluster"] == 0).sum()) for each in exports)
+        for stored in self._stored:
+            jobs += np.bincount(stored.index["file"], minlength=files)
+        parts, self._parts = np.concatenate(self._parts), []
+        found = joins.parts_by_chunk([stored.index for stored in self._stored], parts)
+        for stored, (rows, parts) in zip(self._stored, found, strict=True):
+            stored.part_rows, stored.parts = rows, parts
+        return jobs, duplicates
+
+    def _drop(self, find: Callable[[list[Array]], list[Array]], files: int) -> Array:
+        found = zip(self._stored, find([stored.index for stored in self._stored]), strict=True)
+        return np.asarray(sum(stored.drop(rows, files) for stored, rows in found))
+
+    def all_clusters_reach(self, end: str) -> bool:
+        """Whether each cluster has a run beyond the window's "start", or its "end"."""
+        logged, reaching = (
+            {
+                (scheduler, name or (self._unnamed_is if scheduler == "slurm" else None))
+                for scheduler, name in clusters
+            }
+            for clusters in (self._all_clusters, self._beyond_window[end])
+        )
+        return bool(logged) and logged <= reaching
+
+    def assumptions(self) -> tuple[Assumption, ...]:
+        counts = self._notes.copy()
+        for stored in self._stored:
+            for bit, note in enumerate(stored.notes):
+                worded = self._units[stored.site][1] if note == UNIT_NOTE else note
+                counts[worded] += int(np.count_nonzero(stored.index["notes"] & (1 << bit)))
+            if EXCLUSIVE_NOTE in stored.notes:
+                unsized = int(self._whole_hosts(stored, self._columns(stored))[1].sum())
+                counts.update({_UNSIZED_NOTE: unsized, EXCLUSIVE_NOTE: -unsized})
+            if stored.repeated_seconds is not None:
+                counts[_OVERLAP_NOTE] += int(np.count_nonzero(stored.repeated_seconds))
+        stated = [
+            Assumption(*note, jobs) for note, jobs in sorted(counts.items(), key=lambda each: each[0]) if jobs
+        ]
+        if self._may_assume_gpus() and (
+            jobs := sum(len(batch) - batch["gpus_assumed"].null_count for batch in self.batches())
+        ):
+            stated.append(gpu_assumption(jobs, self._config.site))
+        return tuple(stated)
+
+    def batches(self) -> Iterator[pa.Table]:
+        tables: list[pa.Table] = []
+        for stored in self._stored:
+            tables.append(self._finish(stored))
+            if sum(map(len, tables)) >= BATCH_ROWS or stored is self._stored[-1]:
+                batch, tables = pa.concat_tables(tables), []
+                if self._may_assume_gpus():
+                    batch = assume_gpus(batch, self._config.site, self._recorded_gpus()).cast(self.schema)
+                if self._unnamed_is:  # only now, since an export without that column may lack GPUs too
+                    unnamed = pc.is_in(batch["cluster"], pa.array([self._name("slurm", None)], pa.string()))
+                    named = pc.if_else(unnamed, self._unnamed_is, batch["cluster"])
+                    batch = batch.set_column(self.schema.get_field_index("cluster"), "cluster", named)
+                yield batch
+        if not self._stored:
+            yield self.schema.empty_table()
+
+    def _name(self, scheduler: str, cluster: str | None) -> str | None:
+        return cluster or (scheduler if self._mixed else None)
+
+    def _recorded_gpus(self) -> set[str | None]:
+        return set(itertools.starmap(self._name, self._gpu_clusters))
+
+    def _may_assume_gpus(self) -> bool:
+        if self._config.site.gpus != "auto":
+            return self._config.site.gpus != "none"
+        return not set(itertools.starmap(self._name, self._all_clusters)) <= self._recorded_gpus()
+
+    def _columns(self, stored: _Stored) -> dict[str, pa.Array]:
+        table = self._spool.table(stored.extent)
+        if len(stored.dropped):
+            table = table.take(np.delete(np.arange(len(table)), stored.dropped))
+        columns = {
+            name: column.combine_chunks()
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        }
+        columns = {
+            each.name: pa.nulls(len(table), each.type) for each in self.schema if each.name not in columns
+        } | columns
+        names = pa.array([self._name(stored.site[0], name) for name in self._clusters], pa.string())
+        columns["cluster"] = names.take(np.ascontiguousarray(stored.index["cluster"]))
+        if len(stored.parts):
+            _fold_parts(columns, stored.part_rows, stored.parts)
+        return columns
+
+    def _whole_hosts(self, stored: _Stored, columns: dict[str, pa.Array]) -> tuple[Array, Array]:
+        """The cores that exclusive jobs held, and the jobs for which that is only a lower bound."""
+        lists = columns["whole_hosts"]
+        cores, unknown = self._sizes(stored.site).total_cores(lists, stored.part_rows, stored.parts["host"])
+        unlisted = np.asarray(columns["num_hosts"].is_null()) & (lists.value_lengths().to_numpy() > 0)
+        return cores.clip(max=MAX_CORES), unknown | unlisted
+
+    def _finish(self, stored: _Stored) -> pa.Table:
+        columns = self._columns(stored)
+        if stored.repeated_seconds is not None:
+            _start_later(columns, stored.repeated_seconds)
+            for name in ("submit_time", "eligible_time"):  # the rest of a resized job did not wait
+                columns[name] = pc.if_else(stored.after_resize, columns["start_time"], columns[name])
+        if "active_seconds" in columns and len(suspended := np.concatenate(self._suspended)):
+            active = pc.if_else(
+                joins.is_in(stored.index["family"], suspended), columns["active_seconds"], None
+            )
+            columns["run_seconds"] = pc.coalesce(active, columns["run_seconds"])
+        columns["suspended_seconds"] = suspended_seconds(columns)
+        if "whole_hosts" in columns:
+            held = self._whole_hosts(stored, columns)[0]
+            columns["num_cores"] = pa.array(
+                np.maximum(columns["num_cores"].to_numpy(), held).astype(np.int32)
+            )
+        if "unitless_mem" in columns:
+            size = pc.multiply(columns["unitless_mem"], lsf_memory.UNIT_GB[self._units[stored.site][0]])
+            size = pc.if_else(pc.less_equal(size, MAX_MEM_GB), size, None)
+            columns["requested_mem_gb"] = pc.coalesce(columns["requested_mem_gb"], size)
+        fallback = columns["used_mem_gb"].fill_null(0)
+        if default := self._config.workload.default_max_mem_gb:
+            per_job = np.minimum(
+                host_counts(pa.table(columns), self._config.site) * float(default), MAX_MEM_GB
+            )
+            fallback = pc.max_element_wise(fallback, per_job)
+        columns["max_mem_gb"] = pc.coalesce(columns["requested_mem_gb"], fallback)
+        return pa.Table.from_arrays([columns[name] for name in self.schema.names], schema=self.schema)
+
+    def _sizes(self, site: _Site) -> HostSizes:
+        if site not in self._host_sizes:
+            seen = map(self._spool.table, self._grants[site])
+            self._host_sizes[site] = HostSizes(seen, self._config.site.host_cores)
+        return self._host_sizes[site]
+
+
+def _start_later(columns: dict[str, pa.Array], seconds: Array) -> None:
+    for name, change in (("start_time", seconds), ("run_seconds", -seconds)):
+        values = columns[name].cast(pa.int64()).to_numpy() + change
+        columns[name] = pa.array(values.clip(0)).cast(columns[name].type)
+
+
+def _fold_parts(columns: dict[str, pa.Array], rows: Array, parts: Array) -> None:
+    """Add CPU time and hosts. The peak is the sum over hosts of the largest part on each."""
+    peak, cpu, hosts = (
+        np.array(columns[name].cast(pa.float64()).to_numpy(zero_copy_only=False))
+        for name in ("used_mem_gb", "cpu_seconds", "num_hosts")
+    )
+    jobs = np.unique(rows)
+    own = columns["own_host"].to_numpy()[jobs] if "own_host" in columns else np.zeros(len(jobs), np.uint64)
+    peaks = np.append(peak[jobs], np.where(parts["mem_gb"] <= MAX_MEM_GB, parts["mem_gb"], np.nan))
+    job, host = np.append(jobs, rows), np.append(own, parts["host"])
+    order = np.lexsort((host, job))
+    job, host = job[order], host[order]
+    first = np.flatnonzero(np.append(True, (job[1:] != job[:-1]) | (host[1:] != host[:-1])))
+    total = np.bincount(job[first], np.nan_to_num(np.fmax.reduceat(peaks[order], first)))[jobs]
+    peak[jobs] = np.where(total > 0, np.minimum(total, MAX_MEM_GB), np.nan)
+    cpu[jobs] += np.bincount(rows, np.nan_to_num(parts["cpu"], posinf=0).clip(0))[jobs]
+    cpu[cpu > MAX_CORES * MAX_RUN_SECONDS] = np.nan
+    if "own_host" in columns:
+        hosts[jobs] = np.bincount(job[first])[jobs]
+    for name, values in (("used_mem_gb", peak), ("cpu_seconds", cpu), ("num_hosts", hosts)):
+        columns[name] = pa.array(values, mask=np.isnan(values)).cast(columns[name].type)

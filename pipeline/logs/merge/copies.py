@@ -1,0 +1,170 @@
+"""Finding the runs that several exports hold, from the index of each chunk."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pipeline.logs.merge.joins import (
+    chunk_ends,
+    gathered,
+    is_in,
+    latest_before,
+    mix,
+    repeated_keys,
+    rows_among,
+)
+from pipeline.logs.scan.text import Array
+
+_ZONE_STEP_SECONDS, _DAY_SECONDS = 900, 86_400
+_MOST_COPIES = 6
+_FEWEST_SHIFTED_RUNS = 3  # fewer may be reruns that happen to match
+
+
+def _chosen(rows: Sequence[Array], mask: Array) -> list[Array]:
+    """By chunk again, the rows in a mask over all that were gathered."""
+    return [each[part] for each, part in zip(rows, np.split(mask, chunk_ends(rows)[:-1]), strict=True)]
+
+
+def second_copies(indexes: Sequence[Array]) -> list[Array]:
+    """For each chunk, the rows to drop because another row is the same run.
+
+    The one kept is finished rather than running, then the latest to finish, the most detailed and the first.
+    """
+    chunks = [index["key"] for index in indexes]
+    if not len(keys := repeated_keys(chunks)):
+        return [np.zeros(0, np.int64) for _ in indexes]
+    rows = rows_among(chunks, keys)
+
+    def column(name: str) -> Array:
+        return gathered([index[name] for index in indexes], rows)
+
+    keys = column("key")
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    opens = np.append(True, keys[1:] != keys[:-1])
+    del keys
+    run = np.cumsum(opens, dtype=np.uint32) - 1
+    # Two clusters or submit times make two runs, but an export without them overlaps one with them.
+    marks = [run]
+    for name in ("cluster", "submit"):
+        mark = column(name)[order]
+        marks.append(np.where(mark == 0, np.maximum.reduceat(mark, np.flatnonzero(opens))[run], mark))
+    best_first = np.lexsort(
+        (*(~column(name)[order] for name in ("detail", "finish", "finished")), *marks[::-1])
+    )
+    dropped = np.zeros(len(order), bool)
+    dropped[order[best_first[1:]]] = np.logical_and.reduce([np.diff(mark[best_first]) == 0 for mark in marks])
+    return _chosen(rows, dropped)
+
+
+def shifted_copies(indexes: Sequence[Array]) -> list[Array]:
+    """For each chunk, the rows that repeat a run of another file with every time moved by a zone's offset."""
+    none = [np.zeros(0, np.int64) for _ in indexes]
+    files = {int(file) for index in indexes for file in (*index["file"][:1], *index["file"][-1:])}
+    if len(files) < 2 or not any(index["local"].any() for index in indexes):
+        return none
+    chunks = [mix(index["family"], index["start"] % _ZONE_STEP_SECONDS) for index in indexes]
+    if not len(keys := repeated_keys(chunks)):
+        return none
+    rows = rows_among(chunks, keys)
+    runs = gathered(indexes, rows)
+    better, worse = _shifted_pairs(runs, gathered(chunks, rows))
+    if not len(worse):
+        return none
+    worse = worse[_explain_their_files(runs[better], runs[worse], indexes)]
+    return _chosen(rows, np.isin(np.arange(len(runs)), worse))
+
+
+def _shifted_pairs(runs: Array, key: Array) -> tuple[Array, Array]:
+    """Runs of one key that agree in all but a shift of the clock: the ones to keep, and their copies."""
+    # A job that starts twice in one file on the same minute and second recurs, as under scrontab.
+    order = np.lexsort((runs["file"], key))
+    again = (
+        (np.diff(key[order]) == 0)
+        & (np.diff(runs["file"][order]) == 0)
+        & (np.diff(runs["start"][order]) != 0)
+    )
+    order = np.lexsort((runs["file"], ~runs["detail"], runs["local"], ~runs["finished"], key))
+    order = order[~np.isin(key[order], np.sort(key)[1:][again]) & (runs["submit"][order] > 0)]
+    pairs = np.concatenate([[order[:-step], order[step:]] for step in range(1, _MOST_COPIES)], axis=1)
+    better, worse = pairs[:, key[pairs[0]] == key[pairs[1]]]
+    one, other = runs[better], runs[worse]
+    shift = one["start"].astype(np.int64) - other["start"]
+    same = (one["local"] | other["local"]) & (shift != 0) & (np.abs(shift) < _DAY_SECONDS)
+    same &= (one["submit"] - shift == other["submit"]) & (
+        (one["finish"] - shift == other["finish"]) | ~other["finished"]
+    )
+    same &= (one["cluster"] == other["cluster"]) | (one["cluster"] == 0) | (other["cluster"] == 0)
+    return better[same], worse[same]
+
+
+def _explain_their_files(one: Array, other: Array, indexes: Sequence[Array]) -> Array:
+    """The pairs whose two files and shift match most of what one of those files has at that time."""
+    shift = np.abs(one["start"].astype(np.int64) - other["start"])
+    first, second = (np.where(one["file"] < other["file"], *each) for each in ((one, other), (other, one)))
+    group = np.unique(mix(first["file"].astype(np.uint64), second["file"], shift), return_inverse=True)[1]
+    matched = np.bincount(group)
+
+    def moments(runs: Array) -> Array:
+        return np.asarray(runs["file"].astype(np.int64) << 32 | runs["finish"])
+
+    logged, fewest = np.sort(np.concatenate([moments(index) for index in indexes])), np.inf
+    for side in map(moments, (first, second)):
+        earliest, latest = np.full(len(matched), side.max()), np.zeros(len(matched), np.int64)
+        np.minimum.at(earliest, group, side)
+        np.maximum.at(latest, group, side)
+        fewest = np.minimum(
+            fewest, np.searchsorted(logged, latest, "right") - np.searchsorted(logged, earliest)
+        )
+    return np.asarray(((matched >= _FEWEST_SHIFTED_RUNS) & (2 * matched > fewest))[group])
+
+
+def cluster_of_unnamed(indexes: Sequence[Array]) -> int:
+    """The cluster that runs without one belong to, or 0.
+
+    It is the one that has some of the same runs, or else the only one, if the two exports follow each other.
+    """
+    if all(index["cluster"].all() for index in indexes) or not any(
+        index["cluster"].any() for index in indexes
+    ):
+        return 0
+    cluster, key, finish = (
+        np.concatenate([index[name] for index in indexes]) for name in ("cluster", "key", "finish")
+    )
+    named = cluster > 0
+    found = np.unique(cluster[named & is_in(key, key[~named])])
+    if not len(found) and max(finish[named].min(), finish[~named].min()) >= min(
+        finish[named].max(), finish[~named].max()
+    ):
+        found = np.unique(cluster[named])
+    return int(found[0]) if len(found) == 1 else 0
+
+
+def overlaps(indexes: Sequence[Array]) -> list[tuple[Array, Array]]:
+    """For each chunk, the rows that begin inside an earlier run of their job, and until when such runs last."""
+    jobs = [mix(index["family"], index["submit"], index["cluster"]) for index in indexes]
+    if not len(keys := repeated_keys(jobs)):
+        return [(np.zeros(0, np.int64), np.zeros(0, np.int64)) for _ in indexes]
+    rows = [
+        each[index["submit"][each] > 0] for each, index in zip(rows_among(jobs, keys), indexes, strict=True)
+    ]
+    runs, job = gathered(indexes, rows), np.searchsorted(keys, gathered(jobs, rows)) << 32
+    order = np.argsort(job | runs["start"], kind="stable")
+    until = np.zeros(len(runs), np.int64)
+    until[order[1:]] = np.maximum.accumulate((job | runs["finish"])[order])[:-1] - job[order[1:]]
+    cuts = chunk_ends(rows)[:-1]
+    found = zip(rows, np.split(until, cuts), np.split(until > runs["start"], cuts), strict=True)
+    return [(each[inside], times[inside]) for each, times, inside in found]
+
+
+def resizes(indexes: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
+    """As `overlaps`, for the rows that Slurm logs from their job's first start although they follow a resize."""
+    ended = np.concatenate([index[index["resized"]] for index in indexes])
+    for index in indexes:
+        rows = np.flatnonzero(is_in(index["family"], ended["family"]))
+        runs = index[rows]
+        resized, job = (mix(each["family"], each["cluster"]) for each in (ended, runs))
+        # A second earlier for a row that ends in a resize, so that it does not find itself.
+        last = latest_before(resized, ended["finish"], job, runs["finish"] - runs["resized"])
+        until = np.where(last >= 0, ended["finish"][last], 0).astype(np.int64)
+        yield rows[until > runs["start"]], until[until > runs["start"]]

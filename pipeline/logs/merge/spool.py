@@ -1,0 +1,64 @@
+"""A temporary file that holds chunk results until all logs have been read."""
+
+import contextlib
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+import pyarrow as pa
+
+from pipeline.support.errors import HpccostError
+
+
+class Extent(NamedTuple):
+    offset: int
+    size: int
+
+
+class Spool:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._lock = file, threading.Lock()
+
+    def put(self, data: bytes | pa.Table) -> Extent:
+        with self._lock, _disk_errors():
+            offset = self._file.seek(0, os.SEEK_END)
+            if isinstance(data, bytes):
+                self._file.write(data)
+            else:
+                with pa.ipc.new_stream(self._file, data.schema) as writer:
+                    writer.write_table(data)
+            self._file.flush()
+            return Extent(offset, self._file.tell() - offset)
+
+    def get(self, extent: Extent) -> bytes:
+        with self._lock:
+            self._file.seek(extent.offset)
+            return self._file.read(extent.size)
+
+    def table(self, extent: Extent) -> pa.Table:
+        return pa.ipc.open_stream(self.get(extent)).read_all()
+
+
+@contextlib.contextmanager
+def _disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise HpccostError(
+            f"Cannot write temporary data: {error.strerror}. It takes about 200 bytes a job; "
+            "set TMPDIR to a folder with room."
+        ) from error
+
+
+@contextlib.contextmanager
+def open_spool() -> Iterator[Spool]:
+    """The file has no name, so that it vanishes however the process ends."""
+    with _disk_errors():
+        file = tempfile.TemporaryFile(prefix="hpccost-")  # noqa: SIM115
+    try:
+        yield Spool(file)
+    finally:
+        with contextlib.suppress(OSError):  # closing retries a write that a full disk refused
+            file.close()

@@ -1,0 +1,1 @@
+"""What the outputs say: sentences, tables and charts, in no particular medium."""

@@ -1,0 +1,279 @@
+"""Charts as Plotly's JSON, since importing its Python objects takes longer than the whole report."""
+
+import html
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pipeline.analyses.results import Hybrid, Range, Report
+from pipeline.costing.demand.period import HOUR
+from pipeline.render.content.answer import basis, committed, main_figure
+from pipeline.render.content.blocks import Chart
+from pipeline.render.content.tables import main_costs, records
+from pipeline.render.content.text import (
+    about,
+    change,
+    count,
+    counted,
+    duration,
+    money,
+    printable,
+    share,
+    shorten,
+)
+from pipeline.render.privacy import AnonymousReport
+from pipeline.support.arrays import Array
+
+# From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+BLUE, SKY, ORANGE, VERMILION = "#0072b2", "#56b4e9", "#e69f00", "#d55e00"
+INK, GREY, RULE = "#1c2733", "#a9b4bf", "#e6eaee"
+FONT = "-apple-system, 'Segoe UI', Helvetica, Arial, sans-serif"
+MAX_POINTS = 3000  # four months of hours; a screen shows no more
+LABEL_WIDTH = 18
+
+Json = dict[str, Any]
+
+
+def label(text: str, width: int = LABEL_WIDTH) -> str:
+    """Plotly reads tags and entities in every label, so text is escaped after it is wrapped."""
+    lines = textwrap.wrap(shorten(printable(text), 3 * width), width)
+    return "<br>".join(html.escape(line, quote=False) for line in lines)
+
+
+def _axis(title: str, **more: Any) -> Json:
+    usual = {
+        "automargin": True,
+        "fixedrange": True,
+        "zeroline": False,
+        "gridcolor": RULE,
+        "ticklabelstandoff": 4,
+    }
+    return {"title": {"text": title, "standoff": 10, "font": {"size": 12}}} | usual | more
+
+
+def _dollars(title: str, largest: float, **more: Any) -> Json:
+    digits = "~s" if largest >= 10_000 else ",~r"
+    return _axis(
+        title,
+        **{
+            "tickformat": f"${digits}",
+            "rangemode": "tozero",
+            "nticks": 6,
+            "zeroline": True,
+            "zerolinecolor": GREY,
+        }
+        | more,
+    )
+
+
+def _layout(height: int, xaxis: Json, yaxis: Json, **more: Any) -> Json:
+    return {
+        "height": height,
+        "margin": {"l": 4, "r": 12, "t": 8, "b": 8},
+        "font": {"family": FONT, "size": 13, "color": INK},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+        "hoverlabel": {"bgcolor": "white", "bordercolor": GREY, "font": {"color": INK}},
+        "xaxis": xaxis,
+        "yaxis": yaxis,
+    } | more
+
+
+def _rows_axis(names: Sequence[str]) -> Json:
+    """Rows by position, so that a name is never taken for a date or a number, nor merged with its twin."""
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name) for name in names]}
+    return _axis("", showgrid=False, range=[len(names) - 0.5, -0.5], **ticks)
+
+
+def _bar(name: str, values: Sequence[float], colour: str | list[str], hover: list[str], **more: Any) -> Json:
+    shape = {
+        "type": "bar",
+        "orientation": "h",
+        "x": list(values),
+        "y": list(range(len(values))),
+        "width": 0.62,
+    }
+    return shape | {"name": name, "marker": {"color": colour}, "hovertext": hover, "hoverinfo": "text"} | more
+
+
+def bars(
+    description: str,
+    names: Sequence[str],
+    parts: Mapping[str, tuple[Sequence[float], str | list[str]]],
+    totals: Sequence[float],
+    unit: str,
+) -> Chart:
+    """A bar for each name, stacked from `parts` (label: values and colour), with its total at its end."""
+    data = [
+        _bar(
+            part,
+            values,
+            colour,
+            [f"{label(n, 40)}<br>{part}: {money(v)}" for n, v in zip(names, values, strict=True)],
+        )
+        for part, (values, colour) in parts.items()
+        if any(values)
+    ]
+    ends = [
+        {"x": total, "y": row, "text": about(total), "xanchor": "left", "xshift": 4, "showarrow": False}
+        for row, total in enumerate(totals)
+    ]
+    legend = len(parts) > 1
+    xaxis = _dollars(f"US dollars {unit}", max(totals))
+    height = 64 + 30 * legend + 36 * len(names)
+    layout = _layout(height, xaxis, _rows_axis(names), barmode="stack", annotations=ends, showlegend=legend)
+    return Chart(description, data, layout)
+
+
+def _thinned(report: Report, column: str) -> tuple[int, Array, Array]:
+    """Hours per point, and each point's mean and peak. Excluded hours are gaps."""
+    period = report.period
+    values = np.full(len(period.grid), np.nan)
+    values[period.kept] = report.hourly[column]
+    step = next(hours for hours in (1, 6, 24, 168) if len(values) <= hours * MAX_POINTS)
+    groups = pd.Series(values).groupby(np.arange(len(values)) // step)
+    return step, groups.mean().to_numpy(), groups.max().to_numpy()
+
+
+def usage(report: Report) -> Chart:
+    """Hourly usage under the commitment or, with none, the cores in use."""
+    commitment = committed(report)
+    step, mean, peak = _thinned(report, "usage_at_plan_rates" if commitment else "cores")
+    if isinstance(report, AnonymousReport):
+        clock: Json = {"x0": 1, "dx": step / 24}
+        xaxis = _axis("Day of the period", hoverformat=".1f")
+    else:
+        clock = {"x0": str(np.datetime64(int(report.period.grid[0]), "s")), "dx": step * HOUR * 1000}
+        xaxis = _axis("Date (UTC)", type="date", hoverformat="%d %b %Y %H:%M")
+
+    def steps(name: str, values: Array, colour: str, **more: Any) -> Json:
+        points = [None if np.isnan(value) else float(f"{value:.5g}") for value in values]
+        line = {"color": colour, "width": 1, "shape": "hv"}
+        # The last point is repeated to give its step a width.
+        return {"name": name, "y": [*points, points[-1]], "mode": "lines", "line": line} | clock | more
+
+    name = "Usage at Savings Plan rates" if commitment else "Cores in use"
+    filled = {"fill": "tozeroy", "fillcolor": "rgba(86,180,233,0.35)"}
+    excluded, mean = np.isnan(mean), np.nan_to_num(mean)  # Plotly would fill straight across a gap
+    if step == 1:
+        data = [steps(name, mean, BLUE, **filled)]
+    else:
+        data = [
+            steps("Busiest hour", peak, GREY),
+            steps(f"{name}, mean over {duration(step * HOUR)}", mean, BLUE, **filled),
+        ]
+    yaxis = _axis("Cores", rangemode="tozero", tickformat=",~r", hoverformat=",.1~f")
+    if commitment:
+        level = {"line": {"color": VERMILION, "width": 2.5}}
+        data.append(steps("Commitment", np.where(excluded, np.nan, commitment), VERMILION, **level))
+        yaxis = _dollars("US dollars per hour", np.nanmax(peak), hoverformat="$,.2f")
+    yaxis["range"] = [0, 1.05 * max(float(np.nanmax(peak)), commitment)]
+    xaxis |= {"fixedrange": False, "showgrid": False, "ticks": "outside", "tickcolor": GREY}
+    return Chart(f"{name}, over time", data, _layout(340, xaxis, yaxis, hovermode="x unified"))
+
+
+def _curve(name: str, x: Sequence[float], y: Sequence[float], colour: str, **line: Any) -> Json:
+    return {
+        "name": name,
+        "x": list(x),
+        "y": list(y),
+        "mode": "lines",
+        "line": {"color": colour, "width": 2.5} | line,
+    }
+
+
+def _point(name: str, x: float, y: float) -> Json:
+    marker = {"color": VERMILION, "size": 12, "symbol": "diamond"}
+    return {"name": name, "x": [x], "y": [y], "mode": "markers", "marker": marker, "hoverinfo": "skip"}
+
+
+def commitment_curve(report: Report, curve: pd.DataFrame) -> Chart:
+    costs, sizes = main_costs(curve), curve["commitment_per_hour"].tolist()
+    chosen = main_figure(report.headline.cost, report.headline.yearly)
+    data = [
+        _curve("Instance bill", sizes, costs, BLUE),
+        _point("This report's commitment", committed(report), chosen),
+    ]
+    xaxis = _dollars("Commitment, US dollars per hour", max(sizes), hoverformat="$,.2f", showgrid=False)
+    yaxis = _dollars(f"US dollars {basis(report)}", max(costs), hoverformat="$,.0f")
+    return Chart(
+        "The instance bill against the commitment", data, _layout(320, xaxis, yaxis, hovermode="x unified")
+    )
+
+
+def hybrid_curve(hybrid: Hybrid) -> Chart:
+    curve, cores = hybrid.curve, hybrid.curve["owned_cores"].tolist()
+    data = [
+        _curve("Total", cores, curve["total_yearly"], BLUE),
+        _curve("Owned cores", cores, curve["owned_yearly"], ORANGE, dash="dash", width=1.5),
+        _curve("Cloud", cores, curve["cloud_yearly"], SKY, dash="dot", width=2),
+        _point("Cheapest", hybrid.best_cores, hybrid.best_yearly),
+    ]
+    xaxis = _axis("Cores owned", tickformat=",d", showgrid=False)
+    yaxis = _dollars("US dollars a year", curve["total_yearly"].max(), hoverformat="$,.0f")
+    return Chart(
+        "Yearly cost against the cores owned", data, _layout(340, xaxis, yaxis, hovermode="x unified")
+    )
+
+
+def heat_map(cells: pd.DataFrame) -> Chart:
+    memory, runtime = (list(cells[key].cat.categories) for key in ("memory", "runtime"))
+    used = records(cells[cells["jobs"] > 0])
+    trace = {
+        "type": "heatmap",
+        "x": list(range(len(runtime))),
+        "y": list(range(len(memory))),
+        "colorscale": [[0, "#f3f7fa"], [1, SKY]],
+        "zmin": 0,
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+        "texttemplate": "%{text}",
+        "textfont": {"color": INK, "size": 12},
+        "hoverinfo": "text",
+        "hoverongaps": False,
+    }
+    grids: dict[str, list[list[Any]]] = {
+        key: [[blank] * len(runtime) for _ in memory]
+        for key, blank in (("z", None), ("text", ""), ("hovertext", ""))
+    }
+    for cell in used:
+        row, column = memory.index(cell["memory"]), runtime.index(cell["runtime"])
+        grids["z"][row][column] = cell["cost_share"]
+        grids["text"][row][column] = share(cell["cost_share"]) if cell["cost_share"] >= 0.01 else ""
+        grids["hovertext"][row][column] = html.escape(f"{cell['memory']}, {cell['runtime']}") + (
+            f"<br>{counted(cell['jobs'], 'job')}, {count(cell['core_hours'])} core-hours"
+            f"<br>mean wait {duration(cell['mean_wait_hours'] * HOUR)}"
+            f"<br>{money(cell['cost'])} for the period"
+        )
+
+    def bands(title: str, names: list[str]) -> Json:
+        tops = [label(name.rpartition(" to ")[2]).replace("over ", "over<br>") for name in names]
+        ticks = {"tickvals": list(range(len(names))), "ticktext": tops, "ticks": "", "tickangle": 0}
+        return _axis(f"{title}, up to", showgrid=False, **ticks)
+
+    xaxis, yaxis = bands("Run time", runtime), bands("Memory per job", memory)
+    layout = _layout(90 + 38 * len(memory), xaxis, yaxis)
+    return Chart("Share of the cost by memory and run time", [trace | grids], layout)
+
+
+def tornado(report: Report, spread: Range) -> Chart:
+    cases = spread.cases.assign(figure=main_costs(spread.cases))
+    factors = [(str(name), records(group)) for name, group in cases.groupby("factor", sort=False)]
+    data = []
+    for name, colour, pick, sign in (("Lowers the bill", BLUE, min, -1), ("Raises the bill", ORANGE, max, 1)):
+        ends = [pick(rows, key=lambda row: row["change_share"]) for _, rows in factors]
+        values = [end["change_share"] if end["change_share"] * sign > 0 else 0 for end in ends]
+        hover = [f"{label(end['case'], 40)}<br>{money(end['figure'])} {basis(report)}" for end in ends]
+        texts = [change(value) if change(value) != "0%" else "" for value in values]
+        data.append(_bar(name, values, colour, hover, text=texts, textposition="outside", cliponaxis=False))
+    low, high = min(*cases["change_share"], 0), max(*cases["change_share"], 0)
+    room = 0.25 * (high - low)
+    xaxis = _axis("Change in the bill", tickformat=".1~%", range=[low - room, high + room], nticks=7)
+    xaxis |= {"zeroline": True, "zerolinecolor": INK}
+    layout = _layout(
+        94 + 36 * len(factors), xaxis, _rows_axis([name for name, _ in factors]), barmode="overlay"
+    )
+    return Chart("How far each assumption moves the bill", data, layout)

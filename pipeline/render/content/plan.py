@@ -1,0 +1,98 @@
+"""What `optimize` adds to a report: the steps to the plan, its lower bound, and the shopping list."""
+
+from dataclasses import replace
+
+from pipeline.analyses.results import Plan
+from pipeline.render.content import charts, tables
+from pipeline.render.content.answer import basis, committed, main_figure, report_answer, terms, unpriced_notes
+from pipeline.render.content.blocks import Answer, Column, Section, Table
+from pipeline.render.content.text import about, count, counted, duration, money, share
+
+
+def plan_answer(plan: Plan) -> Answer:
+    return replace(report_answer(plan.report, "With the cheapest plan found,"), title="Cloud cost plan")
+
+
+def steps_table(plan: Plan) -> Table:
+    saving = "saving_yearly" if plan.report.period.representative else "saving"
+    rows = [{**row, saving: row[saving] or None} for row in tables.records(plan.steps)]
+    columns = [
+        Column("step", "Step"),
+        *tables.money_columns(plan.report),
+        Column(saving, f"Saves {basis(plan.report)}", "money"),
+    ]
+    return Table("The instance bill, step by step", columns, rows, total=True)
+
+
+def pools_table(plan: Plan, limit: int) -> Table:
+    pools = plan.pools.sort_values("cost", ascending=False, kind="stable")
+    rows = [
+        {**row, "market": "Spot" if row["spot"] else "On demand"} for row in tables.records(pools[:limit])
+    ]
+    if len(rest := pools[limit:]):
+        rows.append({"instance_type": f"{count(len(rest))} more", "cost": rest["cost"].sum()})
+    columns = [
+        Column("instance_type", "Instance type"),
+        Column("market", "Launched as"),
+        Column("peak_instances", "Most at once", "count"),
+        Column("cost", "Cost for the period", "money"),
+    ]
+    return Table("Instance pools", columns, rows)
+
+
+def bound_sentence(plan: Plan) -> str:
+    tried = f"The search tried {counted(plan.plans_tried, 'plan')}."
+    if plan.lower_bound is None or plan.gap_share is None:
+        return f"{tried} There is no lower bound for this set-up."
+    bound = about(main_figure(plan.lower_bound, plan.lower_bound_yearly))
+    return (
+        f"{tried} No plan among those allowed can have an instance bill under {bound} {basis(plan.report)}; "
+        f"this one is {share(plan.gap_share)} above that bound."
+    )
+
+
+def placement_sentence(plan: Plan) -> str:
+    placement = plan.report.config.placement
+    if placement.mode != "shared":
+        return "Give each job instances of its own."
+    idle = placement.effective_idle_seconds
+    when = f"after {duration(idle)} without work" if idle else "as soon as it has no work"
+    return f"Let jobs share instances, and stop each one {when}."
+
+
+def steps_section(plan: Plan) -> Section:
+    report, costs = plan.report, tables.main_costs(plan.steps)
+    names, colours = list(plan.steps["step"]), [charts.SKY] * (len(costs) - 1) + [charts.BLUE]
+    saving = 1 - costs[-1] / costs[0] if costs[0] else 0
+    if plan.lower_bound is not None:
+        names, colours = [*names, "Lower bound"], [*colours, charts.GREY]
+        costs = [*costs, main_figure(plan.lower_bound, plan.lower_bound_yearly)]
+    return Section(
+        "The plan",
+        f"The plan's instances cost {share(abs(saving))} {'less' if saving >= 0 else 'more'} than plain on-demand",
+        [f"Each step keeps the ones above it. {bound_sentence(plan)}"],
+        charts.bars(
+            "The instance bill after each step", names, {"Bill": (costs, colours)}, costs, basis(report)
+        ),
+        [steps_table(plan)],
+        unpriced_notes(report),
+    )
+
+
+def shopping_section(plan: Plan, limit: int) -> Section:
+    report = plan.report
+    finding, buying = f"Set up {counted(len(plan.pools), 'instance pool')}", ""
+    if committed(report):
+        finding += f" and commit {money(committed(report), 2)} an hour"
+        buying = f" The commitments are {terms(report)}, in {report.prices.region}."
+    return Section(
+        "Shopping list",
+        finding,
+        [placement_sentence(plan) + buying],
+        tables=[tables.commitments_table(report), pools_table(plan, limit), tables.quotas_table(report)],
+        notes=[
+            "plan.yaml holds these settings, and parallelcluster.yaml the matching Scheduling section for "
+            "AWS ParallelCluster.",
+            *unpriced_notes(report),
+        ],
+    )

@@ -1,0 +1,228 @@
+"""A report's tables. The page, the workbook and the terminal each draw them in their own way."""
+
+import json
+import math
+from dataclasses import asdict
+
+import pandas as pd
+
+from pipeline.analyses.results import OnPremCost, Purchase, Report
+from pipeline.jobs.ledger import Ledger
+from pipeline.jobs.parse_settings import applied_settings
+from pipeline.render.content.answer import committed, main_figure
+from pipeline.render.content.blocks import Column, Row, Table
+from pipeline.render.content.ledger import record_counts
+from pipeline.render.content.text import count, sentence, words
+from pipeline.settings import flatten
+
+NOT_INCLUDED = "not included"
+WAY_LABELS = {
+    "on_demand": "On demand",
+    "spot": "Spot",
+    "savings_plans": "Savings Plans",
+    "spot_and_savings_plans": "Spot and Savings Plans",
+}
+BREAKDOWN_LABELS = {"hosts": "Hosts per job", "memory": "Memory per job", "runtime": "Run time"}
+
+
+def records(frame: pd.DataFrame) -> list[Row]:
+    return list(frame.to_dict("records"))
+
+
+def money_columns(report: Report, missing: str = "") -> list[Column]:
+    """The period's cost and, where there is one, the year's."""
+    yearly = report.period.representative
+    period = Column("cost", "For the period", "money", minor=yearly, missing=missing)
+    return [period, Column("yearly", "A year", "money", missing=missing)] if yearly else [period]
+
+
+def ways_shown(report: Report) -> dict[str, Purchase]:
+    """By label. A way whose Spot or Savings Plans go unused would only repeat another."""
+    planned = any(way.commitments and way.commitments.total for way in report.purchases.values())
+    costs = report.compute_cost
+    spotted = report.headline.spot_part or not math.isclose(costs["spot"], costs["on_demand"])
+    ways = [way for way in WAY_LABELS if (planned or "plans" not in way) and (spotted or "spot" not in way)]
+    return {WAY_LABELS[way]: report.purchases[way] for way in ways}
+
+
+def ways_table(report: Report) -> Table:
+    rows = [{"way": label, **vars(way)} for label, way in ways_shown(report).items()]
+    columns = [
+        Column("way", "Way of buying"),
+        *money_columns(report),
+        Column("saving_share", "Saving", "share"),
+    ]
+    return Table("Instances, by way of buying", columns, rows, total=True)
+
+
+def plan_label(family: str | None) -> str:
+    return f"EC2 Instance plan, {family} family" if family else "Compute plan, any family"
+
+
+def commitments_table(report: Report) -> Table:
+    plans = report.headline.commitments
+    amounts = sorted(
+        [*plans.instance.items(), (None, plans.compute)] if plans else [], key=lambda item: -item[1]
+    )
+    rows = [{"plan": plan_label(family), "hourly": amount} for family, amount in amounts if amount > 0]
+    if several := len(rows) > 1:
+        rows.append({"plan": "Total", "hourly": committed(report)})
+    columns = [Column("plan", "Savings Plan"), Column("hourly", "Commitment per hour", "commitment")]
+    return Table("Commitments to buy", columns, rows, total=several)
+
+
+def bill_table(report: Report) -> Table:
+    bill = report.bill
+    rows = [*map(vars, bill.lines), {"label": "Total", "cost": bill.cost, "yearly": bill.yearly}]
+    columns = [
+        Column("label", "Item"),
+        Column("basis", "Basis", minor=True),
+        *money_columns(report, NOT_INCLUDED),
+    ]
+    return Table("The whole cloud bill", columns, rows, total=True)
+
+
+def on_prem_table(own: OnPremCost) -> Table:
+    rows = [
+        {"label": label, "yearly": cost} for label, cost in [*own.lines.items(), ("Total", own.annual_cost)]
+    ]
+    columns = [Column("label", "Item"), Column("yearly", "A year", "money", missing=NOT_INCLUDED)]
+    return Table("Your own cluster", columns, rows, total=True)
+
+
+def top_rows(frame: pd.DataFrame, limit: int | None) -> list[Row]:
+    """The first rows of a breakdown, and one that adds up the rest."""
+    frame = frame.assign(name=frame["name"].astype(str).replace("", "(none logged)"))
+    if limit is None or len(frame) <= limit + 1:
+        return records(frame)
+    rest = frame.iloc[limit:].drop(columns=["name", "mean_wait_hours"], errors="ignore")
+    return [*records(frame.iloc[:limit]), {"name": f"{count(len(rest))} others", **rest.sum()}]
+
+
+def breakdown_table(report: Report, kind: str, limit: int | None = None) -> Table:
+    label = BREAKDOWN_LABELS.get(kind, sentence(words(kind)))
+    columns = [
+        Column("name", label),
+        Column("jobs", "Jobs", "count", minor=True),
+        Column("core_hours", "Core-hours", "number", minor=True),
+        Column("run_hours", "Run time, hours", "number", minor=True),
+        Column("mean_wait_hours", "Mean wait, hours", "number", minor=True),
+        Column("cost", "Cost for the period", "money"),
+        Column("cost_share", "Share", "share"),
+    ]
+    return Table(f"By {label.lower()}", columns, top_rows(report.breakdowns[kind], limit), bar="cost_share")
+
+
+def bands_table(report: Report) -> Table:
+    """The heat map's cells, with the columns of any other breakdown."""
+    cells = [row for row in records(report.memory_by_runtime) if row["jobs"]]
+    rows = [{**row, "name": f"{row['memory']}, {row['runtime']}"} for row in cells]
+    columns = [Column("name", "Memory and run time"), *breakdown_table(report, "memory").columns[1:]]
+    return Table("By memory and run time", columns, rows)
+
+
+def rightsizing_tables(report: Report, limit: int | None = None) -> list[Table]:
+    figures = [
+        Column("jobs", "Jobs", "count"),
+        Column("saving", "Saving for the period", "money"),
+    ]
+    return [
+        Table(f"Right-sizing by {kind}", [Column("name", sentence(kind)), *figures], top_rows(frame, limit))
+        for kind, frame in (report.rightsizing.by.items() if report.rightsizing else ())
+        if (frame["name"] != "").any()
+    ]
+
+
+def range_table(report: Report) -> Table:
+    columns = [Column("factor", "Assumption"), Column("case", "Case"), *money_columns(report)]
+    rows = records(report.range.cases) if report.range else []
+    return Table("One change at a time", [*columns, Column("change_share", "Change", "change")], rows)
+
+
+def rates_table(report: Report) -> Table:
+    columns = [
+        Column("instance_type", "Instance type"),
+        Column("cores", "Cores", "count"),
+        Column("memory_gib", "GiB", "number"),
+        Column("gpus", "GPUs", "count"),
+        Column("on_demand", "On demand", "rate"),
+        Column("spot", "Spot", "rate", missing="not sold"),
+        Column("instance_plan", "EC2 Instance plan", "rate", missing="not sold"),
+        Column("compute_plan", "Compute plan", "rate", missing="not sold"),
+        Column("instance_hours", "Instance-hours", "number"),
+        Column("spot_instance_hours", "Spot instance-hours", "number"),
+    ]
+    return Table("Prices per hour of the types in use", columns, records(report.rates))
+
+
+def quotas_table(report: Report) -> Table:
+    columns = [
+        Column("quota", "Quota"),
+        Column("peak_vcpus", "Peak vCPUs", "count"),
+        Column("default_vcpus", "AWS's default", "count", minor=True),
+        Column("request_vcpus", "Request", "count", missing="no need"),
+    ]
+    rows = [{**row, "request_vcpus": row["request_vcpus"] or None} for row in records(report.quotas)]
+    return Table("Quotas", columns, rows)
+
+
+def unpriced_table(report: Report) -> Table:
+    columns = [
+        Column("reason", "Reason"),
+        Column("jobs", "Jobs", "count"),
+        Column("core_hours", "Core-hours", "number", minor=True),
+        Column("core_hour_share", "Share of core-hours", "share"),
+    ]
+    return Table("Unpriced jobs", columns, records(report.unpriced))
+
+
+def assumptions_table(report: Report) -> Table:
+    columns = [
+        Column("text", "Assumption"),
+        Column("jobs", "Jobs", "count", minor=True),
+        Column("setting", "Setting", "code"),
+    ]
+    rows = [asdict(entry) | {"jobs": entry.jobs or None} for entry in report.assumptions]
+    return Table("Assumptions", columns, rows)
+
+
+def settings_table(report: Report) -> Table:
+    rows = [
+        {"setting": key, "value": value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}
+        for key, value in flatten(applied_settings(report.config, report.assumptions)).items()
+    ]
+    return Table("Settings", [Column("setting", "Setting", "code"), Column("value", "Value", "code")], rows)
+
+
+def ledger_tables(ledger: Ledger, limit: int | None = None) -> list[Table]:
+    counts = [*record_counts(ledger), ("records read", ledger.records)]
+    fates = [{"fate": sentence(label), "records": number} for label, number in counts]
+    # Files with something to say come first, so that a limit never hides them behind clean ones.
+    ordered = sorted(ledger.files, key=lambda file: not (file.invalid or file.note))
+    files = [vars(file) for file in ordered[:limit]]
+    if rest := ordered[len(files) :]:
+        sums = {key: sum(getattr(file, key) for file in rest) for key in ("records", "jobs", "invalid")}
+        files.append({"path": f"{count(len(rest))} more", "format": "", **sums})
+    file_columns = [
+        Column("path", "File"),
+        Column("format", "Format", minor=True, missing="passed over"),
+        *([Column("note", "Note", minor=True)] if any(file.note for file in ledger.files) else []),
+        Column("records", "Records", "count", minor=True),
+        Column("jobs", "Jobs", "count"),
+        Column("invalid", "Invalid", "count"),
+    ]
+    return [
+        Table(
+            "Records",
+            [Column("fate", "Counted as"), Column("records", "Records", "count")],
+            fates,
+            total=True,
+        ),
+        Table("Files", file_columns, files),
+    ]
+
+
+def main_costs(frame: pd.DataFrame) -> list[float]:
+    """A frame's yearly costs or, where there are none, the period's."""
+    pairs = zip(frame["cost"], frame["yearly"], strict=True)
+    return [main_figure(cost, None if pd.isna(yearly) else yearly) for cost, yearly in pairs]

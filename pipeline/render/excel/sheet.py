@@ -1,0 +1,156 @@
+"""A worksheet written from top to bottom, in the report's style."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import xlsxwriter
+
+from pipeline.render.content.blocks import Table
+from pipeline.render.content.charts import BLUE, GREY, INK, RULE
+from pipeline.render.content.text import printable, shorten
+
+MAX_CELL_LENGTH = 32_767  # Excel's
+MAX_LINES = 12
+SOFT = "#566472"
+_STYLES: dict[str, dict[str, Any]] = {
+    "text": {},
+    "code": {},
+    "money": {"num_format": "$#,##0.00"},
+    "rate": {"num_format": "$#,##0.0000"},
+    "commitment": {"num_format": "$#,##0.000"},
+    "count": {"num_format": "#,##0"},
+    "number": {"num_format": "#,##0.0"},
+    "ratio": {"num_format": "0.0000"},
+    "share": {"num_format": "0.0%"},
+    "change": {"num_format": "+0.0%;-0.0%;0%"},
+    "date": {"num_format": "yyyy-mm-dd"},
+    "time": {"num_format": "yyyy-mm-dd hh:mm"},
+    "title": {"bold": True, "font_size": 16},
+    "heading": {"bold": True, "font_size": 12, "font_color": BLUE},
+    "head": {"bottom": 1, "bottom_color": GREY, "font_color": SOFT, "text_wrap": True, "valign": "bottom"},
+    "soft": {"font_color": SOFT},
+    "right": {"align": "right"},
+    "indent": {"align": "left", "indent": 1},
+    "wrap": {"text_wrap": True},
+    "total": {"bold": True, "top": 1, "top_color": GREY},
+    "input": {"bg_color": "#fff3c4", "border": 1, "border_color": "#e69f00"},
+}
+
+
+_COMPACT_DOLLARS = '[>=1000000]$0.0#,,"M";[>=10000]$#,##0,"k";$#,##0'  # side by side, whole figures collide
+
+
+class Book:
+    def __init__(self, workbook: xlsxwriter.Workbook, notices: list[str]) -> None:
+        self.workbook = workbook
+        self.notices = notices  # repeated under the title of every sheet
+        self._formats: dict[tuple[str, ...], Any] = {}
+
+    def style(self, *names: str) -> Any:
+        if names not in self._formats:
+            merged = {key: value for name in names for key, value in _STYLES[name].items()}
+            self._formats[names] = self.workbook.add_format({"valign": "top", "font_color": INK} | merged)
+        return self._formats[names]
+
+    def chart(self, kind: str, title: str, dollars: str, series: list[dict[str, Any]]) -> Any:
+        """A native chart whose value axis is in `dollars`."""
+        chart = self.workbook.add_chart({"type": kind})
+        for one in series:
+            chart.add_series(one)
+        values = {"name": dollars, "name_font": {"bold": False}, "num_format": "$#,##0", "min": 0}
+        values |= {"major_gridlines": {"visible": True, "line": {"color": RULE}}, "line": {"none": True}}
+        if kind == "bar":
+            chart.set_x_axis(values | {"label_position": "high", "num_format": _COMPACT_DOLLARS})
+            chart.set_y_axis({"reverse": True})
+        else:
+            chart.set_y_axis(values)
+        chart.set_title({"name": title, "name_font": {"size": 12}})
+        chart.set_legend({"position": "bottom"} if len(series) > 1 else {"none": True})
+        chart.set_chartarea({"border": {"none": True}})
+        chart.set_size({"width": 640, "height": 300})
+        return chart
+
+
+class Sheet:
+    """Text is only ever written as a string, so that none is taken for a formula, a link or a number."""
+
+    def __init__(self, book: Book, name: str, title: str, widths: list[int]) -> None:
+        self.book, self.name, self.widths, self.row = book, name, widths, 0
+        self.cells = book.workbook.add_worksheet(name)
+        self.cells.hide_gridlines(2)
+        self.cells.set_landscape()
+        self.cells.fit_to_pages(1, 0)
+        for column, width in enumerate(widths):
+            self.cells.set_column(column, column, width)
+        self.heading(title, "title")
+        for notice in book.notices:
+            self.paragraph(notice, "soft")
+
+    def put(self, column: int, value: str | float, *styles: str) -> None:
+        style = self.book.style(*styles)
+        if not isinstance(value, str):
+            self.cells.write_number(self.row, column, value, style)
+        else:
+            # XlsxWriter copies a string of the form <r>...</r> into the file as its own markup.
+            text = shorten(printable(value), MAX_CELL_LENGTH - 1)
+            self.cells.write_string(self.row, column, text + " " * text.endswith("</r>"), style)
+
+    def formula(self, column: int, formula: str, value: float | str, *styles: str) -> None:
+        self.cells.write_formula(self.row, column, formula, self.book.style(*styles), value)
+
+    def heading(self, text: str, style: str = "heading") -> None:
+        self.row += style == "heading"
+        self.put(0, text, style)
+        self.cells.set_row(self.row, 26 if style == "title" else 19)
+        self.row += 1
+
+    def _fit(self, texts: Iterable[tuple[str, int]]) -> None:
+        """Give the row room for texts wrapped to their widths: few viewers work that out."""
+        lines = max((math.ceil(len(text) / width) for text, width in texts), default=1)
+        if lines > 1:
+            self.cells.set_row(self.row, 15 * min(lines, MAX_LINES) + 1)
+
+    def paragraph(self, text: str, *styles: str) -> None:
+        self.cells.merge_range(
+            self.row, 0, self.row, len(self.widths) - 1, "", self.book.style("wrap", *styles)
+        )
+        self.put(0, text, "wrap", *styles)
+        self._fit([(text, sum(self.widths))])
+        self.row += 1
+
+    def head(self, *labels: str) -> None:
+        """A row of labels: one for names, then some for numbers."""
+        for column, label in enumerate(labels):
+            self.put(column, label, "head", "right" if column else "text")
+        self._fit(zip(labels, self.widths, strict=False))
+        self.row += 1
+
+    def table(self, table: Table) -> range:
+        """Returns the rows that hold its values."""
+        if not table.rows:
+            return range(0)
+        self.heading(table.title)
+        # Text is set off from a number on its left.
+        aligns = [
+            "right" if column.numeric else "indent" if n else "text" for n, column in enumerate(table.columns)
+        ]
+        for index, column in enumerate(table.columns):
+            self.put(index, column.label, "head", aligns[index])
+        self._fit(zip((column.label for column in table.columns), self.widths, strict=False))
+        first = self.row = self.row + 1
+        for number, row in enumerate(table.rows, 1):
+            weight = "total" if table.total and number == len(table.rows) else "text"
+            for index, column in enumerate(table.columns):
+                if (value := column.value(row)) is None:
+                    self.put(index, column.missing, "soft", aligns[index], weight)
+                else:
+                    self.put(index, value, column.kind if column.numeric else "wrap", aligns[index], weight)
+            widths = zip(table.columns, self.widths, strict=False)
+            self._fit((str(row.get(column.key)), width) for column, width in widths if not column.numeric)
+            self.row += 1
+        return range(first, self.row)
+
+    def series(self, rows: range, column: int) -> list[Any]:
+        """A column of cells as charts name it."""
+        return [self.name, rows[0], column, rows[-1], column]

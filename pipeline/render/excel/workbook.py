@@ -1,0 +1,193 @@
+"""`report.xlsx`: the report's tables with native charts, and the hourly usage behind a live bill."""
+
+import io
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import xlsxwriter
+from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
+
+from pipeline.analyses.results import Plan, Report
+from pipeline.aws.savings_plans import PlanUsage
+from pipeline.costing.demand.period import HOUR
+from pipeline.render.content import tables
+from pipeline.render.content.answer import basis, report_answer, unpriced_notes
+from pipeline.render.content.blocks import Answer, Table
+from pipeline.render.content.charts import BLUE, GREY
+from pipeline.render.content.plan import plan_answer, pools_table, steps_table
+from pipeline.render.content.text import SYNTHETIC
+from pipeline.render.excel import what_if
+from pipeline.render.excel.bulk_rows import BulkColumn, BulkRows, save_with_rows
+from pipeline.render.excel.sheet import Book, Sheet
+from pipeline.render.privacy import AnonymousReport
+from pipeline.settings.model import Commitments
+from pipeline.support.arrays import Array
+
+# Types of one family whose discounts differ by less than this, as rounding leaves them, share a column.
+RATIO_TOLERANCE = 0.0005
+MAX_BREAKDOWN_ROWS = 1000
+MAX_FILES = 1000
+EXCEL_DAY_OF_EPOCH = 25569
+
+
+def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None:
+    answer = plan_answer(plan) if plan else report_answer(report)
+    usage = report.plan_usage.merged(RATIO_TOLERANCE) if report.period.representative else None
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
+        # A fixed date, so that the same report gives the same bytes.
+        workbook.set_properties({"title": answer.title, "created": datetime(2000, 1, 1)})
+        book = Book(workbook, [SYNTHETIC] * report.synthetic + unpriced_notes(report))
+        _summary(
+            book, report, answer, [steps_table(plan), pools_table(plan, MAX_BREAKDOWN_ROWS)] if plan else []
+        )
+        model = Sheet(book, "What if", "Try other commitments, or a discount", [40, 20, 20, 20])
+        rows = what_if.write_what_if(model, report, usage)
+        hours = _hourly(book, report, usage)
+        _daily(book, report)
+        _breakdowns(book, report)
+        Sheet(
+            book, "Rates", f"Rates in {report.prices.region}, {report.prices.as_of}", [22, *[13] * 9]
+        ).table(tables.rates_table(report))
+        _assumptions(book, report)
+        if usage and usage.families:
+            inputs = {
+                str(key): f"'{model.name}'!{xl_rowcol_to_cell(row, what_if.LIVE)}"
+                for key, row in rows.items()
+            }
+            what_if.write_plan_order(book, usage, report.headline.commitments or Commitments(0, {}), inputs)
+    save_with_rows(file, hours, path)
+
+
+def _bars(sheet: Sheet, rows: range, column: int, title: str, unit: str, at_column: int) -> None:
+    series = {"categories": sheet.series(rows, 0), "values": sheet.series(rows, column), "gap": 60}
+    chart = sheet.book.chart("bar", title, f"US dollars {unit}", [series | {"fill": {"color": BLUE}}])
+    sheet.cells.insert_chart(rows[0] - 2, at_column, chart, {"x_offset": 20})
+
+
+def _summary(book: Book, report: Report, answer: Answer, plan_tables: list[Table]) -> None:
+    sheet = Sheet(book, "Summary", answer.title, [54, 17, 17, 17])
+    sheet.paragraph(answer.scope, "soft")
+    sheet.heading(f"{answer.lead} {answer.figure} {answer.unit}")
+    sheet.paragraph(answer.detail)
+    for tile in answer.tiles:
+        sheet.heading(f"{tile.label}: {tile.figure}")
+        sheet.paragraph(tile.detail)
+    if answer.cautions:
+        sheet.heading("Before you rely on this")
+    for caution in answer.cautions:
+        sheet.paragraph(f"{caution.text} {caution.remedy}")
+    ways = sheet.table(tables.ways_table(report))
+    _bars(sheet, ways, len(tables.money_columns(report)), "Instances, by way of buying", basis(report), 4)
+    bill = tables.bill_table(report)
+    for table in (
+        tables.commitments_table(report),
+        replace(bill, columns=[column for column in bill.columns if column.key != "basis"]),
+        *([tables.on_prem_table(report.on_prem)] if report.on_prem else []),
+        *plan_tables,
+        tables.quotas_table(report),
+        tables.unpriced_table(report),
+    ):
+        sheet.table(table)
+
+
+def _days(report: Report) -> Array:
+    """When each hour starts, in days as spreadsheets count them, or from day 1 where dates are hidden."""
+    origin = 1 if isinstance(report, AnonymousReport) else EXCEL_DAY_OF_EPOCH
+    return np.asarray(report.period.grid[report.period.kept] / (24 * HOUR) + origin)
+
+
+def _hourly(book: Book, report: Report, usage: PlanUsage | None) -> BulkRows:
+    hourly, money, number = report.hourly, book.style("money"), book.style("number")
+
+    def figures(name: str) -> Array:
+        return np.asarray(hourly[name].round(6))
+
+    if isinstance(report, AnonymousReport):
+        columns = {"Hour of the period": BulkColumn(report.period.kept, book.style("count"))}
+    else:
+        columns = {"Hour (UTC)": BulkColumn(_days(report), book.style("time"))}
+    columns |= {
+        "Cores in use": BulkColumn(figures("cores"), number),
+        "Instances running": BulkColumn(figures("instances"), number),
+        "All on demand": BulkColumn(figures("on_demand_cost"), money),
+        "As reported": BulkColumn(figures("spot_and_savings_plans_cost"), money),
+    }
+    sheet = Sheet(book, "Hourly", "Usage and instance cost, hour by hour", [17, *[13] * 6])
+    labelled, live = list(columns.items()), len(columns)
+    if usage and usage.families:
+        sheet.paragraph(
+            "The columns named after families hold the usage that Savings Plans may cover, in dollars at "
+            "on-demand prices. “Left on demand” is what the commitments on the What if sheet do not cover.",
+            "soft",
+        )
+        formula = what_if.on_demand_formula(live + 1, len(usage.families))
+        dollars = usage.on_demand.round(6)
+        dollars[dollars == 0] = np.nan
+        labelled += [
+            ("Left on demand", BulkColumn(hourly["on_demand_part"].to_numpy(), money, formula)),
+            ("Share of the hour", BulkColumn(usage.hour_shares, book.style("share"))),
+            *((family, BulkColumn(row, money)) for family, row in zip(usage.families, dollars, strict=True)),
+        ]
+    sheet.row += 1
+    sheet.head(*(label for label, _ in labelled))
+    for index, (_, column) in enumerate(labelled):
+        sheet.cells.set_column(index, index, 13 if index else 17, column.style)
+    rows = range(sheet.row, sheet.row + len(hourly))
+    sheet.cells.freeze_panes(rows[0], 1)
+    if usage:
+        book.workbook.define_name("OnDemandByHour", f"=Hourly!{xl_range_abs(rows[0], live, rows[-1], live)}")
+    return BulkRows(sheet.cells.index, rows, [column for _, column in labelled])
+
+
+def _daily(book: Book, report: Report) -> None:
+    """Few enough points for a chart."""
+    relative = isinstance(report, AnonymousReport)
+    ways = {"on_demand_cost": ("All on demand", GREY), "spot_and_savings_plans_cost": ("As reported", BLUE)}
+    days = report.hourly[list(ways)].groupby(np.floor(_days(report))).sum().reset_index(names="day")
+    sheet = Sheet(book, "Daily", "Instance cost, day by day", [17, 17, 17])
+    sheet.row += 1
+    sheet.head("Day of the period" if relative else "Day (UTC)", *(label for label, _ in ways.values()))
+    rows = range(sheet.row, sheet.row + len(days))
+    for index, (key, kind) in enumerate(
+        {"day": "count" if relative else "date", **dict.fromkeys(ways, "money")}.items()
+    ):
+        sheet.cells.write_column(rows[0], index, days[key].tolist(), book.style(kind))
+    series = [
+        {
+            "name": label,
+            "categories": sheet.series(rows, 0),
+            "values": sheet.series(rows, index),
+            "line": {"color": colour, "width": 1.5},
+        }
+        for index, (label, colour) in enumerate(ways.values(), 1)
+    ]
+    if len(days) > 1:
+        chart = book.chart("line", "Instance cost, day by day", "US dollars a day", series)
+        chart.set_x_axis({"date_axis": not relative, "num_format": "0" if relative else "d mmm yy"})
+        book.workbook.get_worksheet_by_name("Summary").insert_chart(1, 4, chart, {"x_offset": 20})
+
+
+def _breakdowns(book: Book, report: Report) -> None:
+    sheet = Sheet(book, "Breakdowns", "Where the instance bill goes", [34, *[17] * 6])
+    for kind in dict.fromkeys(("family", *report.breakdowns)):
+        rows = sheet.table(tables.breakdown_table(report, kind, MAX_BREAKDOWN_ROWS))
+        if kind == "family" and rows:
+            _bars(sheet, rows[:10], 5, "The dearest families", "for the period", 7)
+    for table in (tables.bands_table(report), *tables.rightsizing_tables(report, MAX_BREAKDOWN_ROWS)):
+        sheet.table(table)
+
+
+def _assumptions(book: Book, report: Report) -> None:
+    sheet = Sheet(book, "Assumptions", "What the figures rest on", [70, 34, 34, 14, 14, 14])
+    for text in (f"Prices of {report.prices.as_of}, from: {report.prices.source}", *report.prices.notes):
+        sheet.paragraph(text)
+    for table in (
+        tables.assumptions_table(report),
+        tables.range_table(report),
+        *(tables.ledger_tables(report.ledger, MAX_FILES) if report.ledger else []),
+        tables.settings_table(report),
+    ):
+        sheet.table(table)

@@ -1,0 +1,100 @@
+"""The files of a report, a plan and a comparison, staged so that they appear together."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import yaml
+
+from pipeline.analyses.results import Comparison, Plan, Report
+from pipeline.render.content.text import SYNTHETIC
+from pipeline.render.excel.workbook import write_workbook
+from pipeline.render.html.page import comparison_page, plan_page, report_page
+from pipeline.render.parallelcluster import scheduling_yaml
+from pipeline.render.privacy import anonymized, anonymized_comparison, comparison_without_paths, without_paths
+from pipeline.render.summary import comparison_json, summary_json
+from pipeline.settings import to_dict
+from pipeline.settings.template import config_yaml
+from pipeline.support.outputs import Outputs
+from pipeline.tables import write_csv
+
+REPORT_FILES = ("report.html", "summary.json", "hourly.csv", "report.xlsx")
+PLAN_FILES = ("plan.yaml", "parallelcluster.yaml")
+COMPARISON_FILES = ("compare.html", "compare.json", "compare.csv")
+JOB_COSTS = "job_costs.csv"
+
+
+def write_report(report: Report, folder: Path, outputs: Outputs, *, anonymize: bool = False) -> None:
+    if not outputs.is_input(folder / "plan.yaml"):
+        for name in PLAN_FILES:
+            outputs.remove(folder / name, "report")
+    shown = anonymized(report) if anonymize else without_paths(report)
+    _write_figures(shown, None, folder, outputs, job_level=not anonymize)
+
+
+def write_plan(plan: Plan, folder: Path, outputs: Outputs, *, anonymize: bool = False) -> None:
+    report = anonymized(plan.report) if anonymize else without_paths(plan.report)
+    shown = replace(plan, report=report, config=report.config)
+    if anonymize:
+        settings = "# Anonymised: put back the hidden names, dates and costs before you use it.\n"
+        settings += yaml.safe_dump(to_dict(shown.config), sort_keys=False)
+    else:
+        settings = "# hpccost report TABLE -c plan.yaml gives this plan's report again.\n" + config_yaml(
+            plan.config
+        )
+    config, scheduling = _stage_summaries(PLAN_FILES, folder, outputs)
+    _write_text(config, f"# {SYNTHETIC}\n{settings}" if report.synthetic else settings)
+    _write_text(scheduling, scheduling_yaml(shown))
+    _write_figures(report, shown, folder, outputs, job_level=not anonymize)
+
+
+def write_comparison(
+    comparison: Comparison, folder: Path, outputs: Outputs, *, anonymize: bool = False
+) -> None:
+    shown = anonymized_comparison(comparison) if anonymize else comparison_without_paths(comparison)
+    page, summary, scenarios = _stage_summaries(COMPARISON_FILES, folder, outputs)
+    _write_text(page, comparison_page(shown))
+    _write_text(summary, comparison_json(shown))
+    _write_frame(scenarios, shown.scenarios, shown.synthetic)
+
+
+def _stage_summaries(names: tuple[str, ...], folder: Path, outputs: Outputs) -> list[Path]:
+    return [outputs.stage(folder / name, job_level=False) for name in names]
+
+
+def _write_figures(
+    report: Report, plan: Plan | None, folder: Path, outputs: Outputs, *, job_level: bool
+) -> None:
+    page, summary, hourly, workbook = _stage_summaries(REPORT_FILES, folder, outputs)
+
+    def write_summaries() -> None:
+        _write_text(page, plan_page(plan) if plan else report_page(report))
+        _write_text(summary, summary_json(report, plan))
+        _write_frame(hourly, report.hourly, report.synthetic)
+        write_workbook(workbook, report, plan)
+
+    # The job rows spend their time in Arrow, which leaves the interpreter to the rest.
+    with ThreadPoolExecutor(1) as pool:
+        summaries, costs = pool.submit(write_summaries), report.job_cost_batches
+        if job_level:
+            _write_rows(outputs.stage(folder / JOB_COSTS), costs.batches(), costs.schema, report.synthetic)
+        summaries.result()
+
+
+def _write_text(path: Path, text: str) -> None:
+    path.write_text(text, "utf-8", newline="\n")
+
+
+def _write_frame(path: Path, frame: pd.DataFrame, synthetic: bool) -> None:
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    _write_rows(path, [table], table.schema, synthetic)
+
+
+def _write_rows(path: Path, batches: Iterable[pa.Table], schema: pa.Schema, synthetic: bool) -> None:
+    if synthetic:
+        schema = schema.append(pa.field("synthetic", pa.bool_()))
+        batches = (batch.append_column("synthetic", pa.repeat(True, len(batch))) for batch in batches)
+    write_csv(path, batches, schema)

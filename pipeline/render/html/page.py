@@ -1,0 +1,82 @@
+"""One self-contained HTML page: an answer, then sections."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+
+import jinja2
+
+from pipeline import __version__
+from pipeline.analyses.results import Comparison, Plan, Report
+from pipeline.render.content import cost_sections as cost
+from pipeline.render.content import work_sections as work
+from pipeline.render.content.answer import report_answer
+from pipeline.render.content.blocks import Answer, Section
+from pipeline.render.content.comparison import comparison_answer, comparison_sections
+from pipeline.render.content.plan import plan_answer, shopping_section, steps_section
+from pipeline.render.content.text import SYNTHETIC, printable
+
+MAX_POOLS_LISTED = 15
+# In reading order. Each gives None when it has nothing to say.
+SECTIONS = (
+    cost.ways_of_buying,
+    cost.hourly_usage,
+    cost.commitment_size,
+    cost.whole_bill,
+    cost.own_cluster,
+    cost.hybrid,
+    cost.shared_instances,
+    work.families,
+    work.who_spends,
+    work.job_sizes,
+    work.rightsizing,
+    cost.how_sure,
+    work.quotas,
+    work.assumptions,
+    work.ledger,
+    work.unpriced,
+)
+WITHOUT_COSTS = (work.unpriced, work.assumptions, work.ledger)
+
+
+def report_page(report: Report) -> str:
+    sections = SECTIONS if report.jobs.priced else WITHOUT_COSTS
+    return _page(report_answer(report), [build(report) for build in sections])
+
+
+def plan_page(plan: Plan) -> str:
+    if not plan.report.jobs.priced:
+        return report_page(plan.report)
+    rest = [build(plan.report) for build in SECTIONS if build is not work.quotas]  # they are on the list
+    return _page(plan_answer(plan), [steps_section(plan), shopping_section(plan, MAX_POOLS_LISTED), *rest])
+
+
+def comparison_page(comparison: Comparison) -> str:
+    return _page(comparison_answer(comparison), comparison_sections(comparison))
+
+
+def _plotly_script() -> str:
+    spec = find_spec("plotly")  # found, not imported
+    assert spec and spec.origin
+    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
+
+
+def _page(answer: Answer, sections: Sequence[Section | None]) -> str:
+    style, script, template = (
+        (files("pipeline.render.html") / "templates" / f"page.{kind}").read_text("utf-8")
+        for kind in ("css", "js", "html")
+    )
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["printable"] = printable
+    return environment.from_string(template).render(
+        answer=answer,
+        sections=[section for section in sections if section],
+        synthetic=SYNTHETIC,
+        version=__version__,
+        style=style,
+        script=script,
+        plotly=_plotly_script(),
+    )

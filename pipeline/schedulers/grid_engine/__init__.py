@@ -1,0 +1,1 @@
+"""Grid Engine and its successors: accounting files, qacct, and #$ directives."""

@@ -1,0 +1,126 @@
+"""The resources in Grid Engine's `category`, such as `-U staff -l h_rt=3600,h_vmem=4G -pe smp 8`."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.logs.scan.cells import Cells
+from pipeline.logs.scan.text import Array, Text, first_known
+from pipeline.settings.model import GridEngine
+
+_SIZE = re.compile(r"(\d+(?:\.\d*)?|\.\d+)([kmgtKMGT]?)[bB]?")
+_UNIT_BYTES = {"": 1} | {unit: 1000**power for power, unit in enumerate("kmgt", 1)}
+_UNIT_BYTES |= {unit: 1024**power for power, unit in enumerate("KMGT", 1)}
+_DURATION = re.compile(r"(?:(\d*):(\d*):)?(\d*\.?\d*)", re.ASCII)
+_MASTER, _SLAVE = b"ms"
+_COUNT = re.compile(r"\d+\.?\d*")
+
+
+class Requests(NamedTuple):
+    """As written, before any scope is applied."""
+
+    memory_bytes: Array
+    gpus: Array
+    time_limit_seconds: Array
+    exclusive: Array
+    gpu_model: pa.Array
+    master_memory_bytes: Array  # of the first slot, which `-scope` can set apart from the others
+    processors: Array
+
+
+def read_requests(categories: Text, settings: GridEngine) -> Requests:
+    codes, distinct = categories.distinct()
+    row, items, scopes = _hard_items(Text.of(distinct))
+    names, values = items.partition(b"=")
+    name_codes, spellings = names.distinct()
+    lowered = [name.lower() for name in spellings.to_pylist()]
+
+    def first_of(
+        wanted: Sequence[str], parse: Callable[[str], float], among: Array | bool = True
+    ) -> tuple[Array, Array]:
+        """For each category, the first of the resources `wanted` that parses: its value, and which item."""
+        order = [name.lower() for name in wanted]
+        rank = np.array([order.index(name) if name in order else -1 for name in lowered])[name_codes]
+        named = np.flatnonzero((rank >= 0) & among)
+        (amounts,) = values.take(named).apply(lambda text: (parse(text),), float)
+        best = np.lexsort((rank[named], row[named]))
+        best = best[~np.isnan(amounts[best])]
+        best = best[np.diff(row[named[best]], prepend=-1) > 0]
+        amount, item = np.full(len(distinct), np.nan), np.full(len(distinct), -1)
+        amount[row[named[best]]], item[row[named[best]]] = amounts[best], named[best]
+        return amount[codes], item[codes]
+
+    gpus = np.nan_to_num(first_of(settings.gpu_resources, _count)[0], posinf=np.inf)
+    model = first_of(("gpu_model", "gpu_type"), len)[1]
+    memory = master = first_of(settings.memory_resources, _size, scopes == 0)[0]
+    if scopes.any():
+        master, memory = (
+            first_known(first_of(settings.memory_resources, _size, scopes == scope)[0], memory)
+            for scope in (_MASTER, _SLAVE)
+        )
+    return Requests(
+        memory_bytes=memory,
+        master_memory_bytes=master,
+        processors=first_of(("num_proc",), _count)[0],
+        gpus=gpus,
+        time_limit_seconds=first_of(("h_rt", "s_rt"), _seconds)[0],
+        exclusive=first_of(settings.exclusive_resources, _count)[0] > 0,
+        gpu_model=values.strings().take(pa.array(model, mask=(model < 0) | (gpus == 0))),
+    )
+
+
+def request_parser(settings: GridEngine) -> Callable[[str], tuple[Any, ...]]:
+    """`read_requests` for one option string at a time, such as a job script's."""
+
+    def parse(options: str) -> tuple[Any, ...]:
+        asked = read_requests(Text.of([options]), settings)
+        numbers = asked.memory_bytes, asked.gpus, asked.time_limit_seconds, asked.exclusive
+        return *(column.item() for column in numbers), asked.gpu_model[0].as_py()
+
+    return parse
+
+
+def _hard_items(categories: Text) -> tuple[Array, Text, Array]:
+    """The items of the `-l` lists, without the wishes after `-soft`, with the row and scope of each.
+
+    A scope is `_MASTER`, `_SLAVE`, or 0 for the whole job.
+    """
+    row, words = Cells.split(categories, b" ").flatten()
+    options = words.only(words.starts_with(b"-")).hashes()
+    listing, soft, hard, scope = (
+        options == code for code in Text.of(["-l", "-soft", "-hard", "-scope"]).hashes()
+    )
+    switches = soft | hard | scope | (np.diff(row, prepend=-1) > 0)
+    wished = soft[np.maximum.accumulate(np.where(switches, np.arange(len(row)), 0))]
+    lists = np.flatnonzero((listing & ~wished)[:-1] & (row[:-1] == row[1:])) + 1
+    in_list, items = Cells.split(words.take(lists), b",").flatten()
+    scopes = np.zeros(len(row), np.uint8)
+    if scope.any():
+        named = np.append(False, scope[:-1] & (row[:-1] == row[1:]))
+        letters = words.byte(0) * (named & words.starts_with(b"ms"))
+        opens = named | (np.diff(row, prepend=-1) > 0)
+        scopes = letters[np.maximum.accumulate(np.where(opens, np.arange(len(row)), 0))]
+    return row[lists][in_list], items, scopes[lists][in_list]
+
+
+def _size(text: str) -> float:
+    if found := _SIZE.fullmatch(text):
+        return float(found[1]) * _UNIT_BYTES[found[2]] or math.nan
+    return math.nan if text.isalpha() or not text else math.inf
+
+
+def _count(text: str) -> float:
+    """A number, also Univa's `2(names)`, or a boolean, which a bare name sets."""
+    found = _COUNT.match(text)
+    return float(found[0]) if found else float(text.lower() in ("true", ""))
+
+
+def _seconds(text: str) -> float:
+    found = _DURATION.fullmatch(text[:40])
+    if not found or found[3] == ".":
+        return math.nan
+    return float(found[1] or 0) * 3600 + float(found[2] or 0) * 60 + float(found[3] or 0) or math.nan

@@ -1,0 +1,146 @@
+"""What the fields of Grid Engine's accounting records mean. They have the names of accounting(5)."""
+
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pyarrow.compute as pc
+
+from pipeline.jobs.columns import RUSAGE_COUNTERS
+from pipeline.logs.merge.hosts import Grants
+from pipeline.logs.records import PART, Fields, Note, Options, Runs
+from pipeline.logs.scan.text import GIB, Array, Text, choose, first_known, positive
+from pipeline.schedulers.grid_engine.category import read_requests
+from pipeline.settings.model import GridEngine
+
+_MIGRATED, _RESCHEDULED, _LIMIT_ENFORCED, _KILLED = 24, 25, 37, 100
+_PROCESSORS_NOTE = Note("", "A job of one slot that asked for num_proc was given that many cores.")
+_PEAK_NOTE = Note(
+    "", "The log has only the peak memory of a parallel job's largest process, which may be too low."
+)
+
+
+def runs(fields: Fields, options: Options) -> Runs:
+    """`category` is the option text; `ru_maxrss` is in KB and `maxrss` in bytes."""
+    settings = options.site.grid_engine
+    fields.reject(~np.isfinite(fields["job_number"].numbers()), "job_number is no number")
+    submit, start, finish = (_epoch(fields[name]) for name in ("submission_time", "start_time", "end_time"))
+    failed, exit_status = fields["failed"].numbers(), fields["exit_status"].numbers()
+    task_number = fields["task_number"]
+    job_id = pc.binary_join_element_wise(
+        fields["job_number"].strings().fill_null(""),
+        task_number.only(np.isfinite(positive(task_number.numbers()))).strings(),
+        ".",
+        null_handling="skip",
+    )
+    # A task has a submit time of its own, so only the id and the start tie it to its job.
+    family, host = Text.of(job_id).hashes(), fields["hostname"].hashes()
+    slots, category = fields["slots"].numbers(), _named(fields["category"])
+    others, gpus, limit, exclusive, gpu_model, master, processors = read_requests(category, settings)
+    if settings.memory_scope == "slot":
+        memory = positive(np.fmax(master, 0) + np.where(slots > 1, np.fmax(others, 0) * (slots - 1), 0))
+    else:
+        memory = np.fmax(master, others)
+    by_processors = (slots == 1) & (processors > 1)
+    cores = np.where(by_processors, np.ceil(processors), slots)
+    # ru_maxrss is one process. For a parallel job that is better than nothing, but no ground to cut a request.
+    whole_job_gb = positive(fields["maxrss"].numbers()) / GIB
+    process_gb = np.where((slots > 1) & (memory > 0), np.nan, positive(fields["ru_maxrss"].numbers()) / 2**20)
+    peak_gb = first_known(whole_job_gb, process_gb)
+    cpu = fields["cpu"].numbers()
+
+    # Every task of a parallel job repeats the job's slots, so only the master record is billed.
+    task_id = _named(fields["pe_taskid"])
+    tasks = task_id.present & (fields.records.codes[fields.rows] == 0)
+    parts = np.zeros(tasks.sum(), PART)
+    for name, values in zip(
+        PART.names or (), (family, task_id.hashes(), host, start, peak_gb, cpu), strict=True
+    ):
+        parts[name] = values[tasks]
+    fields.skip(tasks, "step")
+    fields.skip((start == 0) | ((finish == 0) & (failed > 0)), "never_started")
+
+    environment = _named(fields["granted_pe"])
+    (shared_memory,) = environment.apply(lambda name: (stays_on_one_host(name, settings),), bool)
+    one_host = shared_memory | (slots == 1) | ~environment.present
+    # One code serves every enforced limit. A queue's limits are not logged, and time is the usual one.
+    out_of_time = np.where(np.isnan(limit), failed == _LIMIT_ENFORCED, finish - start >= limit - 1)
+    account = fields["account"]
+    columns = {
+        "job_id": job_id,
+        "num_cores": cores,
+        "num_hosts": np.where(one_host, 1, np.nan),
+        "num_gpus": np.ceil(gpus * (slots if settings.gpu_scope == "slot" else 1)),
+        "gpu_model": gpu_model,
+        "requested_mem_gb": memory / GIB,
+        "submit_time": submit,
+        "start_time": start,
+        "finish_time": finish,
+        "used_mem_gb": peak_gb,
+        "cpu_seconds": cpu,
+        "queue": fields["qname"].strings(),
+        "project": pc.coalesce(
+            _named(fields["project"]).strings(), account.only(~account.matches("^(sge|none)$")).strings()
+        ),
+        "user": fields["owner"].strings(),
+        "state": choose(
+            [
+                ((failed == _MIGRATED) | (failed == _RESCHEDULED), "REQUEUED"),
+                (((failed == _LIMIT_ENFORCED) | (failed == _KILLED)) & out_of_time, "TIMEOUT"),
+                (failed == _KILLED, "CANCELLED"),
+                ((failed > 0) | (exit_status > 0), "FAILED"),
+            ],
+            "COMPLETED",
+        ),
+        "exit_status": exit_status,
+        "time_limit_seconds": limit,
+    }
+    if options.all_columns:
+        columns |= {"hosts": fields["hostname"].strings(), "group": fields["group"].strings()}
+        columns["resource_request"] = category.strings()
+        columns |= {name: fields[name].numbers() for name in RUSAGE_COUNTERS}
+    grants = Grants.of(len(fields), np.arange(len(fields)), fields["hostname"], np.where(one_host, cores, 0))
+    notes = _notes(settings, memory > 0, gpus > 0, slots > 1, shared_memory)
+    notes[_PROCESSORS_NOTE] = by_processors
+    notes[_PEAK_NOTE] = (slots > 1) & (peak_gb > 0) & np.isnan(whole_job_gb)
+    return Runs(fields, columns, notes, grants, exclusive, parts=parts, family=family, host=host)
+
+
+def _notes(
+    settings: GridEngine, memory: Array, gpus: Array, parallel: Array, one_host: Array
+) -> dict[Note, Array]:
+    def note(key: str, text: str) -> Note:
+        return Note(f"site.grid_engine.{key}", text)
+
+    def scope(what: str, per: str) -> str:
+        return (
+            f"The log does not say what a {what} request covers; in parallel jobs it was taken as per {per}."
+        )
+
+    memory_names, gpu_names = ", ".join(settings.memory_resources), ", ".join(settings.gpu_resources)
+    return {
+        note("memory_resources", f"The memory request was read from the first of {memory_names}."): memory,
+        note("memory_scope", scope("memory", settings.memory_scope)): memory & parallel,
+        note("gpu_resources", f"The GPU count was read from the first of {gpu_names}."): gpus,
+        note("gpu_scope", scope("GPU", settings.gpu_scope)): gpus & parallel,
+        note(
+            "single_host_pes", "Parallel jobs were placed on one host because of their environment's name."
+        ): one_host & parallel,
+    }
+
+
+def _epoch(text: Text) -> Array:
+    """Seconds, Univa's milliseconds or Open Cluster Scheduler's microseconds. A file can hold several."""
+    values = text.numbers()
+    return np.asarray(np.floor(values / np.select([values > 1e14, values > 1e11], [1e6, 1e3], 1)))
+
+
+def _named(text: Text) -> Text:
+    """Without the placeholder NONE."""
+    placeholder = text.lengths == 4
+    for index, letter in enumerate(b"none"):
+        placeholder &= text.byte(index) | 32 == letter
+    return text.only(~placeholder)
+
+
+def stays_on_one_host(environment: str, settings: GridEngine) -> bool:
+    return any(fnmatchcase(environment.lower(), glob.lower()) for glob in settings.single_host_pes)

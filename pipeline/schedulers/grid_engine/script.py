@@ -1,0 +1,93 @@
+"""Grid Engine's #$ directives. Of two values for one option or resource, the last counts."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from pipeline.logs.scan.text import GIB
+from pipeline.schedulers.grid_engine.category import request_parser
+from pipeline.schedulers.grid_engine.fields import stays_on_one_host
+from pipeline.schedulers.request import (
+    Directive,
+    Option,
+    Request,
+    array_size,
+    dash_options,
+    exclusive_cores,
+    largest,
+    pass_over,
+    pass_over_resource,
+)
+from pipeline.settings.model import Site
+
+_READ = ("-pe", "-q", "-t")
+_NO_BEARING = (
+    "-A", "-a", "-ac", "-b", "-C", "-c", "-ckpt", "-cwd", "-dl", "-e", "-h", "-hold_jid", "-hold_jid_ad",
+    "-i", "-j", "-js", "-M", "-m", "-N", "-notify", "-now", "-o", "-P", "-p", "-R", "-r", "-S", "-shell",
+    "-sync", "-tc", "-terse", "-V", "-v", "-w", "-wd",
+)  # fmt: skip
+_ADVICE = "Ask for slots with -pe, and name a GPU resource in site.grid_engine.gpu_resources"
+
+
+def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Request:
+    settings = site.grid_engine
+    parse = request_parser(settings)
+    given: dict[str, Option] = {}
+    resources: dict[str, str] = {}
+    named = (*settings.memory_resources, *settings.gpu_resources, *settings.exclusive_resources)
+    known = {"h_rt", "s_rt", "gpu_model", "gpu_type", *map(str.lower, named)}
+    hard = True
+    for option in dash_options(directives):
+        if option.name == "-clear":
+            given, resources = {}, {}
+        elif option.name in ("-hard", "-soft"):
+            hard = option.name == "-hard"
+        elif option.name == "-l" and hard:
+            for item in re.split(r"[,\s]+", option.value):
+                name, _, value = item.partition("=")
+                resource = Option(option.where, name, value)
+                if name.lower() in known:
+                    _check(resource, parse(f"-l {item}"), site)
+                    resources[name.lower()] = item
+                elif name == "num_proc":  # chooses hosts by their size
+                    pass_over(resource, notes)
+                elif item:
+                    pass_over_resource(resource, _ADVICE, notes)
+        elif option.name in _READ:
+            given[option.name] = option
+        elif option.name not in _NO_BEARING:
+            pass_over_resource(option, _ADVICE, notes)
+    size, gpus, limit, exclusive, model = parse(f"-l {','.join(resources.values())}")
+    slots, hosts = 1, None
+    if environment := given.get("-pe"):
+        found = environment.match(
+            r"(\S+) (?=-?\d)(\d{0,9})(?:-(\d{0,9}))?", "an environment and a slot count"
+        )
+        slots = largest(environment, found.groups()[1:], notes)
+        hosts = 1 if stays_on_one_host(found[1], settings) else None
+    hosts = 1 if slots == 1 else hosts
+    for amount, what, scope in ((size, "memory", settings.memory_scope), (gpus, "gpu", settings.gpu_scope)):
+        if amount > 0 and slots > 1:
+            notes.append(f"The {what} request was taken as per {scope} (site.grid_engine.{what}_scope).")
+    return Request(
+        scheduler="sge",
+        num_cores=exclusive_cores(hosts, slots, site, notes) if exclusive else slots,
+        num_hosts=hosts,
+        num_gpus=math.ceil(gpus * (slots if settings.gpu_scope == "slot" else 1)),
+        gpu_model=model,
+        mem_gb=size * (slots if settings.memory_scope == "slot" else 1) / GIB if size > 0 else None,
+        time_limit_seconds=math.ceil(limit) if limit > 0 else None,
+        queue=re.split("[,@]", given["-q"].value)[0] or None if "-q" in given else None,
+        array_tasks=array_size(given.get("-t")),
+    )
+
+
+def _check(resource: Option, parsed: tuple[float, float, float, bool, str | None], site: Site) -> None:
+    """A log's odd values are passed over, but a script's are mistakes."""
+    size, gpus, limit, *_ = parsed
+    name = resource.name.lower()
+    resource.readable(size, gpus)
+    if name in ("h_rt", "s_rt") and math.isnan(limit):
+        resource.match("infinity", "a time such as 4:00:00")
+    if name in map(str.lower, site.grid_engine.gpu_resources) and not gpus:
+        resource.match("0|false", "a GPU count")

@@ -1,0 +1,1 @@
+"""LSF: lsb.acct, and #BSUB directives."""

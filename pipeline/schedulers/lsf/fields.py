@@ -1,0 +1,178 @@
+"""What the fields of LSF's JOB_FINISH records mean."""
+
+import functools
+import math
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.jobs.columns import RUSAGE_COUNTERS
+from pipeline.logs.merge.hosts import Grants
+from pipeline.logs.records import Fields, Note, Options, Runs
+from pipeline.logs.scan.cells import Cells
+from pipeline.logs.scan.text import GIB, Array, Text, choose, first_known, positive
+
+_EXCLUSIVE_OPTION = 0x40
+_DONE = 64
+_STATES = {  # by exitInfo
+    "PREEMPTED": (1,),
+    "TIMEOUT": (5, 12),
+    "DEADLINE": (6,),
+    "CANCELLED": (8, 9, 14, 15),
+    "REQUEUED": (10, 11),
+    "OUT_OF_MEMORY": (16,),
+}
+# runTime falls a few seconds short of finish minus start in jobs that were never suspended.
+_DISPATCH_SECONDS = 30
+
+SCOPES = {"": 0, "host": 1, "task": 2, "job": 3}
+_UNIT_BYTES = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40, "p": 2**50}
+_RUSAGE = re.compile(r"rusage ?\[([^\[\]]*)")
+_AMOUNT = r" ?= ?\(? ?(\d+\.?\d*) ?(?:([kmgtp])b?\b)?(?:[ \d.kmgtb]{0,200}\))?(?:/(host|task|job))?"
+_MEMORY = re.compile(rf"(?<![\w.])mem{_AMOUNT}")
+_GPUS = re.compile(rf"\bngpus(?:_physical|_excl_[pt]|_shared)?{_AMOUNT}")
+_GPU_MODEL = re.compile(r"""\b(?:gmodel|gpu_model\d*) ?==? ?['"]*([\w.-]+)""", re.IGNORECASE)
+_TERM = re.compile(r"(?<!\d)(\d{1,9}) ?\* ?\{([^{}]*)\}")
+
+
+def runs(fields: Fields, options: Options) -> Runs:
+    fields.skip(fields["startTime"].numbers() == 0, "never_started")
+    fields = fields.undecided()
+    start, finish, submit = (fields[name].numbers() for name in ("startTime", "eventTime", "submitTime"))
+    index, status = fields["idx"].numbers(), fields["jStatus"].numbers()
+    fields.reject(
+        ~np.isfinite(fields["jobId"].numbers() + index + status), "jobId, idx or jStatus is no number"
+    )
+
+    listed, allocated = fields["execHosts"], fields["allocSlots"]
+    grants = _grants(listed)
+    tasks = first_known(positive(grants.core_counts()), fields["numProcessors"].numbers())
+    differs = allocated.hashes() != listed.hashes()
+    if (larger := _grants(allocated.only(differs)).core_counts() > tasks).any():
+        spans = np.where(larger, [allocated.start, allocated.end], [listed.start, listed.end])
+        grants = _grants(Text(listed.data, *spans))
+    hosts = positive(grants.host_counts())
+
+    effective = fields["effectiveResReq"]
+    request = effective.apply(parse_request, *_REQUEST_TYPES)
+    if (silent := np.isnan(request[0])).any():
+        _fill_in(request, fields["resReq"].only(silent).apply(parse_request, *_REQUEST_TYPES))
+    amount, unit_bytes, memory_scope, gpus, gpu_scope, gpu_model = request
+    scope = options.site.lsf.memory_scope
+    times = np.stack([np.nan_to_num(hosts, nan=1), tasks, np.ones(len(fields))])
+    memory = positive(amount) * _times(times, memory_scope, scope)
+
+    ran, span = fields["runTime"].numbers(), finish - start
+    cpu = [fields[name].numbers() for name in ("ru_utime", "ru_stime")]
+    reason = fields["exitInfo"].numbers()
+    wait_status = _whole(fields["exitStatus"].numbers())
+    suffix = pc.binary_join_element_wise("[", fields["idx"].only(index > 0).strings(), "]", "")
+    columns = {
+        "job_id": pc.binary_join_element_wise(fields["jobId"].strings(), suffix.fill_null(""), ""),
+        "num_cores": np.fmax(tasks, grants.core_counts()),
+        "num_hosts": hosts,
+        "num_gpus": np.ceil(gpus * _times(times, gpu_scope, "task" if scope == "task" else "host")),
+        "gpu_model": gpu_model,
+        "requested_mem_gb": memory * unit_bytes / GIB,
+        "submit_time": submit,
+        "eligible_time": submit + np.fmax(fields["ineligiblePendTime"].numbers(), 0),
+        "start_time": start,
+        "finish_time": finish,
+        "run_seconds": np.where((ran > 0) & (ran < span - _DISPATCH_SECONDS), ran, span),
+        "used_mem_gb": positive(fields["maxRMem"].numbers()) * 1024 / GIB,
+        "cpu_seconds": np.where(cpu[0] >= 0, cpu[0] + np.fmax(cpu[1], 0), np.nan),
+        "queue": fields["queue"].strings(),
+        "project": fields["projectName"].strings(),
+        "user": fields["userName"].strings(),
+        "state": choose(
+            [
+                (status == _DONE, "COMPLETED"),
+                *((np.isin(reason, codes), word) for word, codes in _STATES.items()),
+            ],
+            "FAILED",
+        ),
+        "exit_status": np.where(wait_status & 0x7F, 128 + (wait_status & 0x7F), wait_status >> 8).astype(
+            float
+        ),
+        "time_limit_seconds": positive(fields["runLimit"].numbers()),
+    }
+    if options.all_columns:
+        columns["hosts"] = grants.joined_names()
+        columns["resource_request"] = pc.coalesce(effective.strings(), fields["resReq"].strings())
+        columns |= {name: fields[name].numbers() for name in RUSAGE_COUNTERS}
+    note = Note(
+        "site.lsf.memory_scope",
+        f"LSF does not log what a memory request covers; in parallel jobs it was taken as per {scope}.",
+    )
+    return Runs(
+        fields,
+        columns,
+        notes={note: (memory > 0) & (memory_scope == 0) & (tasks > 1)},
+        grants=grants,
+        exclusive=_whole(fields["options"].numbers()) & _EXCLUSIVE_OPTION > 0,
+        unitless_mem=np.where(np.isnan(unit_bytes), memory, np.nan),
+    )
+
+
+def _whole(values: Array) -> Array:
+    return np.where(np.abs(values) < 2**62, values, 0).astype(np.int64)
+
+
+def _times(times: Array, scopes: Array, default: str) -> Array:
+    """How many times a job holds an amount: its hosts, its tasks or once."""
+    return np.asarray(times[np.where(scopes == 0, SCOPES[default], scopes) - 1, np.arange(len(scopes))])
+
+
+def _grants(host_lists: Text) -> Grants:
+    """A host is listed once per slot, or as `16*host`."""
+    job, entries = Cells.split(host_lists, b" ").flatten()
+    entries = entries.strip(b'"')
+    slots, rest = entries.leading_number()
+    counted = (rest.byte(0) == ord("*")) & (slots > 0)
+    names = Text(entries.data, np.where(counted, rest.start + 1, entries.start), entries.end)
+    return Grants.of(len(host_lists), job, names, np.where(counted, slots, 1))
+
+
+def _fill_in(request: list[Array | pa.Array], submitted: list[Array | pa.Array]) -> None:
+    """Where the effective request has no memory or no GPUs, take what was submitted."""
+    for columns in ((0, 1, 2), (3, 4)):
+        silent = np.isnan(request[columns[0]])
+        for column in columns:
+            request[column] = np.where(silent, submitted[column], request[column])
+    request[5] = pc.coalesce(request[5], submitted[5])
+
+
+_REQUEST_TYPES = (float, float, int, float, int, str)
+
+
+@functools.lru_cache(maxsize=2**14)
+def parse_request(text: str) -> tuple[float, float, int, float, int, str | None]:
+    """Memory, its unit in bytes and its scope; GPUs, their scope and their model."""
+    lowered = text.lower()
+    gpus, _, gpu_scope = _reserved(lowered, _GPUS) if "ngpus" in lowered else (math.nan, math.nan, 0)
+    model = _GPU_MODEL.search(text) if gpus > 0 else None
+    return *_reserved(lowered, _MEMORY), gpus, gpu_scope, model[1] if model else None
+
+
+def _reserved(text: str, resource: re.Pattern[str]) -> tuple[float, float, int]:
+    """The first amount in `rusage[]`, which is the peak of a phased request and the preferred alternative."""
+    if "{" in text and (terms := _TERM.findall(text)):
+        return _compound([(int(slots), *_reserved(term, resource)) for slots, term in terms])
+    for section in _RUSAGE.findall(text):
+        if found := resource.search(section):
+            return float(found[1]), _UNIT_BYTES.get(found[2], math.nan), SCOPES[found[3] or ""]
+    return math.nan, math.nan, 0
+
+
+def _compound(terms: list[tuple[int, float, float, int]]) -> tuple[float, float, int]:
+    """`2*{...} + 8*{...}` as its mean over slots, in the unit of the first term that has an amount."""
+    named = [term for term in terms if term[1] > 0]
+    if not named:
+        return math.nan, math.nan, 0
+    _, _, unit, scope = named[0]
+    total = sum(
+        slots * amount * (1 if math.isnan(own / unit) else own / unit) for slots, amount, own, _ in named
+    )
+    return total / max(1, sum(term[0] for term in terms)), unit, scope

@@ -1,0 +1,1 @@
+"""Torque and PBS Pro: accounting logs, qstat, and #PBS directives."""

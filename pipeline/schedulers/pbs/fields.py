@@ -1,0 +1,252 @@
+"""What the attributes of Torque's and PBS Pro's jobs mean."""
+
+import functools
+import math
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.logs.merge.hosts import Grants
+from pipeline.logs.records import Fields, Note, Options, Runs
+from pipeline.logs.scan.cells import Cells
+from pipeline.logs.scan.text import GIB, Array, Text, choose, first_known, positive
+
+_RESOURCES = """
+    select nodes nodect procs ncpus mem pmem ngpus gpus gpu gpu_type gpu_model walltime place naccesspolicy
+    partition feature gres mppwidth mppdepth mppnppn
+""".split()  # noqa: SIM905
+# The attributes that `runs` reads, as the accounting log spells them.
+KEYS = (
+    *("user", "group", "account", "project", "queue", "ctime", "etime", "start", "end", "session"),
+    *("exec_host", "exec_vnode", "exec_gpus", "total_execution_slots", "Exit_status", "x", "node_exclusive"),
+    *(f"resources_used.{name}" for name in ("mem", "cput", "walltime")),
+    *(f"Resource_List.{name}" for name in _RESOURCES),
+)
+
+_WORD_BYTES = 8
+_SIZE = re.compile(r"(\d+(?:\.\d*)?)([kmgtp]?)([bw]?)", re.IGNORECASE | re.ASCII)
+_SLOTS = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
+_WALLTIME_SLACK_SECONDS = 300
+_WALLTIME_NOTE = Note(
+    "",
+    "The logged walltime differs from finish minus start by over five minutes; finish minus start was used, "
+    "unless the log records a suspension.",
+)
+_SLOTS_NOTE = Note(
+    "", "exec_host lists fewer cores than the job asked for; the cores that it lists were used."
+)
+
+
+def runs(fields: Fields, options: Options) -> Runs:
+    """Fields are `KEYS`, with times in epoch seconds, and `id`.
+
+    `type` is R for a run that was requeued. `state`, where a form has one, is used as it is.
+    """
+    job_id, start, finish = fields["id"], fields["start"].numbers(), fields["end"].numbers()
+    fields.reject(~job_id.starts_with(b"0123456789"), "the job id is no number")
+    fields.skip(job_id.partition(b"[")[1].byte(0) == ord("]"), "array_parent")
+    fields.reject(np.isnan(finish) & (start != 0), "no end time; the record may be cut short")
+    exec_host, walltime = fields["exec_host"], fields["resources_used.walltime"].seconds()
+    unplaced = ~exec_host.present & np.isnan(walltime)
+    fields.skip((start == 0) | (unplaced & (np.isnan(start) | fields["session"].present)), "never_started")
+
+    def asked(name: str) -> Text:
+        return fields[f"Resource_List.{name}"]
+
+    select, nodes = asked("select"), asked("nodes")
+    chunk_cores, chunk_bytes, chunk_gpus, gpu_model = select.apply(parse_select, float, float, float, str)
+    node_count, node_cores, node_gpus, properties = nodes.apply(parse_nodes, float, float, float, str)
+    grants = _grants(exec_host)
+    listed, ncpus = positive(grants.core_counts()), positive(asked("ncpus").numbers())
+    wanted = np.where(
+        select.present,
+        first_known(ncpus, chunk_cores),
+        first_known(node_cores, positive(asked("procs").numbers()), ncpus),
+    )
+    slots = positive(fields["total_execution_slots"].numbers())
+    # Old Torque lists one slot for a job that asked for `ncpus` of a shared-memory host.
+    by_request = select.present | (~nodes.present & np.isnan(slots) & (listed == 1))
+    cores = np.where(by_request, first_known(wanted, listed), first_known(slots, listed, wanted))
+    hosts = first_known(positive(grants.host_counts()), node_count)
+    # On a Cray, exec_host is the login node that launched the job.
+    width, depth, per_node = (positive(asked(f"mpp{name}").numbers()) for name in ("width", "depth", "nppn"))
+    cray = width * np.fmax(depth, 1) > cores
+    cores, hosts = np.where(cray, (width * np.fmax(depth, 1), np.ceil(width / per_node)), (cores, hosts))
+    per_process = np.where(select.present, np.nan, _bytes(asked("pmem")) * cores)  # only a limit in PBS Pro
+    counts = [
+        asked("ngpus").numbers(),
+        chunk_gpus,
+        np.bincount(Cells.split(fields["exec_gpus"], b"+").flatten()[0], minlength=len(fields)),
+        node_gpus,
+        *(asked(name).leading_number()[0] for name in ("gpus", "gpu")),
+        asked("nodect").apply(parse_nodes, float, float, float, str)[2],
+        asked("gres").apply(_gres_gpus, float)[0] * np.fmax(hosts, 1),
+    ]
+    gpus = first_known(*map(positive, counts))
+    size = np.fmax(first_known(_bytes(asked("mem")), chunk_bytes), per_process)
+    size, gpus = _fill_from_vnodes(fields["exec_vnode"], size, gpus)
+    exit_status, project = fields["Exit_status"].numbers(), fields["project"]
+    columns = {
+        "job_id": job_id.strings(),
+        "num_cores": cores,
+        "num_hosts": hosts,
+        "num_gpus": gpus,
+        "gpu_model": pc.coalesce(gpu_model, asked("gpu_model").strings(), asked("gpu_type").strings()),
+        "requested_mem_gb": size / GIB,
+        "submit_time": fields["ctime"].numbers(),
+        "eligible_time": fields["etime"].numbers(),
+        "start_time": start,
+        "finish_time": finish,
+        "used_mem_gb": _bytes(fields["resources_used.mem"]) / GIB,
+        "cpu_seconds": fields["resources_used.cput"].seconds(),
+        "queue": fields["queue"].strings(),
+        "project": pc.coalesce(
+            project.only(~project.matches("^_pbs_project_default$")).strings(), fields["account"].strings()
+        ),
+        "user": fields["user"].strings(),
+        "state": pc.coalesce(fields["state"].strings(), _states(fields, exit_status, select.present)),
+        "exit_status": exit_status,
+        "time_limit_seconds": positive(asked("walltime").seconds()),
+        "partition": asked("partition").partition(b":")[0].strings(),
+        "features": _joined(properties, pc.replace_substring(asked("feature").strings(), ":", ",")),
+    }
+    if options.all_columns:
+        columns |= {"hosts": grants.joined_names(), "group": fields["group"].strings()}
+        columns["resource_request"] = pc.coalesce(select.strings(), nodes.strings())
+    exclusive = (
+        asked("place").matches(r"(^|:)excl(host)?(:|$)")
+        | asked("naccesspolicy").matches("^single(job|task)$")
+        | fields["x"].matches("naccesspolicy:single(job|task)")
+        | fields["node_exclusive"].starts_with(b"Tt")
+        | nodes.only(nodes.contains(b"#")).matches("#excl")
+    )
+    notes = {
+        _WALLTIME_NOTE: np.abs(finish - start - walltime) > _WALLTIME_SLACK_SECONDS,
+        _SLOTS_NOTE: cores < wanted,
+    }
+    # A requeued job that is deleted while it waits gets an E record from its last start to the deletion.
+    doubtful = select.present & (finish - start - walltime > _WALLTIME_SLACK_SECONDS)
+    found = Runs(fields, columns, notes, grants, exclusive, doubtful=doubtful, identity=identity(job_id))
+    # PBS Pro stops its walltime while a job is suspended.
+    found.active_seconds = np.where((walltime > 0) & (walltime < finish - start), walltime, np.nan)
+    return found
+
+
+def identity(job_id: Text) -> Text:
+    """The id up to its server's name: logs differ in whether a domain follows."""
+    return Text(job_id.data, job_id.start, job_id.partition(b".")[1].partition(b".")[0].end)
+
+
+def _fill_from_vnodes(vnodes: Text, size: Array, gpus: Array) -> tuple[Array, Array]:
+    """Where no memory was asked for, the bytes and any missing GPUs of `(a:mem=8gb:ngpus=1)+(b:mem=8gb)`."""
+    rows = np.flatnonzero(np.isnan(size) & vnodes.present)
+    job, entries = Cells.split(vnodes.take(rows), b"+").flatten()
+    granted = entries.strip(b"()").pairs(b":", ("mem", "ngpus"))
+
+    def total(values: Array) -> Array:
+        return positive(np.bincount(rows[job], np.where(np.isnan(values), 0, values), len(size)))
+
+    return first_known(size, total(_bytes(granted["mem"]))), first_known(
+        gpus, total(granted["ngpus"].numbers())
+    )
+
+
+def _states(fields: Fields, status: Array, pro: Array) -> pa.Array:
+    """The two dialects number the scheduler's own outcomes differently: -11 is a rerun or a time limit."""
+    return choose(
+        [
+            ((fields["type"].byte(0) == ord("R")) | (status == -3) | (pro & (status == -11)), "REQUEUED"),
+            (status == np.where(pro, -29, -11), "TIMEOUT"),
+            (status == np.where(pro, -27, -10), "OUT_OF_MEMORY"),
+            (status == 256 + 15, "CANCELLED"),  # qdel sends SIGTERM
+            (np.abs(status) > 0, "FAILED"),
+        ],
+        "COMPLETED",
+    )
+
+
+def _joined(first: pa.Array, second: pa.Array) -> pa.Array:
+    return pc.coalesce(pc.binary_join_element_wise(first, second, ","), first, second)
+
+
+def _bytes(text: Text) -> Array:
+    values, rest = text.sizes()
+    unit = np.where(rest.lengths > 1, 1, rest.byte(0) | 32)
+    factor = np.select([unit == ord("w"), (unit == ord("b")) | ~rest.present], [_WORD_BYTES, 1], np.inf)
+    return positive(values * factor)
+
+
+def _grants(exec_host: Text) -> Grants:
+    job, entries = Cells.split(exec_host, b"+").flatten()
+    hosts, slots = entries.partition(b"/")
+    return Grants.of(len(exec_host), job, hosts, slots.apply(_slot_count, float)[0])
+
+
+@functools.lru_cache(maxsize=2**14)
+def _slot_count(slots: str) -> tuple[float]:
+    """`7` is one core, `0-3,7` five, and PBS Pro's `0*8` eight."""
+    if "*" in slots:
+        return (_number(slots.partition("*")[2]),)
+    return (sum(abs(int(last or first) - int(first)) + 1 for first, last in _SLOTS.findall(slots)) or 1,)
+
+
+def gres_items(text: str) -> Iterator[tuple[str, str | None]]:
+    """Each item of Moab's `gres=gpu:2%scratch:10`, and its count if it is GPUs. A count may also follow @ or +."""
+    for item in re.split(r"%|\+(?=[A-Za-z])", text):
+        name, count = (*re.split("[:@+]", item, maxsplit=1), "1")[:2]
+        yield item, count if name.lower() in ("gpu", "gpus") else None
+
+
+def _gres_gpus(text: str) -> tuple[float]:
+    return (sum(float(count) for _, count in gres_items(text) if count and count.isdecimal()),)
+
+
+def _number(text: str) -> float:
+    return float(text) if text.isdecimal() else math.inf
+
+
+def size_bytes(text: str) -> float:
+    if not (found := _SIZE.fullmatch(text)):
+        return math.inf
+    power = " kmgtp".index(found[2].lower() or " ")
+    return float(found[1]) * 1024.0**power * (_WORD_BYTES if found[3].lower() == "w" else 1)
+
+
+def _parts(text: str) -> Iterator[tuple[float, dict[str, str]]]:
+    """`2:a=1:b+host:a=3` as each part's count and items. A part that opens with no number counts once."""
+    for part in text.split("+"):
+        first, *rest = part.partition("#")[0].split(":")
+        items = (item.partition("=") for item in ([first, *rest] if "=" in first else rest))
+        values: dict[str, str] = {}
+        for name, _, value in items:  # `gpu=4:gpu` is a count and a node property
+            values[name] = value or values.get(name, "")
+        yield float(first) if first.isdecimal() else 1, values
+
+
+@functools.lru_cache(maxsize=2**14)
+def parse_select(text: str) -> tuple[float, float, float, str | None]:
+    """Cores, bytes, GPUs and GPU model of PBS Pro's chunks."""
+    cores = size = gpus = 0.0
+    model = None
+    for count, items in _parts(text) if text else ():
+        cores += count * _number(items.get("ncpus", "1"))
+        size += count * size_bytes(items["mem"]) if "mem" in items else 0
+        gpus += count * _number(items["ngpus"]) if "ngpus" in items else 0
+        model = model or items.get("gpu_model") or items.get("gpu_type")
+    return cores or math.nan, size or math.nan, gpus, model
+
+
+@functools.lru_cache(maxsize=2**14)
+def parse_nodes(text: str) -> tuple[float, float, float, str | None]:
+    """Nodes, cores, GPUs and node properties of Torque's `nodes`."""
+    nodes = cores = gpus = 0.0
+    properties: dict[str, None] = {}
+    for count, items in _parts(text) if text else ():
+        nodes += count
+        cores += count * _number(items.get("ppn", "1"))
+        gpus += count * _number(items.get("gpus") or items.get("gpu") or "0")
+        properties |= {name: None for name, value in items.items() if name and not value}
+    return nodes or math.nan, cores or math.nan, gpus, ",".join(properties) or None

@@ -1,0 +1,91 @@
+"""`qstat -f -F json` of PBS Pro."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.logs.formats import LISTING_CHUNK_LINES, Block, Head, Reader, Unreadable
+from pipeline.logs.records import Options, Runs
+from pipeline.logs.scan.json_records import find_objects
+from pipeline.logs.scan.text import Text
+from pipeline.schedulers.pbs import qstat
+
+_JOBS = re.compile(rb'"Jobs"\s*:\s*\{\s*')
+_JOB = re.compile(rb'"(\d[^"\s]{0,255})"\s*:\s*\{')  # no other object's key opens with a digit
+_CUT_SEARCH_BYTES = 2**16
+_GROUPS = {
+    group: [name.rpartition(".")[2] for name in qstat.ATTRIBUTES if name.rpartition(".")[0] == group]
+    for group in ("", "Resource_List", "resources_used")
+}
+_NAMES = [f"{group}.{key}".lstrip(".") for group, keys in _GROUPS.items() for key in keys]
+_KEYS = {key for keys in _GROUPS.values() for key in keys}
+_SCALAR_LINE = re.compile(r'^\s*"([^"\n]*)"\s*:(?!\s*\{\s*$).*\n', re.MULTILINE)
+# PBS has no one type for a value: `select` is 40 in one job and "2:ncpus=8" in the next.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+
+
+def recognise(head: Head) -> Reader | None:
+    found = _JOBS.search(head.data)
+    if found and (b'"pbs_version"' in head.data or _JOB.match(head.data, found.end())):
+        return Document(offset=found.end())
+    if b'"pbs_version"' in head.data[:1024]:  # a server without jobs
+        return Document(offset=len(head.data))
+    if head.forced:
+        raise Unreadable(f'has no "Jobs". Export it again with:\n  {qstat.EXPORT_COMMAND}')
+    return None
+
+
+@dataclass(frozen=True)
+class Document(Reader):
+    scheduler = "pbs"
+    chunk_lines = LISTING_CHUNK_LINES
+    joinable = False
+
+    def cut(self, data: bytearray) -> int:
+        for first in (max(len(data) - _CUT_SEARCH_BYTES, 0), 0):
+            if starts := [found.start() for found in _JOB.finditer(data, first)]:
+                return starts[-1]
+        return 0
+
+    def read(self, block: Block, options: Options) -> Runs:
+        spans = np.array([found.span() for found in _JOB.finditer(block.data)], np.int64).reshape(-1, 2)
+        records = find_objects(block, spans[:, 0], spans[:, 1] - 1)
+        quoted_id, objects = records.text.slice(1).partition(b'"')
+        objects = objects.partition(b":")[1].strip(b" \t\r\n")
+        values: list[Any] = []
+        for row, text in enumerate(objects.only(records.codes == 0).strings().to_pylist()):
+            if (job := text and _decode(text)) is None:
+                records.reject(np.array([row]), "not valid JSON")
+            for group, keys in _GROUPS.items():
+                source = job.get(group) if job and group else job
+                values += map(source.get if isinstance(source, dict) else {}.get, keys)
+        cells = _text(values)
+        attributes = {
+            name: cells.take(np.arange(n, len(cells), len(_NAMES))) for n, name in enumerate(_NAMES)
+        }
+        return qstat.runs(records, quoted_id, attributes, options)
+
+
+def _decode(text: str) -> Any:
+    """qstat does not escape what users put in variables and comments; such lines are not needed."""
+    try:
+        return _DECODER.decode(text)
+    except ValueError:
+        needed = _SCALAR_LINE.sub(lambda line: line[0] if line[1] in _KEYS else "", text)
+    try:
+        return _DECODER.decode(re.sub(r",(?=\s*\})", "", needed))
+    except ValueError:
+        return None
+
+
+def _text(values: list[Any]) -> Text:
+    try:
+        return Text.of(values)
+    except (pa.ArrowTypeError, UnicodeError):  # a list in place of a word, or half of a surrogate pair
+        return Text.of(
+            [each.encode(errors="replace").decode() if type(each) is str else None for each in values]
+        )

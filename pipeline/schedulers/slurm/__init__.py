@@ -1,0 +1,1 @@
+"""Slurm: sacct in its forms, the job completion log, and #SBATCH directives."""

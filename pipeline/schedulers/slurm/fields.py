@@ -1,0 +1,307 @@
+"""What sacct's columns mean. Fields have sacct's names in lower case."""
+
+import functools
+import math
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pyarrow.compute as pc
+
+from pipeline.logs.formats import Unreadable
+from pipeline.logs.records import PART, Fields, Note, Options, Runs
+from pipeline.logs.scan import clocks
+from pipeline.logs.scan.text import GIB, Array, Text, first_known, positive
+
+EXPORT_COLUMNS = (
+    "JobID,JobIDRaw,Cluster,Partition,Account,User,State,ExitCode,Submit,Eligible,Start,End,ElapsedRaw,"
+    "Suspended,Timelimit,NNodes,NCPUS,NTasks,ReqMem,ReqTRES,AllocTRES,TotalCPU,MaxRSS,TRESUsageInTot,NodeList"
+)
+EXPORT_COMMAND = (
+    "TZ=UTC SLURM_TIME_FORMAT=standard sacct --allusers --duplicates --parsable2 --noconvert "
+    f"--starttime START --endtime END --format={EXPORT_COLUMNS}"
+)
+_NEEDED = {
+    "JobID": {"jobid", "jobidraw"},
+    "Start": {"start"},
+    "End or Elapsed": {"end", "elapsed", "elapsedraw"},
+    "AllocTRES or NCPUS": {"alloctres", "ncpus", "alloccpus", "reqtres", "reqcpus"},
+}
+_MIB = 2**20
+_PER_CPU_FLAG_BYTES = (
+    2**31 * _MIB
+)  # some versions print the flag that marks --mem-per-cpu as part of the size
+_TRES_KEYS = ("cpu", "mem", "node", "billing")
+_TRES_GPU = re.compile(r"(?:^|,)gres/(gpu|shard|mps)(?::([^=,]+))?=(\d+)", re.IGNORECASE)
+_GRES_GPU = re.compile(
+    r"(?:^|,)(?:gres[:/])?gpu(?::(?!\d+(?:$|[,(]))([^:,(]+))?(?::(\d+))?(?=$|[,(])", re.IGNORECASE
+)
+_HOST = re.compile(r"(?:[^,\[]|\[[^\[\]]*\])+")
+_REQUESTED_NOTE = Note(
+    "",
+    "The export has no allocated CPUs, so requested ones were used; exclusive jobs held more than that.",
+)
+_ELAPSED_NOTE = Note("", "Elapsed is over an hour more than End minus Start; End minus Start was used.")
+_RUNAWAY_NOTE = Note(
+    "",
+    "Jobs shown as running over a day past their time limit were billed up to that limit; "
+    "sacctmgr show runawayjobs lists such jobs.",
+)
+_LONG_RUNNING_NOTE = Note(
+    "",
+    "Jobs shown as running for over 30 days with no time limit were billed in full; "
+    "check them with sacctmgr show runawayjobs.",
+)
+_PEAK_NOTE = Note(
+    "",
+    "MaxRSS is one task, and for all tasks it would exceed the allocation, so the peak was left empty. "
+    "An export with TRESUsageInTot has the real one.",
+)
+_DAY_SECONDS = 86_400
+
+
+def refusal(problem: str) -> Unreadable:
+    return Unreadable(f"{problem}, so it cannot be priced. Export it again with:\n  {EXPORT_COMMAND}")
+
+
+def check_columns(names: Collection[str]) -> None:
+    if missing := [label for label, any_of in _NEEDED.items() if any_of.isdisjoint(names)]:
+        raise refusal(f"is sacct output without these columns: {'; '.join(missing)}")
+
+
+def runs(fields: Fields, options: Options) -> Runs:
+    id_column = "jobid" if "jobid" in fields else "jobidraw"
+    fields.reject(~fields[id_column].starts_with(b"0123456789"), "JobID is no job id")
+    fields = fields.undecided()
+    ids = fields[id_column]
+    job_ids = ids.partition(b".")[0]
+    is_step, family = job_ids.end < ids.end, job_ids.hashes()
+    fields.skip(is_step, "step")
+    steps, fields, job_ids = fields.where(is_step), fields.where(~is_step), job_ids.take(~is_step)
+
+    elapsed = first_known(fields["elapsedraw"].numbers(), fields["elapsed"].seconds())
+    limit = positive(
+        first_known(fields["timelimit"].seconds(), fields["timelimitraw"].leading_number()[0] * 60)
+    )
+    times, notes = _times(fields, elapsed, limit, options.site.timezone)
+    shape, requested_only = _shape(fields)
+    (state,) = fields["state"].apply(
+        lambda text: (text.strip().partition(" ")[0].rstrip("+").upper() or None,), str
+    )
+    fields.skip(_never_started(fields, times["start_time"], elapsed, shape["num_cores"]), "never_started")
+    fields.skip(job_ids.contains(b"["), "array_range")
+    fields.skip(np.isnan(times["finish_time"]) & np.isfinite(times["start_time"]), "still_running")
+
+    peaks, notes[_PEAK_NOTE], parts = _fold_steps(
+        steps, family[is_step], fields, family[~is_step], times | shape, options.site.timezone
+    )
+    code, after_code = fields["exitcode"].leading_number()
+    signal = after_code.slice(1).numbers()
+    cpu = first_known(
+        fields["totalcpu"].seconds(), fields["usercpu"].seconds() + fields["systemcpu"].seconds()
+    )
+    columns = {
+        "job_id": job_ids.strings(),
+        **shape,
+        **times,
+        "used_mem_gb": peaks,
+        "cpu_seconds": positive(cpu),  # an export without steps prints zero
+        "queue": fields["partition"].strings(),
+        "project": fields["account"].strings(),
+        "user": fields["user"].strings(),
+        "cluster": fields["cluster"].strings(),
+        "state": state,
+        "exit_status": np.where((code == 0) & (signal > 0), 128 + signal, code),
+        "time_limit_seconds": limit,
+        "features": fields["constraints"].apply(feature_names, str)[0],
+    }
+    if options.all_columns:
+        columns |= {
+            "hosts": fields["nodelist"].strings(),
+            "group": fields["group"].strings(),
+            "resource_request": fields["reqtres"].strings(),
+            "ru_utime": fields["usercpu"].seconds(),
+            "ru_stime": fields["systemcpu"].seconds(),
+        }
+    notes[_REQUESTED_NOTE] = requested_only
+    return Runs(
+        fields, columns, notes, parts=parts, family=family[~is_step], exact=fields["alloctres"].present
+    )
+
+
+def _times(
+    fields: Fields, elapsed: Array, limit: Array, timezone: str
+) -> tuple[dict[str, Array], dict[Note, Array]]:
+    """Elapsed is immune to clock changes, so it settles which of two readings is meant."""
+    read = {name: clocks.read_times(fields[name]) for name in ("submit", "eligible", "start", "end")}
+    utc = {name: clocks.to_utc(*clock, timezone) for name, clock in read.items()}
+    suspended = np.nan_to_num(fields["suspended"].seconds(), posinf=0)
+    start, end = clocks.settle(utc["start"], utc["end"], span := elapsed + suspended)
+    # In the repeated hour, a start that reads earlier than its submit time came in the second pass.
+    second_pass = (start < utc["submit"][0]) & (utc["start"][1] > start)
+    start, end = np.where(second_pass, utc["start"][1], start), np.where(second_pass, utc["end"][1], end)
+    # An end before the start is corrupt, unless it is the hour lost by reading local times in another zone.
+    corrupt = (end < start) & (end + 3600 != start + span)
+    # An End that equals Start stands in for a missing one in some exports.
+    overlong = (end > start) & (elapsed > end - start + 3600) & np.isfinite(elapsed)
+    runaway = np.isnan(end) & (elapsed > limit + _DAY_SECONDS)
+    unlimited = np.isnan(end) & np.isnan(limit) & (elapsed > 30 * _DAY_SECONDS)
+    if (runaway | unlimited).any():  # an export without End gives none for finished jobs either
+        running = fields["state"].matches("^ *running") | (~fields["state"].present & ("end" in fields))
+        runaway, unlimited = runaway & running, unlimited & running
+    elapsed = np.where(overlong, np.maximum(end - start - suspended, 0), np.where(runaway, limit, elapsed))
+    span = elapsed + suspended
+    times = {
+        "submit_time": utc["submit"][0],
+        "eligible_time": utc["eligible"][0],
+        "start_time": start,
+        "finish_time": np.where(corrupt, end, np.fmax(end, start + np.where(end >= start, elapsed, span))),
+        "run_seconds": first_known(elapsed, np.maximum(end - start - suspended, 0)),
+    }
+    notes = {_ELAPSED_NOTE: overlong, _RUNAWAY_NOTE: runaway, _LONG_RUNNING_NOTE: unlimited}
+    return times, notes | {clocks.zone_note(timezone): read["start"][1]}
+
+
+def _never_started(fields: Fields, start: Array, elapsed: Array, cores: Array) -> Array:
+    """Such jobs can still show CPUs, nodes and a Start equal to their End."""
+    never = np.isnan(start) & ~(elapsed > 0)
+    rows = np.flatnonzero(~(elapsed > 0))
+    idle = fields.where(rows)
+    nodes, hosts = idle["allocnodes"].numbers(), idle["nodelist"]
+    unplaced = (
+        (nodes == 0) | hosts.matches("^none( assigned)?$") | idle["state"].matches("^(pending|revoked)")
+    )
+    unknown = ~(nodes > 0) & ~hosts.present & idle["state"].matches("^(cancelled|deadline)")
+    never[rows] |= unplaced | ((elapsed[rows] == 0) & (unknown | ~(cores[rows] > 0)))
+    return np.asarray(never)
+
+
+def _count(text: Text) -> Array:
+    values, rest = text.sizes()
+    return positive(np.where(rest.present, np.inf, values.round()))
+
+
+def _gib(text: Text, bare: float) -> Array:
+    values, rest = text.sizes(bare)
+    return positive(np.where(rest.present & (values > 0), np.inf, values)) / GIB
+
+
+def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
+    """Cores, hosts, memory and GPUs; and where the cores are only those asked for."""
+    allocated = fields["alloctres"]
+    kind, distinct = allocated.distinct()  # jobs have few shapes
+    kinds = Text.of(distinct)
+    tres = kinds.pairs(b",", _TRES_KEYS)
+    cores, hosts = _count(tres["cpu"])[kind], _count(tres["node"])[kind]
+    memory = _gib(tres["mem"], _MIB)[kind]
+    gpus, model = kinds.only(kinds.contains(b"/")).apply(_tres_gpus, float, str)
+    gpus = gpus[kind]
+    shape = {"billing_units": tres["billing"].numbers()[kind], "gpu_model": model.take(kind)}
+    requested_only = np.zeros(len(fields), bool)
+    if len(rows := np.flatnonzero(np.isnan(cores + hosts + memory))):
+        old = fields.where(rows)
+        asked = old["reqtres"].pairs(b",", _TRES_KEYS)
+        nodes = first_known(hosts[rows], _count(old["nnodes"]), _count(old["allocnodes"]))
+        listed = old["nodelist"].only(np.isnan(nodes)).apply(host_count, float)[0]
+        hosts[rows] = nodes = first_known(nodes, listed, _count(asked["node"]), _count(old["reqnodes"]))
+        counted = first_known(_count(old["ncpus"]), _count(old["alloccpus"]))
+        # Nodes follow the CPUs in a whole AllocTRES, so one that ends with its CPUs may be cut inside them.
+        cut = (tres["cpu"].end == kinds.end)[kind[rows]] & np.isfinite(counted) & (counted > cores[rows])
+        cpus = np.where(cut, counted, first_known(cores[rows], counted))
+        requested_only[rows] = np.isnan(cpus)
+        wanted = first_known(_count(asked["cpu"]), _count(old["reqcpus"]))
+        cores[rows] = cpus = first_known(cpus, np.where(wanted < nodes, nodes, wanted))
+        memory[rows] = first_known(
+            memory[rows], _gib(asked["mem"], _MIB), _req_mem(old["reqmem"], cpus, nodes)
+        )
+    for name, parse in (("reqtres", _tres_gpus), ("allocgres", gres_gpus), ("reqgres", gres_gpus)):
+        if name in fields:
+            text = fields[name]
+            wanted = ~allocated.present if name == "reqtres" else np.isnan(gpus)
+            count, named = text.only(wanted | (gpus > 0)).apply(parse, float, str)
+            count *= np.fmax(hosts, 1) if name == "reqgres" else 1
+            gpus, shape["gpu_model"] = first_known(gpus, count), pc.coalesce(shape["gpu_model"], named)
+    shape |= {"num_cores": cores, "num_hosts": hosts, "requested_mem_gb": memory, "num_gpus": gpus}
+    return shape, requested_only
+
+
+def _req_mem(text: Text, cores: Array, hosts: Array) -> Array:
+    """Up to 20.11 it ends in c (per CPU) or n (per node); since then it is the job's total."""
+    size, rest = text.sizes(_MIB)
+    per = np.where(rest.lengths > 1, 1, rest.byte(0) | 32)
+    flagged = (size >= _PER_CPU_FLAG_BYTES) & (size < 2 * _PER_CPU_FLAG_BYTES)
+    times = np.select(
+        [flagged | (per == ord("c")), per == ord("n"), ~rest.present], [cores, np.fmax(hosts, 1), 1], np.inf
+    )
+    return np.asarray(positive(size - flagged * _PER_CPU_FLAG_BYTES) * times / GIB)
+
+
+def _peaks_gb(fields: Fields) -> tuple[Array, Array]:
+    """The sum over tasks, and the least that it can be: a log may have only the largest task."""
+    total = _gib(fields["tresusageintot"].pairs(b",", ("mem",))["mem"], 1)
+    rows = np.flatnonzero(np.isnan(total))
+    rest = fields.where(rows)
+    largest, mean = _gib(rest["maxrss"], 1), _gib(rest["averss"], 1)
+    tasks = np.fmax(_count(rest["ntasks"]), 1)
+    total[rows] = np.fmax(largest, first_known(mean, largest) * tasks)
+    least = total.copy()
+    least[rows] = np.where(np.isnan(mean), largest, total[rows])
+    return total, least
+
+
+def _fold_steps(
+    steps: Fields, family: Array, jobs: Fields, job_family: Array, known: dict[str, Array], timezone: str
+) -> tuple[Array, Array, Array]:
+    """Each job's largest step, the jobs whose peak is no use, and the steps that are not right below their run."""
+    (peaks, least), (step_peaks, step_least) = _peaks_gb(jobs), _peaks_gb(steps)
+    measured = np.isfinite(step_peaks)
+    steps, family, step_peaks = steps.where(measured), family[measured], step_peaks[measured]
+    began = clocks.to_utc(*clocks.read_times(steps["start"]), timezone)[0]
+    owner = np.searchsorted(jobs.rows, steps.rows) - 1
+    stray = owner < 0
+    if len(jobs):
+        stray |= job_family[owner] != family
+        stray |= (began < known["start_time"][owner]) | (began > known["finish_time"][owner])
+    np.fmax.at(peaks, owner[~stray], step_peaks[~stray])
+    np.fmax.at(least, owner[~stray], step_least[measured][~stray])
+    loose = (peaks > known["requested_mem_gb"]) & (least <= known["requested_mem_gb"])
+    peaks[loose] = np.nan
+    parts = np.zeros(stray.sum(), PART)
+    parts["family"], parts["mem_gb"], parts["time"] = family[stray], step_peaks[stray], began[stray]
+    parts["identity"] = step_peaks[stray].view(np.uint64)
+    return peaks, loose, parts
+
+
+@functools.lru_cache(maxsize=2**14)
+def _tres_gpus(tres: str) -> tuple[float, str | None]:
+    """`gres/gpu=2` and `gres/gpu:a100=2` are the same devices. A share of a GPU needs a whole one."""
+    found = [(kind.lower(), model, float(count)) for kind, model, count in _TRES_GPU.findall(tres)]
+    untyped = sum(count for kind, model, count in found if kind == "gpu" and not model)
+    typed = sum(count for kind, model, count in found if kind == "gpu" and model)
+    models = [(count, model) for _, model, count in found if model and count]
+    shared = any(count for _, _, count in found)
+    return untyped or typed or shared or math.nan, max(models)[1] if models else None
+
+
+@functools.lru_cache(maxsize=2**10)
+def gres_gpus(gres: str) -> tuple[float, str | None]:
+    """`gpu`, `gpu:2` or `gpu:tesla:2(IDX:0-1)`, as printed before 20.11."""
+    found = [(float(count or 1), model) for model, count in _GRES_GPU.findall(gres)]
+    total = sum(count for count, _ in found)
+    return (total, max(found)[1] or None) if total else (math.nan, None)
+
+
+@functools.lru_cache(maxsize=2**14)
+def host_count(nodelist: str) -> tuple[float]:
+    """`a[1-3,7],b` is five hosts."""
+
+    def numbers(ranges: str) -> float:
+        pairs = re.findall(r"(\d+)(?:-(\d+))?", ranges)
+        return sum(abs(float(last or first) - float(first)) + 1 for first, last in pairs)
+
+    hosts = _HOST.findall(nodelist)
+    return (sum(math.prod(map(numbers, re.findall(r"\[([^\]]*)\]", host))) for host in hosts) or math.nan,)
+
+
+def feature_names(constraints: str) -> tuple[str | None]:
+    return (",".join(re.findall(r"(?<![*\w.:-])[\w.:-]+", constraints)) or None,)

@@ -1,6 +1,0 @@
-"""What a job script asks its scheduler for. Only the directives are read; the script is never run."""
-
-from pipeline.scripts.reading import read_script
-from pipeline.scripts.request import Request
-
-__all__ = ["Request", "read_script"]

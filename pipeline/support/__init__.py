@@ -1,0 +1,1 @@
+"""What every layer may use: errors, outputs, streams, clocks, arrays and compilation."""

@@ -1,0 +1,204 @@
+"""Batches of cells that know where they came from, read as typed columns."""
+
+import difflib
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.support.errors import HpccostError
+from pipeline.tables import dates, numbers
+from pipeline.tables.batching import holds, in_order
+from pipeline.tables.titles import column_key, meant_for
+
+_Result = TypeVar("_Result")
+
+MAX_COLUMNS = 2_000
+
+_TRUE = ["true", "yes", "y", "t", "1", "1.0", "wahr", "vrai", "verdadero", "vero", "waar"]
+_FALSE = ["false", "no", "n", "f", "0", "0.0", "falsch", "faux", "falso", "onwaar"]
+_ABSENT = ["", "na", "n/a", "nan", "null", "none", "unknown", "-"]
+
+
+class MissingColumnsError(HpccostError):
+    """The expected columns are not there, so this may be some other kind of file."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One batch as stored: text, or typed where the source has types."""
+
+    columns: Mapping[str, pa.Array]
+    count: int
+    place: Callable[[int], str]  # a row as its owner would look it up, such as "line 12"
+
+
+def match_columns(
+    source: str,
+    header: Sequence[object],
+    known: Collection[str],
+    required: Iterable[str],
+    seen: Collection[str] = (),
+) -> dict[str, int]:
+    """The position of each known column. `seen` are the columns that the source has in other places."""
+    by_key = {column_key(name): name for name in known}
+    found: dict[str, int] = {}
+    for position, title in enumerate(header):
+        name = by_key.get(column_key(title))
+        if name is not None and found.setdefault(name, position) != position:
+            raise HpccostError(f"{source} has the column {name} twice. Delete or rename one.")
+    others = [str(title) for title in header if column_key(title) not in by_key]
+    if missing := [name for name in required if name not in found]:
+        near = difflib.get_close_matches(missing[0], others, 1)
+        hint = f"Is {near[0]!r} meant to be {missing[0]}?" if near else "Add or rename columns to match."
+        raise MissingColumnsError(f"{source} has no column {', '.join(missing)}. {hint}")
+    for title in others[:MAX_COLUMNS]:
+        near = meant_for(title, known)
+        if near and not any(name in found or name in seen for name in near):
+            raise HpccostError(
+                f"{source} has a column {title[:60]!r} and no column {near[0]}. If that is what it holds, "
+                f"rename it {near[0]}. If not, delete it or give it a different name."
+            )
+    return found
+
+
+class Sheet:
+    """A table that can be read more than once. Iterate over it, or `map` a function over it on threads."""
+
+    def __init__(
+        self,
+        source: str,
+        schema: pa.Schema,
+        names: Collection[str],
+        blocks: Callable[[], Iterable[Callable[[], Cells]]],
+        *,
+        usual_decimal_mark: str | None = ".",
+    ) -> None:
+        self.source = source
+        self.schema = schema
+        self.names = names  # the columns of `schema` that the source has
+        self.usual_decimal_mark = usual_decimal_mark
+        self._blocks = blocks
+        self._conventions: dict[object, str | None] = {}
+        self._lock = threading.Lock()
+
+    def __iter__(self) -> Iterator["Rows"]:
+        return (Rows(self, load()) for load in self._blocks())
+
+    def map(self, function: Callable[["Rows"], _Result]) -> Iterator[_Result]:
+        return in_order(lambda load: function(Rows(self, load())), self._blocks())
+
+    def convention(self, evidence: Callable[[pa.Array, pa.DataType], str | None]) -> str | None:
+        """What the first telling value says about how the whole table is written."""
+        with self._lock:
+            if evidence not in self._conventions:
+                answers = (
+                    evidence(column, self.schema.field(name).type)
+                    for rows in self
+                    for name, column in rows.cells.columns.items()
+                    if column.type == pa.string()
+                )
+                self._conventions[evidence] = next(filter(None, answers), None)
+            return self._conventions[evidence]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One batch of a sheet."""
+
+    sheet: Sheet
+    cells: Cells
+
+    def __len__(self) -> int:
+        return self.cells.count
+
+    def fail(self, row: int, name: str, problem: str) -> NoReturn:
+        value = self.cells.columns[name][row].cast(pa.string()) if name in self.cells.columns else None
+        text = value.as_py() if value is not None else None
+        shown = "an empty cell" if text is None else repr(text[:60])
+        raise HpccostError(f"{self.sheet.source}, {self.cells.place(row)}, column {name}: {shown} {problem}")
+
+    def refuse(self, bad: Any, name: str, problem: str) -> None:
+        """Raise for the first row where `bad` is true. `problem` continues a sentence about the value."""
+        mask = bad if isinstance(bad, pa.Array) else pa.array(bad, pa.bool_())
+        if mask.true_count:
+            self.fail(pc.index(mask, True).as_py(), name, problem)
+
+    def column(self, name: str) -> pa.Array:
+        """Text, numbers or booleans, in the schema's type. Empty cells and absent columns are null."""
+        kind = self.sheet.schema.field(name).type
+        cells = self._stored(name)
+        if cells.null_count == len(cells):
+            return pa.nulls(len(cells), kind)
+        if pa.types.is_boolean(kind):
+            words = pc.utf8_lower(self._filled(cells))
+            self.refuse(_outside(words, _TRUE + _FALSE), name, "is neither true nor false.")
+            return pc.if_else(words.is_valid(), pc.is_in(words, pa.array(_TRUE)), None)
+        if pa.types.is_string(kind):
+            text = cells.cast(kind)
+            empty = pc.equal(text, "")
+            return pc.if_else(empty, None, text) if empty.true_count else text
+        return self._numbers(name, cells, kind)
+
+    def times(self, name: str) -> tuple[pa.Array, pa.Array]:
+        """A column as seconds without a zone, and which of them are UTC. The rest are wall-clock times."""
+        cells = self._stored(name)
+        if cells.null_count == len(cells):
+            cells = pa.nulls(len(cells), dates.NAIVE)
+        if not pa.types.is_timestamp(cells.type):
+            whole = (
+                pc.floor(cells).cast(pa.int64(), safe=False) if pa.types.is_floating(cells.type) else cells
+            )
+            text = whole.cast(pa.string())
+            try:
+                cells = dates.from_iso(text)
+            except pa.ArrowInvalid:
+                return dates.from_any(
+                    self._filled(text),
+                    self.sheet.convention,
+                    lambda bad, problem: self.refuse(bad, name, problem),
+                )
+        return cells.cast(dates.NAIVE, safe=False), pa.repeat(cells.type.tz is not None, len(cells))
+
+    def _stored(self, name: str) -> pa.Array:
+        return self.cells.columns[name] if name in self.cells.columns else pa.nulls(len(self))
+
+    def _filled(self, cells: pa.Array) -> pa.Array:
+        """As text, with the usual words for "no value" made null."""
+        text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+        return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(_ABSENT)), None, text)
+
+    def _numbers(self, name: str, cells: pa.Array, kind: pa.DataType) -> pa.Array:
+        if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+            cells = self._parse_numbers(name, cells.cast(pa.string()), kind)
+        if cells.type == kind and pa.types.is_integer(kind):
+            return cells
+        values = cells.cast(pa.float64(), safe=False)
+        if (not_numbers := pc.is_nan(values)).true_count:
+            values = pc.if_else(not_numbers, None, values)
+        self.refuse(pc.is_inf(values), name, "is not a finite number.")
+        try:
+            return values.cast(kind)
+        except pa.ArrowInvalid:
+            self.refuse(pc.not_equal(pc.floor(values), values), name, "is not a whole number.")
+            self.fail(int(np.nanargmax(np.abs(values.to_numpy(zero_copy_only=False)))), name, "is too large.")
+
+    def _parse_numbers(self, name: str, text: pa.Array, kind: pa.DataType) -> pa.Array:
+        mark: str | None = "."
+        if holds(text, b".,"):
+            mark = self.sheet.convention(numbers.mark_evidence)
+            mark = mark or (None if holds(text, b",") else self.sheet.usual_decimal_mark)
+        if mark == ".":
+            try:
+                return text.cast(kind)
+            except pa.ArrowInvalid:
+                pass
+        return numbers.from_any(self._filled(text), mark, lambda bad, why: self.refuse(bad, name, why))
+
+
+def _outside(text: pa.Array, words: list[str]) -> pa.Array:
+    return pc.and_(text.is_valid(), pc.invert(pc.is_in(text, pa.array(words))))
