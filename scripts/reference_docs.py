@@ -1,4 +1,4 @@
-"""Rewrite the generated parts of docs/configuration.md and docs/commands.md. A test fails when they are stale."""
+"""Rewrite the reference pages and the schema file for editors. A test fails when they are stale."""
 
 import json
 from collections.abc import Iterator
@@ -8,9 +8,11 @@ from typing import Any
 import typer.main
 
 from pipeline.cli.app import app
-from pipeline.settings.schema import settings
+from pipeline.settings.schema import Node, schema, settings
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+ROOT = Path(__file__).resolve().parents[1]
+DOCS = ROOT / "docs"
+SCHEMA_FILE = ROOT / "pipeline/settings/schema.json"
 MARKER = "<!-- The rest is written by scripts/reference_docs.py. -->\n"
 
 
@@ -51,10 +53,22 @@ def commands(command: Any = None, name: str = "hpccost") -> Iterator[str]:
         yield f"| `{' '.join([*names, param.metavar or '']).strip()}` | {_cell(param.help or '')}{default} |"
 
 
+def schema_json(node: Node, indent: str = "  ") -> str:
+    """JSON with one setting a line."""
+    if "properties" not in node:
+        return json.dumps(node)
+    head = json.dumps({key: value for key, value in node.items() if key != "properties"}).removesuffix("}")
+    lines = [
+        f'{indent}"{name}": {schema_json(child, indent + "  ")}' for name, child in node["properties"].items()
+    ]
+    return head + ', "properties": {\n' + ",\n".join(lines) + "}}"
+
+
 def pages() -> dict[Path, str]:
-    """Each page as it should read."""
+    """Each generated file as it should read."""
     parts = {DOCS / "configuration.md": configuration(), DOCS / "commands.md": commands()}
-    return {
+    notice = {"$comment": "Written by scripts/reference_docs.py from pipeline/settings/model."}
+    return {SCHEMA_FILE: schema_json(notice | schema()) + "\n"} | {
         path: path.read_text(encoding="utf-8").partition(MARKER)[0] + MARKER + "\n".join(lines) + "\n"
         for path, lines in parts.items()
     }

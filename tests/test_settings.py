@@ -1,11 +1,15 @@
 import dataclasses
+import json
+import pickle
+import random
 from pathlib import Path
 
 import jsonschema
 import pytest
 
 import pipeline
-from pipeline.settings import flatten, override, to_dict
+from pipeline.settings import changed_keys, flatten, override, to_dict
+from pipeline.settings.model import Commitments, Pool
 from pipeline.settings.schema import schema
 from pipeline.settings.window import window_seconds
 
@@ -21,6 +25,7 @@ def load(tmp_path, text, *overrides):
 def test_the_schema_is_valid_and_so_are_its_defaults():
     jsonschema.Draft202012Validator.check_schema(schema())
     defaults = pipeline.load_config()
+    jsonschema.validate(to_dict(defaults), schema())
     assert override(defaults, {}) == defaults
     assert (defaults.region, defaults.placement.boot_seconds, defaults.on_prem) == ("us-east-2", 120, None)
     with pytest.raises(dataclasses.FrozenInstanceError):
@@ -31,6 +36,18 @@ def test_the_schema_is_valid_and_so_are_its_defaults():
 def test_examples_survive_a_round_trip(path):
     config = pipeline.load_config(path)
     assert pipeline.load_config(None, flatten(to_dict(config))) == config
+    assert pickle.loads(pickle.dumps(config)) == config
+
+
+def test_the_schema_file_for_editors_is_the_one_that_checks_configs():
+    stored = json.loads((Path(pipeline.__file__).parent / "settings/schema.json").read_bytes())
+    del stored["$comment"]
+    assert stored == schema(), "run: python scripts/reference_docs.py"
+
+
+def test_configs_share_no_default_map():
+    pipeline.load_config().instances.speed["c7a"] = 2
+    assert pipeline.load_config().instances.speed == {}
 
 
 def test_later_layers_win(tmp_path):
@@ -157,3 +174,70 @@ def test_the_schema_uses_only_keywords_that_have_a_message():
     notes = {"$schema", "title", "description", "default"}
     containers = {"properties", "propertyNames", "items", "if", "then", "else"}
     assert set(keywords(schema())) == worded | notes | containers
+
+
+def test_an_override_shares_the_sections_that_it_does_not_name():
+    before = pipeline.load_config(EXAMPLES[0])
+    after = override(before, {"cloud.s3.gib": 5})
+    assert (before.cloud.s3.gib, after.cloud.s3.gib, after.files) == (None, 5, before.files)
+    assert after.site is before.site
+    assert after.cloud.egress is before.cloud.egress
+
+
+def test_a_plain_map_merges_and_a_typed_section_replaces():
+    key = "savings_plans.commitments"
+    before = pipeline.load_config(overrides={key: {"compute": 1, "instance": {"c7a": 2}}})
+    merged = override(before, {key: {"instance": {"m7a": 3}}})
+    assert merged.savings_plans.commitments == Commitments(1, {"c7a": 2, "m7a": 3})
+    typed = Commitments(4, {"m7a": 3})
+    for changes in ({key: typed}, {"savings_plans": {"commitments": typed}}):
+        assert override(before, changes).savings_plans.commitments == typed
+
+
+def test_typed_and_plain_lists_may_be_mixed():
+    config = pipeline.load_config(overrides={"placement.pools": (Pool("a", True), {"instance_type": "b"})})
+    assert config.placement.pools == (Pool("a", True, None), Pool("b", False, None))
+
+
+def test_overrides_apply_in_order_and_are_complete_only_together():
+    before = pipeline.load_config(overrides=["on_prem.purchase_price=9", "on_prem.cores=1"])
+    assert override(before, ["on_prem.cores=2"]).on_prem.purchase_price == 9
+    assert override(before, ["on_prem=null", "on_prem.cores=2"]).on_prem.purchase_price == 0
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"placement.pools": (Pool("a", max_instances=0),)}, "pools.0.max_instances must be at least 1"),
+        ({"placement.pools": [{"spot": True}]}, "placement.pools.0 needs instance_type"),
+        ({"placement.owned.nodes": 1}, "placement.owned needs cores and memory_gib"),
+        ({"cloud.s3": Commitments()}, "unknown key cloud.s3.compute"),
+        ({"prices.discount": float("nan")}, "prices.discount must be a number"),
+        ({"workload.endtime": "2026-01-01"}, "must be before"),
+        ({"site.timezone": "America/Chicago"}, "must be before"),
+    ],
+)
+def test_an_override_is_checked(changes, message):
+    before = pipeline.load_config(
+        overrides={"workload": {"starttime": "2026-03-01", "endtime": "2026-03-01T01:00Z"}}
+    )
+    with pytest.raises(pipeline.HpccostError, match=message):
+        override(before, changes)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_changed_keys_are_those_that_were_overridden(seed):
+    options = {
+        "region": "eu-west-1",
+        "site.lsf.memory_unit": "GB",
+        "site.gpus": {"a": {"count": 2}},
+        "instances.speed": {"c7a": 1.3},
+        "instances.deny": (),
+        "savings_plans.commitments": Commitments(1),
+        "cloud.s3.gib": 5,
+        "on_prem": {"cores": 1},
+    }
+    changes = dict(random.Random(seed).sample(sorted(options.items()), seed % 9))
+    before = pipeline.load_config()
+    after = override(before, changes | {"spot.max_minutes": before.spot.max_minutes})
+    assert changed_keys(before, after) == changed_keys(after, before) == set(changes)

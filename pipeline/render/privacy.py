@@ -222,7 +222,7 @@ def _anonymous_config(config: Config, relative: Callable[[str | None], str | Non
             workload,
             starttime=relative(workload.starttime),
             endtime=relative(workload.endtime),
-            exclude=tuple(tuple(str(relative(text)) for text in pair) for pair in workload.exclude),
+            exclude=tuple((str(relative(start)), str(relative(end))) for start, end in workload.exclude),
             queues=hide(workload.queues),
             projects=hide(workload.projects),
         ),

@@ -1,9 +1,9 @@
 """The config.yml of AWS's hpc-cost-simulator as hpccost settings."""
 
-import functools
 import re
 import reprlib
 from collections.abc import Callable
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +17,17 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _either(if_true: str, if_false: str) -> Callable[[Any], str]:
-    def choose(value: Any) -> str:
-        word = str(value).lower()
-        if word not in ("true", "yes", "on", "false", "no", "off"):
-            raise ValueError("must be true or false")
-        return if_true if word in ("true", "yes", "on") else if_false
-
-    return choose
+def _either(if_true: str, if_false: str, value: Any) -> str:
+    word = str(value).lower()
+    if word not in ("true", "yes", "on", "false", "no", "off"):
+        raise ValueError("must be true or false")
+    return if_true if word in ("true", "yes", "on") else if_false
 
 
 def _seconds(value: Any) -> int:
     if not re.fullmatch(r"[0-9]{1,9}(:[0-9][0-9]){1,2}", str(value)):
         raise ValueError("must be minutes and seconds, such as '2:00'")
-    return functools.reduce(lambda total, part: total * 60 + int(part), value.split(":"), 0)
+    return reduce(lambda total, part: total * 60 + int(part), value.split(":"), 0)
 
 
 def _patterns(value: Any) -> list[str]:
@@ -45,7 +42,7 @@ _MODEL = "consumption_model_mapping"
 # That tool's key: our key, and how the value changes. Of two keys for one setting, the first decides.
 _EQUIVALENTS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "instance_mapping.region_name": ("region", _same),
-    "instance_mapping.hyperthreading": ("site.cpu_unit", _either("thread", "core")),
+    "instance_mapping.hyperthreading": ("site.cpu_unit", partial(_either, "thread", "core")),
     "instance_mapping.instance_prefix_list": ("instances.allow", _patterns),
     "instance_mapping.ram_ranges_gb": ("report.memory_bands_gib", _same),
     "instance_mapping.runtime_ranges_minutes": ("report.runtime_bands_minutes", _same),
@@ -58,7 +55,7 @@ _EQUIVALENTS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "jobs.projectregexps": ("workload.projects", _same),
     "computeclustermodel.boottime": ("placement.boot_seconds", _seconds),
     "computeclustermodel.idletime": ("placement.idle_seconds", _seconds),
-    "computeclustermodel.shareinstances": ("placement.mode", _either("shared", "per_job")),
+    "computeclustermodel.shareinstances": ("placement.mode", partial(_either, "shared", "per_job")),
 }
 _ADVICE = {
     "version": "It has no effect on cost.",
@@ -71,9 +68,8 @@ _ADVICE = {
 
 def convert_config(path: Path, base: Config) -> tuple[Config, list[str]]:
     """`base` with the file's settings, and a note for each thing that does not carry over."""
-    given = {
-        key.lower(): (key, value) for key, value in flatten(read_yaml(path)).items() if value is not None
-    }
+    flat = flatten(read_yaml(path))
+    given = {key.lower(): (key, value) for key, value in flat.items() if value is not None}
     if not given.keys() & _EQUIVALENTS.keys():
         raise HpccostError(
             f"{path} is not hpc-cost-simulator's config: it has none of that tool's keys. "

@@ -1,18 +1,17 @@
 """From files and overrides to a `Config`, and back to plain data."""
 
 import dataclasses
-import json
-import re
-import types
-import typing
-from collections.abc import Iterable, Mapping
+import functools
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
-from zoneinfo import ZoneInfo
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
 
 from pipeline.settings.model import Config
-from pipeline.settings.schema import Node, schema, tidy, validate, with_defaults
-from pipeline.settings.window import excluded_seconds, window_seconds
+from pipeline.settings.schema import Node, schema
+from pipeline.settings.section import REQUIRED, Section, declared, values
+from pipeline.settings.validation import check, validate
 from pipeline.settings.yaml_text import MAX_DEPTH, parse_yaml, read_yaml
 from pipeline.support.errors import HpccostError
 
@@ -20,29 +19,31 @@ from pipeline.support.errors import HpccostError
 Overrides = Iterable[str] | Mapping[str, Any]
 
 
+class _Whole(dict[str, Any]):
+    """The values of a typed section. They replace the earlier ones, where a plain map would merge."""
+
+
 def load_config(
     path: str | Path | None = None, overrides: Overrides = (), *, base: str | Path | None = None
 ) -> Config:
     """The defaults, then `base`, then the file (each over those it extends), then the overrides."""
-    data: Node = {}
+    layers: list[Node] = []
     files: list[Path] = []
-    for layer in filter(None, (base, path)):
+    for file in filter(None, (base, path)):
         chain: list[Path] = []
-        data = _merge(data, _read_layers(Path(layer), chain))
+        layers += _file_layers(Path(file), chain)
         files += chain
-    return _resolve(data, overrides, str(path or "config"), files)
+    return _apply(Config(files=tuple(files)), [*layers, *_override_layers(overrides)], str(path or "config"))
 
 
 def override(config: Config, overrides: Overrides) -> Config:
-    """A checked copy of `config` with some settings changed."""
-    return _resolve(to_dict(config), overrides, "config", config.files)
+    """A checked copy of `config` with some settings changed. It shares the sections that are not named."""
+    return _apply(config, _override_layers(overrides), "config")
 
 
-def to_dict(config: Config) -> dict[str, Any]:
+def to_dict(config: Config) -> Node:
     """Plain data that loads back to an equal config."""
-    plain = dataclasses.asdict(config)
-    del plain["files"]
-    return dict(json.loads(json.dumps(plain)))
+    return dict(_plain(config, dict))
 
 
 def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -54,23 +55,26 @@ def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _read_layers(path: Path, files: list[Path]) -> Node:
+def _file_layers(path: Path, files: list[Path]) -> list[Node]:
     if path.resolve() in files or len(files) >= MAX_DEPTH:
         raise HpccostError(
             f"{path}: `extends` goes round in a circle, or through more than {MAX_DEPTH} files."
         )
     files.append(path.resolve())
-    data: Node = tidy(read_yaml(path), schema())
-    validate(data, str(path), complete=False)
-    if catalog := data.get("prices", {}).get("catalog"):
-        data["prices"]["catalog"] = str(path.parent / Path(catalog).expanduser())
-    base = data.pop("extends", None)
-    return data if base is None else _merge(_read_layers(path.parent / Path(base).expanduser(), files), data)
+    layer = _layer(read_yaml(path), str(path), path.parent)
+    base = layer.pop("extends", None)
+    return [layer] if base is None else [*_file_layers(path.parent / Path(base).expanduser(), files), layer]
 
 
-def _merge(base: Node, layer: Node) -> Node:
-    both = {key for key in layer if isinstance(layer[key], dict) and isinstance(base.get(key), dict)}
-    return base | {key: _merge(base[key], value) if key in both else value for key, value in layer.items()}
+def _override_layers(overrides: Overrides) -> Iterator[Node]:
+    for key, value in overrides.items() if isinstance(overrides, Mapping) else map(_split, overrides):
+        data = _plain(value, _Whole)
+        for part in reversed(key.split(".", MAX_DEPTH)):
+            data = {part: data}
+        layer = _layer(data, "--set", Path())
+        if "extends" in layer:
+            raise HpccostError("--set: `extends` belongs in a config file. Name the base file with -c.")
+        yield layer
 
 
 def _split(assignment: str) -> tuple[str, Any]:
@@ -80,69 +84,81 @@ def _split(assignment: str) -> tuple[str, Any]:
     return key.strip(), parse_yaml(text, f"--set {key}")
 
 
-def _resolve(data: Node, overrides: Overrides, source: str, files: Iterable[Path]) -> Config:
-    pairs = overrides.items() if isinstance(overrides, Mapping) else map(_split, overrides)
-    for key, value in pairs:
-        layer = json.loads(json.dumps(value, default=str))
-        for part in reversed(key.split(".", MAX_DEPTH)):
-            layer = {part: layer}
-        layer = tidy(layer, schema())
-        validate(layer, "--set", complete=False)
-        if "extends" in layer:
-            raise HpccostError("--set: `extends` belongs in a config file. Name the base file with -c.")
-        data = _merge(data, layer)
-    validate(data, source, complete=True)
-    if catalog := data.get("prices", {}).get("catalog"):
-        data["prices"]["catalog"] = str(Path(catalog).expanduser().absolute())
-    config: Config = _build(Config, with_defaults(data, schema()))
-    _check(config)
-    return dataclasses.replace(config, files=tuple(files))
+def _plain(value: Any, section_as: type[Node]) -> Any:
+    """Only what JSON can hold. Anything else, such as a path, a date or NaN, becomes text."""
+    if isinstance(value, Section):
+        return section_as(_plain(values(value), section_as))
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item, section_as) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, section_as) for item in value]
+    if isinstance(value, float) and math.isfinite(value):
+        return float(value)  # not NumPy's subclass
+    return value if isinstance(value, int | None) else str(value)
 
 
-def _build(kind: Any, value: Any) -> Any:
-    """Plain, valid data as the type that the model declares."""
+def _layer(data: Node, source: str, folder: Path) -> Node:
+    layer: Node = _tidy(data, schema())
+    validate(layer, source)
+    if catalog := layer.get("prices", {}).get("catalog"):
+        layer["prices"]["catalog"] = str((folder / Path(catalog).expanduser()).absolute())
+    return layer
+
+
+def _tidy(value: Any, node: Node) -> Any:
+    """Accept what people type where it has one meaning: other letter case, one item for a list of one."""
+    if isinstance(value, str):
+        choices = node.get("enum") or node.get("then", {}).get("enum", [])
+        value = next((word for word in choices if str(word).lower() == value.lower()), value)
+    node = node.get("else", node) if not isinstance(value, str) else node
+    kind = node.get("type")
+    if kind == "object" and value is None:
+        return {}  # a section whose lines are all commented out
+    if kind == "array" and not isinstance(value, dict):
+        items = value if isinstance(value, list) else [] if value is None else [value]
+        if node["items"].get("type") == "array" and items and not isinstance(items[0], list):
+            items = [items]  # one pair
+        return [_tidy(item, node["items"]) for item in items]
+    if kind == "string" and type(value) is int:
+        return str(value)  # a queue or project that is named by a number
+    if kind in ("integer", ["integer", "null"]) and isinstance(value, float) and value.is_integer():
+        return int(value)
+    if not isinstance(value, dict):
+        return value
+    known, tidied = node.get("properties", {}), type(value)()
+    for key, item in value.items():
+        name = key.lower() if key.lower() in known and key.lower() not in value else key
+        tidied[name] = _tidy(item, known.get(name) or node.get("additionalProperties") or {})
+    return tidied
+
+
+def _apply(config: Config, layers: Iterable[Node], source: str) -> Config:
+    merged = _build(Config, functools.reduce(_merge, layers, values(config)), f"{source}: ")
+    check(merged, config)
+    return dataclasses.replace(config, **values(merged))
+
+
+def _merge(base: Any, layer: Any) -> Any:
+    """Opens only the sections that `layer` names. The others stay typed, and `_build` keeps them as they are."""
+    if type(layer) is not dict or not isinstance(base, Section | dict):
+        return layer
+    known = values(base) if isinstance(base, Section) else base
+    return known | {key: _merge(known.get(key), value) for key, value in layer.items()}
+
+
+def _build(kind: Any, value: Any, where: str) -> Any:
+    """Plain, valid data as the type that the model declares, with defaults for what it leaves out."""
     if not isinstance(value, dict | list):
         return value
-    arguments = typing.get_args(kind)
-    if typing.get_origin(kind) in (typing.Union, types.UnionType):
-        words = (typing.Literal, types.NoneType)
-        return _build(next(a for a in arguments if (typing.get_origin(a) or a) not in words), value)
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        return _build([part for part in parts if part is not NoneType][-1], value, where)
     if isinstance(value, list):
-        return tuple(_build(arguments[0], item) for item in value)
-    if arguments:
-        return {key: _build(arguments[1], item) for key, item in value.items()}
-    return kind(**{key: _build(kind.__annotations__[key], item) for key, item in value.items()})
-
-
-def _check(config: Config) -> None:
-    """What a schema cannot say."""
-    try:
-        ZoneInfo(config.site.timezone)
-    except (KeyError, ValueError, OSError):
-        raise HpccostError(
-            f"site.timezone: unknown zone {config.site.timezone!r}. Use a name such as Europe/Brussels."
-        ) from None
-    window_seconds(config)
-    excluded_seconds(config)
-    for key, patterns in (
-        ("workload.queues", config.workload.queues),
-        ("workload.projects", config.workload.projects),
-        ("spot.queues", config.spot.queues),
-    ):
-        for pattern in patterns:
-            try:
-                re.compile(pattern.removeprefix("-"))
-            except re.error as error:
-                raise HpccostError(
-                    f"{key}: {pattern!r} is not a regular expression ({error}). Write .* for any text."
-                ) from None
-    for key, tiers in (("s3", config.cloud.s3.tiers), ("egress", config.cloud.egress.tiers)):
-        starts = [tier[0] for tier in tiers]
-        if starts[0] != 0 or starts != sorted(set(starts)):
-            raise HpccostError(f"cloud.{key}.tiers must start at 0 and rise.")
-    if own := config.on_prem:
-        metered = [value is not None for value in (own.power_kw, own.pue, own.price_per_kwh)]
-        if any(metered) and (not all(metered) or own.power_per_year is not None):
-            raise HpccostError(
-                "on_prem: give either power_per_year, or all of power_kw, pue and price_per_kwh."
-            )
+        return tuple(_build(parts[0], item, f"{where}{index}.") for index, item in enumerate(value))
+    if origin is Mapping:
+        return {key: _build(parts[1], item, f"{where}{key}.") for key, item in value.items()}
+    fields = declared(kind)
+    given = _merge({name: field.metadata["default"] for name, field in fields.items()}, dict(value))
+    if missing := [name for name, item in given.items() if item is REQUIRED]:
+        raise HpccostError(f"{where.removesuffix('.')} needs {' and '.join(missing)}.")
+    return kind(**{name: _build(fields[name].type, item, f"{where}{name}.") for name, item in given.items()})

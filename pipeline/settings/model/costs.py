@@ -1,0 +1,146 @@
+"""Settings about money: how instances are bought, the rest of the cloud bill, and the site's own cluster."""
+
+from collections.abc import Mapping
+from math import inf
+from typing import Literal
+
+from pipeline.settings.section import REQUIRED, Section, setting
+
+Tiers = tuple[tuple[float, float], ...]
+ControllerSize = Literal["small", "medium", "large"]
+
+
+class Prices(Section):
+    catalog: str | None = setting(
+        None,
+        "A price file, relative to this config. null is the newer of the embedded and the refreshed prices.",
+    )
+    discount: float = setting(
+        0,
+        "Negotiated discount, as a fraction. It is its own line of the bill and does not apply to Spot.",
+        within=(0, 1),
+    )
+
+
+class Spot(Section):
+    max_minutes: float = setting(60, "Runs with a time limit up to this. 0, with no queues, turns Spot off.")
+    queues: tuple[str, ...] = setting(
+        (), "Queues whose runs all may use Spot, as in workload.queues but matching the whole name."
+    )
+    judge_by: Literal["time_limit", "run_time"] = setting(
+        "time_limit", "run_time decides with hindsight, which is a best case."
+    )
+    interruptions_per_hour: float = setting(
+        0.01, "An assumption: AWS publishes no such rate.", within=(0, 10)
+    )
+
+
+class Commitments(Section):
+    """Dollars per hour."""
+
+    compute: float = setting(0, "Compute Savings Plan.")
+    instance: Mapping[str, float] = setting({}, "EC2 Instance Savings Plans by family.", within=(0, 1e9))
+
+    @property
+    def total(self) -> float:
+        return self.compute + sum(self.instance.values())
+
+
+class SavingsPlans(Section):
+    term_years: Literal[3, 1] = setting(3, "Term: 3 or 1.")
+    payment: Literal["all_upfront", "partial_upfront", "no_upfront"] = setting(
+        "all_upfront", "Payment option."
+    )
+    commitments: Literal["optimal", "none"] | Commitments = setting(
+        "optimal", "optimal, none, or dollars per hour such as {compute: 10, instance: {c7a: 25}}."
+    )
+
+
+class RootVolume(Section):
+    gib: float | None = setting(None, "Size. ParallelCluster's image takes about 40.")
+    price_per_gb_month: float = setting(0.08, "gp3 list price, us-east-1, July 2026.")
+
+
+class FsxLustre(Section):
+    gib: float | None = setting(None, "Provisioned size; AWS's minimum is 1,200.")
+    price_per_gb_month: float = setting(
+        0.14, "Scratch list price, us-east-1, as quoted in 2026. Persistent at 125 MB/s/TiB is 0.145."
+    )
+
+
+class S3(Section):
+    gib: float | None = setting(None, "Data stored.")
+    tiers: Tiers = setting(
+        ((0, 0.023), (51200, 0.022), (512000, 0.021)),
+        "[from GiB, price per GB-month]. List prices, us-east-1, as quoted in 2026.",
+        within=(0, inf),
+        entries=(1, inf),
+    )
+
+
+class Egress(Section):
+    gib_per_month: float | None = setting(None, "Volume.")
+    free_gib_per_month: float = setting(100, "AWS's free allowance, 2026.")
+    tiers: Tiers = setting(
+        ((0, 0.09), (10240, 0.085), (51200, 0.07), (153600, 0.05)),
+        "[from GiB a month, price per GB]. List prices, us-east-1, 2024.",
+        within=(0, inf),
+        entries=(1, inf),
+    )
+
+
+class HeadNode(Section):
+    instance_type: str | None = setting(None, "Such as m7a.2xlarge.")
+    count: int = setting(1, "How many.", within=(1, 20_000_000))
+
+
+class Pcs(Section):
+    controller: ControllerSize | None = setting(None, "Controller size: small, medium or large.")
+    controller_per_hour: Mapping[ControllerSize, float] = setting(
+        {"small": 0.5825, "medium": 3.2579, "large": 6.5426}, "List prices, October 2026.", within=(0, inf)
+    )
+    node_per_hour: float = setting(0.08, "Fee per instance-hour; approximate, October 2026.")
+    p_node_per_hour: float = setting(0.64, "Fee per instance-hour of the P and Trn families, October 2026.")
+
+
+class Migration(Section):
+    cost: float | None = setting(None, "Dollars.")
+    years: float = setting(3, "Years to spread it over in the yearly bill.", within=(0.1, 100))
+
+
+class Cloud(Section):
+    root_volume: RootVolume = setting(RootVolume(), "The EBS root disk of each instance.")
+    fsx_lustre: FsxLustre = setting(FsxLustre(), "FSx for Lustre.")
+    s3: S3 = setting(S3(), "S3 Standard.")
+    egress: Egress = setting(Egress(), "Data sent to the internet.")
+    head_node: HeadNode = setting(
+        HeadNode(), "Head and login nodes, always on, at the catalogue's on-demand price."
+    )
+    pcs: Pcs = setting(Pcs(), "AWS Parallel Computing Service.")
+    support: Literal["basic", "business_plus", "enterprise"] | None = setting(
+        None, "Support plan at the list prices of October 2026: basic (free), business_plus or enterprise."
+    )
+    staff_per_year: float | None = setting(None, "People who run the cloud cluster.")
+    software_per_year: float | None = setting(None, "Software licences.")
+    migration: Migration = setting(Migration(), "The one-off cost of moving.")
+
+
+class OnPrem(Section):
+    cores: int = setting(REQUIRED, "Scheduler CPUs in the cluster.", within=(1, 20_000_000))
+    purchase_price: float = setting(0, "Hardware, network, storage and installation.")
+    service_years: float = setting(5, "Years that the purchase is spread over.", within=(0.1, 100))
+    cost_of_capital: float = setting(0, "Yearly interest on the purchase, as a fraction.", within=(0, 1))
+    includes_storage: bool = setting(True, "Whether these figures cover shared storage.")
+    maintenance_per_year: float | None = setting(None, "Maintenance contracts.")
+    staff_per_year: float | None = setting(None, "People who run the cluster.")
+    facility_per_year: float | None = setting(None, "Floor space or colocation.")
+    software_per_year: float | None = setting(None, "Software licences.")
+    power_per_year: float | None = setting(
+        None, "Power and cooling. Or give power_kw, pue and price_per_kwh."
+    )
+    power_kw: float | None = setting(None, "Average IT load.")
+    pue: float | None = setting(None, "Total facility power over IT power.", within=(1, 10))
+    price_per_kwh: float | None = setting(None, "Dollars.")
+    utilization: float | None = setting(
+        None, "Share of all core-hours that jobs use. null measures it from the log.", within=(0.0001, 1)
+    )
