@@ -107,11 +107,18 @@ def test_written_form(tmp_path):
         }
     )
     write_csv(tmp_path / "out.csv", [table, table[:0]], table.schema)
-    assert (tmp_path / "out.csv").read_text().splitlines() == [
-        "when,name,x,y,cost,spot",
-        "2026-03-01T08:00:00Z,'=1+1,,,-1.5,true",
-        ',"a,b",,,,',
+    assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines())) == [
+        ["when", "name", "x", "y", "cost", "spot"],
+        ["2026-03-01T08:00:00Z", "'=1+1", "", "", "-1.5", "true"],
+        ["", "a,b", "", "", "", ""],
     ]
+
+
+@pytest.mark.parametrize(("name", "line"), [("a b", "a b,1"), ("a;=1", '"a;=1",1'), ("a\t=1", '"a\t=1",1')])
+def test_text_is_quoted_where_a_spreadsheet_might_split_it(tmp_path, name, line):
+    table = pa.table({"name": [name], "cores": [1]})
+    write_csv(tmp_path / "out.csv", [table], table.schema)
+    assert (tmp_path / "out.csv").read_text() == f"name,cores\n{line}\n"
 
 
 def test_timestamps_agree_with_strftime(tmp_path):
