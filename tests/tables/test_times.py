@@ -22,12 +22,26 @@ def test_both_daylight_saving_changes():
     assert convert(times, "Europe/Brussels", later=True) == [*spring, "10-25 01:30", None]
 
 
+def test_a_skipped_half_hour():
+    assert convert(["2026-10-04 02:15"], "Australia/Lord_Howe") == ["10-03 15:45"]
+
+
 def test_empty_and_corrupt_times_do_not_raise():
     assert convert([], "Asia/Tokyo") == []
     assert len(convert(["0001-01-02", "9999-12-30"], "Asia/Tokyo")) == 2
 
 
-@pytest.mark.parametrize("zone", ["UTC", "America/Santiago", "America/Havana", "Australia/Lord_Howe"])
+@pytest.mark.parametrize(
+    "zone",
+    [
+        "UTC",
+        "America/Santiago",
+        "America/Havana",
+        "Australia/Lord_Howe",
+        "Europe/Dublin",
+        "Africa/Casablanca",
+    ],
+)
 def test_every_instant_comes_back_from_its_wall_clock(zone):
     jitter = random.Random(1)
     start = datetime(2025, 1, 1, tzinfo=UTC)
