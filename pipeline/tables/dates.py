@@ -3,27 +3,29 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 NAIVE = pa.timestamp("s")
 
 # Applies a test, such as `_order_evidence`, to the whole table.
 Convention = Callable[[Callable[[pa.Array, pa.DataType], str | None]], str | None]
+Refuse = Callable[[Any, str], None]
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _EPOCH = r"^\d{9,10}(\.\d*)?$"
-_DATE = (
-    r"^(?P<first>\d{4}|\d\d?)(?P<mark>[-/. ]) ?(?P<second>\d\d?|[a-z]{3,9})[-/. ] ?(?P<third>\d{4}|\d\d?)"
-    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d)(?:[.,]\d+)?)?"
-    r"[ \x{a0}\x{202f}]?(?P<half>[ap]m)? ?"
-    r"(?P<zone>z|utc|gmt|(?P<sign>[-+])(?P<zone_hour>[01]\d):?(?P<zone_minute>[0-5]\d)?)?)?$"
+_DATE_AND_TIME = (
+    r"^(?P<day>\d{1,4}[-/. ] ?(?:\d\d?|[a-z]{3,9})[-/. ] ?\d{1,4})"
+    r"(?:(?:t|,? +)(?P<clock>\d\d?:\d\d)(?::(?P<seconds>[0-5]\d|60)(?:[.,]\d+)?)?[ \x{a0}\x{202f}]?"
+    r"(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|[-+][01]\d:?(?:[0-5]\d)?)?)?$"
 )
-_YEAR_LAST = r"^(?P<first>\d\d?)[-/](?P<second>\d\d?)[-/]\d\d"
-_YEAR_AT_EITHER_END = r"^(?P<first>\d\d?)[-/. ] ?(?P<second>\d\d?)[-/. ] ?(?P<third>\d{4}|\d\d)"
-_EXAMPLE = "Write it as 2026-03-01T08:00:00Z, or as 2026-03-01 08:00:00 for local time."
+_CLOCKS = ("%H:%M%z", "%I:%M%p%z")
+# Formats of days as `_respelled` leaves them. 1.3.2026 has the day first wherever it is used.
+_CLEAR = ("%Y-%m-%d", "%Y.%m.%d", "%Y-%b-%d", "%d-%b-%Y", "%d-%b-%y", "%d.%m.%Y", "%d.%m.%y")
+_BY_ORDER = {"day": ("%d-%m-%Y", "%d-%m-%y"), "month": ("%m-%d-%Y", "%m-%d-%y")}
+_SHORT_START = r"^(?P<first>\d\d?)[-.]\d\d?[-.](?P<last>\d\d|\d{4})$"
+_YEAR_COULD_LEAD = r"^\d\d[-.](0?\d|1[0-2])[-.](0?[1-9]|[12]\d|3[01])$"
+EXAMPLE = "Write it as 2026-03-01T08:00:00Z, or as 2026-03-01 08:00:00 for local time."
 
 
 def from_iso(text: pa.Array) -> pa.Array:
@@ -32,15 +34,56 @@ def from_iso(text: pa.Array) -> pa.Array:
     return text.cast(pa.timestamp("s", "UTC" if len(sample) > len("2026-03-01T08:00:00") else None))
 
 
+def from_any(text: pa.Array, convention: Convention, refuse: Refuse) -> tuple[pa.Array, pa.Array]:
+    """Seconds, and which of them are UTC. `convention` is asked about dates like 3/1/26."""
+    epoch = pc.if_else(pc.match_substring_regex(text, _EPOCH), text, None).cast(pa.float64())
+    day, clock, seconds, half, zone = _parts(text)
+    refuse(pc.and_not(text.is_valid(), pc.or_(day.is_valid(), epoch.is_valid())), "is not a date and time.")
+    offset = pc.if_else(pc.match_substring_regex(zone, "^[-+]"), pc.replace_substring(zone, ":", ""), "+")
+    clock = pc.binary_join_element_wise(
+        pc.if_else(pc.equal(clock, ""), "0:00", clock), half, pc.ascii_rpad(offset, len("+0100"), "0"), ""
+    )
+    since_midnight = pc.subtract(_read(clock, _CLOCKS), _read(pa.array(["0:00Z"]), _CLOCKS)[0])
+    refuse(pc.and_(day.is_valid(), since_midnight.is_null()), "is not a time of day.")
+    since_midnight = pc.add(since_midnight, pc.ascii_lpad(seconds, 1, "0").cast(pa.int64()))
+    times = pc.coalesce(
+        pc.add(_midnights(day, convention, refuse), since_midnight), epoch.cast(pa.int64(), safe=False)
+    )
+    return times.cast(NAIVE), pc.not_equal(zone, "").fill_null(True)
+
+
+def _midnights(day: pa.Array, convention: Convention, refuse: Refuse) -> pa.Array:
+    day = _respelled(day)
+    unsure = pc.match_substring_regex(day, _YEAR_COULD_LEAD)
+    if unsure.true_count and not convention(_year_evidence):
+        differs = pc.not_equal(*pc.extract_regex(day, _SHORT_START).flatten()).fill_null(True)
+        refuse(pc.and_(unsure, differs), "could have its year first or last, and no other date tells which.")
+    clear = _read(day, _CLEAR)
+    readings = {order: _read(day, formats) for order, formats in _BY_ORDER.items()}
+    refuse(
+        pc.and_(day.is_valid(), pc.coalesce(clear, *readings.values()).is_null()), "is not a day that exists."
+    )
+    if clear.null_count == day.null_count:
+        return clear
+    if (order := convention(_order_evidence)) is None:
+        refuse(
+            pc.not_equal(*readings.values()),
+            "could have the day or the month first, and no other date tells which.",
+        )
+    midnights = pc.coalesce(clear, readings[order or "day"])
+    refuse(
+        pc.and_(day.is_valid(), midnights.is_null()), f"does not have the {order} first, as other dates do."
+    )
+    return midnights
+
+
 def _order_evidence(text: pa.Array, kind: pa.DataType) -> str | None:
     """Whether the day or the month comes first, if some date has a day past the 12th."""
     if not pa.types.is_timestamp(kind):
         return None
-    parts = pc.extract_regex(text, _YEAR_LAST).drop_null()
-    votes = {
-        order: int((_integers(parts, field) > 12).sum())
-        for order, field in (("day", "first"), ("month", "second"))
-    }
+    days = _respelled(_parts(text)[0])
+    day, month = (_read(days, formats).is_valid() for formats in _BY_ORDER.values())
+    votes = {"day": pc.and_not(day, month).true_count, "month": pc.and_not(month, day).true_count}
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
@@ -48,88 +91,29 @@ def _year_evidence(text: pa.Array, kind: pa.DataType) -> str | None:
     """Whether the year comes last: some date allows nothing else, or the other end changes more often."""
     if not pa.types.is_timestamp(kind):
         return None
-    parts = pc.extract_regex(text, _YEAR_AT_EITHER_END).drop_null()
-    first, second, third = (_integers(parts, name) for name in ("first", "second", "third"))
-    certain = ~_year_could_lead(parts, second, third)
-    return "last" if certain.any() or len(np.unique(first)) > len(np.unique(third)) else None
+    days = _respelled(_parts(text)[0])
+    days = days.filter(pc.match_substring_regex(days, _SHORT_START))
+    first, last = (len(end.unique()) for end in pc.extract_regex(days, _SHORT_START).flatten())
+    return "last" if pc.match_substring_regex(days, _YEAR_COULD_LEAD).false_count or first > last else None
 
 
-def _year_could_lead(
-    parts: pa.Array, second: NDArray[np.int64], third: NDArray[np.int64]
-) -> NDArray[np.bool_]:
-    two_digits = np.asarray(pc.binary_length(_field(parts, "first"))) == 2
-    return np.asarray(two_digits & (second <= 12) & (third >= 1) & (third <= 31))
+def _parts(text: pa.Array) -> list[pa.Array]:
+    """The groups of `_DATE_AND_TIME`: empty where a date leaves one out, and null where there is no date."""
+    return list(pc.extract_regex(pc.ascii_lower(pc.utf8_trim_whitespace(text)), _DATE_AND_TIME).flatten())
 
 
-def from_any(
-    text: pa.Array, convention: Convention, refuse: Callable[[Any, str], None]
-) -> tuple[pa.Array, pa.Array]:
-    """Seconds, and which of them are UTC. `convention` is asked about dates like 3/1/26."""
-    is_epoch = pc.match_substring_regex(text, _EPOCH).fill_null(False)
-    dated = np.asarray(pc.and_not(text.is_valid(), is_epoch))
-    parts = pc.extract_regex(pc.ascii_lower(text), _DATE)
-    refuse(dated & np.asarray(parts.is_null()), f"is not a date and time. {_EXAMPLE}")
-    clock, half = _integers(parts, "hour"), _field(parts, "half")
-    minute, second = _integers(parts, "minute"), _integers(parts, "seconds")
-    twelve_hour = _is(half, "am") | _is(half, "pm")
-    impossible = (clock > np.where(twelve_hour, 12, 23)) | (minute > 59) | (second > 60)
-    refuse(impossible, f"is not a time of day. {_EXAMPLE}")
-    hour = np.where(twelve_hour, clock % 12 + 12 * _is(half, "pm"), clock)
-    ahead = _integers(parts, "zone_hour") * 60 + _integers(parts, "zone_minute")
-    minute = minute - np.where(_is(_field(parts, "sign"), "-"), -ahead, ahead)
-    seconds = _days(parts, dated, convention, refuse) * 86_400 + hour * 3600 + minute * 60 + second
-    epoch = np.asarray(pc.if_else(is_epoch, text, "0").cast(pa.float64())).astype(np.int64)
-    times = pa.array(np.where(dated, seconds, epoch), NAIVE, mask=np.asarray(text.is_null()))
-    return times, pa.array(~dated | ~_is(_field(parts, "zone"), ""))
+def _respelled(days: pa.Array) -> pa.Array:
+    """Days as 1-3-26, 1.3.26 or 1-mar-26."""
+    distinct = days.dictionary_encode()
+    text = pc.replace_substring_regex(distinct.dictionary, r"\W+([a-z]{3})[a-z]*\W+", r"-\1-")
+    text = pc.replace_substring_regex(pc.replace_substring(text, ". ", "."), "[-/ ]+", "-")
+    return text.take(distinct.indices)
 
 
-def _days(
-    parts: pa.Array,
-    dated: NDArray[np.bool_],
-    convention: Convention,
-    refuse: Callable[[Any, str], None],
-) -> NDArray[np.int64]:
-    middle, mark = _field(parts, "second"), _field(parts, "mark")
-    named = np.asarray(pc.ascii_is_alpha(middle))
-    by_name = pc.index_in(pc.utf8_slice_codeunits(middle, 0, 3), pa.array(_MONTHS)).fill_null(-1)
-    second = np.where(named, np.asarray(by_name) + 1, pc.if_else(named, "0", _or_zero(middle)).cast("int64"))
-    first, third = _integers(parts, "first"), _integers(parts, "third")
-    year_first = first > 99
-    unsure = dated & ~named & (first != third) & _year_could_lead(parts, second, third)
-    if unsure.any() and not convention(_year_evidence):
-        refuse(unsure, f"could have its year first or last, and no other date tells which. {_EXAMPLE}")
-    either = dated & ~year_first & ~named & ~_is(mark, ".")  # 1.3.2026 has the day first wherever it is used
-    order = convention(_order_evidence) if either.any() else None
-    if order is None:
-        refuse(
-            either & (first != second),
-            f"could have the day or the month first, and no other date tells which. {_EXAMPLE}",
-        )
-    swapped = either & (order == "month")
-    year = np.where(year_first, first, third)
-    year = np.where(year < 100, year + np.where(year < 90, 2000, 1900), year)
-    month = np.where(swapped, first, second)
-    day = np.where(year_first, third, np.where(swapped, second, first))
-    refuse(either & (month > 12), f"does not have the {order} first, as other dates do. {_EXAMPLE}")
-    months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-    days = months.astype("M8[D]") + (day - 1).astype("m8[D]")
-    refuse(
-        dated & ((month < 1) | (month > 12) | (days.astype("M8[M]") != months)), "is not a day that exists."
-    )
-    return np.asarray(days.astype(np.int64))
-
-
-def _field(parts: pa.Array, name: str) -> pa.Array:
-    return pc.struct_field(parts, name).fill_null("")
-
-
-def _is(text: pa.Array, word: str) -> NDArray[np.bool_]:
-    return np.asarray(pc.equal(text, word))
-
-
-def _or_zero(text: pa.Array) -> pa.Array:
-    return pc.ascii_lpad(text, 1, "0")
-
-
-def _integers(parts: pa.Array, name: str) -> NDArray[np.int64]:
-    return np.asarray(_or_zero(_field(parts, name)).cast(pa.int64()))
+def _read(text: pa.Array, formats: tuple[str, ...]) -> pa.Array:
+    """Epoch seconds by the first format that fits, or null. Arrow's strptime differs between systems."""
+    distinct = text.dictionary_encode()
+    values = distinct.dictionary.to_pylist()
+    readings = (pd.to_datetime(values, format=each, errors="coerce", utc=True) for each in formats)
+    seconds = (pa.array(each.as_unit("s")).cast(pa.int64()) for each in readings)
+    return pc.coalesce(*seconds).take(distinct.indices)

@@ -160,7 +160,7 @@ class Rows:
                 return dates.from_any(
                     self._filled(text),
                     self.sheet.convention,
-                    lambda bad, problem: self.refuse(bad, name, problem),
+                    lambda bad, problem: self.refuse(bad, name, f"{problem} {dates.EXAMPLE}"),
                 )
         return cells.cast(dates.NAIVE, safe=False), pa.repeat(cells.type.tz is not None, len(cells))
 
