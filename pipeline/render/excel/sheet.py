@@ -1,10 +1,12 @@
 """A worksheet written from top to bottom, in the report's style."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import xlsxwriter
+from numpy.typing import ArrayLike
 
 from pipeline.render.content.blocks import Table
 from pipeline.render.content.charts import BLUE, GREY, INK, RULE
@@ -94,13 +96,14 @@ class Sheet:
         else:
             # XlsxWriter copies a string of the form <r>...</r> into the file as its own markup.
             text = shorten(printable(value), MAX_CELL_LENGTH - 1)
-            self.cells.write_string(self.row, column, text + " " * text.endswith("</r>"), style)
+            self.cells.write_string(self.row, column, f"{text} " if text.endswith("</r>") else text, style)
 
     def formula(self, column: int, formula: str, value: float | str, *styles: str) -> None:
         self.cells.write_formula(self.row, column, formula, self.book.style(*styles), value)
 
     def heading(self, text: str, style: str = "heading") -> None:
-        self.row += style == "heading"
+        if style == "heading":
+            self.row += 1
         self.put(0, text, style)
         self.cells.set_row(self.row, 26 if style == "title" else 19)
         self.row += 1
@@ -125,6 +128,19 @@ class Sheet:
             self.put(column, label, "head", "right" if column else "text")
         self._fit(zip(labels, self.widths, strict=False))
         self.row += 1
+
+    def columns(self, columns: Sequence[tuple[str, str, ArrayLike]]) -> range:
+        """Numbers to the end of the sheet, as (label, style, values). NaN is left empty. Returns their rows."""
+        self.head(*(label for label, _, _ in columns))
+        for index, (_, style, values) in enumerate(columns):
+            self.cells.set_column(
+                index, index, self.widths[min(index, len(self.widths) - 1)], self.book.style(style)
+            )
+            numbers = np.asarray(values)
+            filled = np.flatnonzero(~np.isnan(numbers))
+            for row, number in zip((self.row + filled).tolist(), numbers[filled].tolist(), strict=True):
+                self.cells.write_number(row, index, number)
+        return range(self.row, self.row + np.size(columns[0][2]))
 
     def table(self, table: Table) -> range:
         """Returns the rows that hold its values."""

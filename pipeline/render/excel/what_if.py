@@ -74,12 +74,8 @@ def write_what_if(sheet: Sheet, report: Report, usage: PlanUsage | None) -> dict
     )
     sheet.paragraph(f"Commitments are dollars per hour in {terms(report)}." if usage else TOO_SHORT, "soft")
     sheet.heading("The whole cloud bill")
-    sheet.head(
-        "Item",
-        "As reported, for the period",
-        "With your changes, for the period",
-        *["With your changes, a year"] * yearly,
-    )
+    labels = ["Item", "As reported, for the period", "With your changes, for the period"]
+    sheet.head(*labels, *(["With your changes, a year"] if yearly else []))
     rows = {line.key: sheet.row + index for index, line in enumerate(bill.lines)}
     total_row = sheet.row + len(rows)
 

@@ -1,6 +1,5 @@
 """`report.xlsx`: the report's tables with native charts, and the hourly usage behind a live bill."""
 
-import io
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -19,7 +18,6 @@ from pipeline.render.content.charts import BLUE, GREY
 from pipeline.render.content.plan import plan_answer, pools_table, steps_table
 from pipeline.render.content.text import SYNTHETIC
 from pipeline.render.excel import what_if
-from pipeline.render.excel.bulk_rows import BulkColumn, BulkRows, save_with_rows
 from pipeline.render.excel.sheet import Book, Sheet
 from pipeline.render.privacy import AnonymousReport
 from pipeline.settings.model import Commitments
@@ -35,17 +33,16 @@ EXCEL_DAY_OF_EPOCH = 25569
 def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None:
     answer = plan_answer(plan) if plan else report_answer(report)
     usage = report.plan_usage.merged(RATIO_TOLERANCE) if report.period.representative else None
-    file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
         # A fixed date, so that the same report gives the same bytes.
         workbook.set_properties({"title": answer.title, "created": datetime(2000, 1, 1)})
-        book = Book(workbook, [SYNTHETIC] * report.synthetic + unpriced_notes(report))
+        book = Book(workbook, [*([SYNTHETIC] if report.synthetic else []), *unpriced_notes(report)])
         _summary(
             book, report, answer, [steps_table(plan), pools_table(plan, MAX_BREAKDOWN_ROWS)] if plan else []
         )
         model = Sheet(book, "What if", "Try other commitments, or a discount", [40, 20, 20, 20])
         rows = what_if.write_what_if(model, report, usage)
-        hours = _hourly(book, report, usage)
+        _hourly(book, report, usage)
         _daily(book, report)
         _breakdowns(book, report)
         Sheet(
@@ -58,7 +55,6 @@ def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None
                 for key, row in rows.items()
             }
             what_if.write_plan_order(book, usage, report.headline.commitments or Commitments(0, {}), inputs)
-    save_with_rows(file, hours, path)
 
 
 def _bars(sheet: Sheet, rows: range, column: int, title: str, unit: str, at_column: int) -> None:
@@ -99,47 +95,41 @@ def _days(report: Report) -> Array:
     return np.asarray(report.period.grid[report.period.kept] / (24 * HOUR) + origin)
 
 
-def _hourly(book: Book, report: Report, usage: PlanUsage | None) -> BulkRows:
-    hourly, money, number = report.hourly, book.style("money"), book.style("number")
-
-    def figures(name: str) -> Array:
-        return np.asarray(hourly[name].round(6))
-
-    if isinstance(report, AnonymousReport):
-        columns = {"Hour of the period": BulkColumn(report.period.kept, book.style("count"))}
-    else:
-        columns = {"Hour (UTC)": BulkColumn(_days(report), book.style("time"))}
-    columns |= {
-        "Cores in use": BulkColumn(figures("cores"), number),
-        "Instances running": BulkColumn(figures("instances"), number),
-        "All on demand": BulkColumn(figures("on_demand_cost"), money),
-        "As reported": BulkColumn(figures("spot_and_savings_plans_cost"), money),
-    }
+def _hourly(book: Book, report: Report, usage: PlanUsage | None) -> None:
+    hourly = report.hourly
     sheet = Sheet(book, "Hourly", "Usage and instance cost, hour by hour", [17, *[13] * 6])
-    labelled, live = list(columns.items()), len(columns)
+    columns = [
+        ("Hour of the period", "count", report.period.kept)
+        if isinstance(report, AnonymousReport)
+        else ("Hour (UTC)", "time", _days(report)),
+        ("Cores in use", "number", hourly["cores"].round(6)),
+        ("Instances running", "number", hourly["instances"].round(6)),
+        ("All on demand", "money", hourly["on_demand_cost"].round(6)),
+        ("As reported", "money", hourly["spot_and_savings_plans_cost"].round(6)),
+    ]
+    live = len(columns)
     if usage and usage.families:
         sheet.paragraph(
             "The columns named after families hold the usage that Savings Plans may cover, in dollars at "
             "on-demand prices. “Left on demand” is what the commitments on the What if sheet do not cover.",
             "soft",
         )
-        formula = what_if.on_demand_formula(live + 1, len(usage.families))
         dollars = usage.on_demand.round(6)
         dollars[dollars == 0] = np.nan
-        labelled += [
-            ("Left on demand", BulkColumn(hourly["on_demand_part"].to_numpy(), money, formula)),
-            ("Share of the hour", BulkColumn(usage.hour_shares, book.style("share"))),
-            *((family, BulkColumn(row, money)) for family, row in zip(usage.families, dollars, strict=True)),
+        columns += [
+            ("Left on demand", "money", np.empty(0)),  # formulas, written below
+            ("Share of the hour", "share", usage.hour_shares),
+            *((family, "money", row) for family, row in zip(usage.families, dollars, strict=True)),
         ]
     sheet.row += 1
-    sheet.head(*(label for label, _ in labelled))
-    for index, (_, column) in enumerate(labelled):
-        sheet.cells.set_column(index, index, 13 if index else 17, column.style)
-    rows = range(sheet.row, sheet.row + len(hourly))
+    rows = sheet.columns(columns)
     sheet.cells.freeze_panes(rows[0], 1)
     if usage:
         book.workbook.define_name("OnDemandByHour", f"=Hourly!{xl_range_abs(rows[0], live, rows[-1], live)}")
-    return BulkRows(sheet.cells.index, rows, [column for _, column in labelled])
+    if usage and usage.families:
+        formula = what_if.on_demand_formula(live + 1, len(usage.families))
+        for row, left in zip(rows, hourly["on_demand_part"].tolist(), strict=True):
+            sheet.cells.write_array_formula(row, live, row, live, formula.format(row=row + 1), None, left)
 
 
 def _daily(book: Book, report: Report) -> None:
@@ -149,12 +139,10 @@ def _daily(book: Book, report: Report) -> None:
     days = report.hourly[list(ways)].groupby(np.floor(_days(report))).sum().reset_index(names="day")
     sheet = Sheet(book, "Daily", "Instance cost, day by day", [17, 17, 17])
     sheet.row += 1
-    sheet.head("Day of the period" if relative else "Day (UTC)", *(label for label, _ in ways.values()))
-    rows = range(sheet.row, sheet.row + len(days))
-    for index, (key, kind) in enumerate(
-        {"day": "count" if relative else "date", **dict.fromkeys(ways, "money")}.items()
-    ):
-        sheet.cells.write_column(rows[0], index, days[key].tolist(), book.style(kind))
+    day = ("Day of the period", "count") if relative else ("Day (UTC)", "date")
+    rows = sheet.columns(
+        [(*day, days["day"]), *((label, "money", days[key]) for key, (label, _) in ways.items())]
+    )
     series = [
         {
             "name": label,
