@@ -1,6 +1,5 @@
 """hpccost: what an HPC cluster's workload would cost on AWS. See docs/library.md."""
 
-import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -41,10 +40,4 @@ def __getattr__(name: str) -> Any:
     module = next((module for module, names in _EXPORTS.items() if name in names), None)
     if module is None:
         raise AttributeError(name)
-    collecting = gc.isenabled()
-    gc.disable()  # importing makes no garbage, and looking for some takes a quarter of its time
-    try:
-        return getattr(import_module(f"pipeline.{module}"), name)
-    finally:
-        if collecting:
-            gc.enable()
+    return getattr(import_module(f"pipeline.{module}"), name)
