@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.offer_file import PLAN_HEADER, PUBLISHED, ec2_row, plan_rows, write_offer
+from instance_types.aws import downloads
 
 # Synthetic prices. zz9 stands for a family that is newer than the embedded specifications.
 FACTS = [
@@ -30,6 +31,11 @@ def data_file(tmp_path, monkeypatch):
     """Where refreshed prices go."""
     monkeypatch.setenv("HPCCOST_DATA_DIR", str(tmp_path / "data"))
     return tmp_path / "data" / "prices.csv"
+
+
+@pytest.fixture(autouse=True)
+def retries_do_not_wait(monkeypatch):
+    monkeypatch.setattr(downloads, "RETRIES", downloads.RETRIES.new(backoff_factor=0))
 
 
 @pytest.fixture
