@@ -108,6 +108,20 @@ def test_a_bad_file_is_explained(load, lines, message):
         load(*lines)
 
 
+@pytest.mark.parametrize(
+    ("title", "meant"),
+    [
+        ("spot_price", "spot"),
+        ("Spot (USD/hr)", "spot"),
+        ("architecture", "arch"),
+        ("compute_sp_3yr_no_upfront", "compute_sp_3y_no_upfront"),
+    ],
+)
+def test_a_near_name_of_an_absent_column_is_refused(load, title, meant):
+    with pytest.raises(HpccostError, match=f"and no column {meant}\\."):
+        load(f"{HEADER},{title}", f"{GOOD},1")
+
+
 def test_row_limit(load, monkeypatch):
     monkeypatch.setattr(price_file, "MAX_ROWS", 1)
     with pytest.raises(HpccostError, match="limit"):

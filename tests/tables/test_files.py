@@ -17,6 +17,7 @@ from pipeline.support.errors import HpccostError
 from pipeline.tables import reader
 
 HEADER = "job_id,num_cores,max_mem_gb,num_hosts,submit_time,start_time,finish_time"
+ROW = "a,8,64,1,,2026-03-02 09:15,2026-03-02 10:00"
 JOB = {
     "job_id": 7,
     "num_cores": 4,
@@ -162,6 +163,52 @@ def test_the_date_order_comes_from_the_whole_file(sheet, monkeypatch):
         assert sheet(*early, f"2,1,1,1,,{last},{last}")[0]["start_time"] == utc(expected)
     with pytest.raises(HpccostError, match=r"line 2, column start_time: .* the day or the month first"):
         sheet(*early)
+
+
+@pytest.mark.parametrize(
+    ("title", "meant"),
+    [
+        *((title, "num_gpus") for title in ("gpus", "num_gpu", "NGPUS", "GPU count", "num_gups", "ReqGPUs")),
+        ("gpus_per_node", "num_gpus"),
+        ("gpu_type", "gpu_model"),
+        ("Timelimit", "time_limit_seconds"),
+        ("req_mem_mb", "requested_mem_gb"),
+        ("run_secs", "run_seconds"),
+    ],
+)
+def test_a_near_name_of_an_absent_column_stops_the_run(sheet, title, meant):
+    with pytest.raises(HpccostError, match=f"'{title}' and no column {meant}"):
+        sheet(f"{HEADER},{title}", f"{ROW},4")
+    assert sheet(f"{HEADER},{title},{meant}", f"{ROW},9,4")[0][meant] in (4, "4")
+
+
+def test_other_columns_are_ignored(sheet):
+    others = ["num_cpus", "hosts", "nodes", "gpu_hours", "name", "notes", "cost", "wait_time", "group", ""]
+    assert sheet(",".join([HEADER, *others]), ROW + ",1" * len(others)) == sheet(HEADER, ROW)
+
+
+def test_joined_tables(sheet):
+    assert sheet(HEADER, ROW, "\ufeff" + HEADER, HEADER, ROW) == sheet(HEADER, ROW, ROW)
+    assert sheet(HEADER, HEADER) == []
+    with pytest.raises(HpccostError, match="line 4, column num_cores: 'x'"):
+        sheet(HEADER, ROW, HEADER, ROW.replace(",8,", ",x,"))
+    with pytest.raises(HpccostError, match="line 3 starts a table with other columns"):
+        sheet(HEADER, ROW, f"{HEADER},user", f"{ROW},ann")
+    with pytest.raises(HpccostError, match="line 3"):
+        sheet(f"{HEADER},user,queue", f"{ROW},ann,long", f"{HEADER},queue,user", f"{ROW},long,ann")
+
+
+@pytest.mark.parametrize("mark", "/-.")
+def test_a_short_year_is_read_only_where_its_place_is_clear(sheet, mark):
+    def starts(*days):
+        rows = (f"a,8,64,1,,{day} 09:15,{day} 10:00".replace("/", mark) for day in days)
+        return [str(row["start_time"].date()) for row in sheet(HEADER, *rows)]
+
+    for days in (["26/03/02"], ["26/03/02", "26/03/27"], ["25/12/30", "26/01/02"]):
+        with pytest.raises(HpccostError, match="year first or last"):
+            starts(*days)
+    assert starts("13/03/26", "14/03/26") == ["2026-03-13", "2026-03-14"]
+    assert starts("14/03/26", "14/03/2026") == ["2026-03-14", "2026-03-14"]
 
 
 def test_a_table_saved_by_a_german_excel(sheet):
