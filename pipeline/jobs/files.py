@@ -14,7 +14,7 @@ from pipeline.settings import Config
 from pipeline.support import streams
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress, silent
-from pipeline.tables import Cells, MissingColumnsError, Sheet, match_columns, read_csv, write_csv
+from pipeline.tables import MissingColumnsError, Sheet, StoredBatch, match_columns, read_csv, write_csv
 from pipeline.tables.reader import line_blocks
 from pipeline.tables.typed import BATCH_ROWS, typed_cells
 
@@ -63,7 +63,7 @@ def from_frame(frame: "pd.DataFrame", config: Config) -> Iterator[pa.Table]:
         frame = frame.reset_index()
     positions = match_columns(source, list(frame.columns), KNOWN.names, REQUIRED)
 
-    def load(start: int) -> Cells:
+    def load(start: int) -> StoredBatch:
         rows = frame.iloc[start : start + BATCH_ROWS]
         columns = {name: rows.iloc[:, position] for name, position in positions.items()}
         return typed_cells(columns, len(rows), lambda row: f"row {labels[start + row]}")

@@ -19,7 +19,7 @@ from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress, silent
 from pipeline.tables.batching import holds
 from pipeline.tables.formulas import unescape
-from pipeline.tables.sheet import MAX_COLUMNS, Cells, MissingColumnsError, Sheet, match_columns
+from pipeline.tables.sheet import MAX_COLUMNS, MissingColumnsError, Sheet, StoredBatch, match_columns
 from pipeline.tables.titles import column_key
 
 BLOCK_BYTES = 4 << 20
@@ -52,7 +52,7 @@ def read_csv(path: Path, schema: pa.Schema, required: Collection[str], progress:
     """The columns of `schema` that the file has; others are ignored. It may be compressed."""
     layout = _find_layout(path, schema, required)
 
-    def blocks() -> Iterator[Callable[[], Cells]]:
+    def blocks() -> Iterator[Callable[[], StoredBatch]]:
         for data, line in line_blocks(path, progress):
             if line == 1:
                 data = data[
@@ -148,7 +148,7 @@ def _find_layout(path: Path, schema: pa.Schema, required: Collection[str]) -> _L
     )
 
 
-def _parse(layout: _Layout, data: bytes, first_line: int) -> Cells:
+def _parse(layout: _Layout, data: bytes, first_line: int) -> StoredBatch:
     check_utf8(layout.path, data, first_line)
     names = [str(position) for position in range(layout.width)]
     filler = f" \t{layout.separator}"
@@ -186,7 +186,7 @@ def _parse(layout: _Layout, data: bytes, first_line: int) -> Cells:
         lines = (line for line, cells in _records(layout, data, first_line) if not layout.is_header(cells))
         return f"line {next(itertools.islice(lines, row, None), first_line)}"
 
-    return Cells(known, len(columns[0]), place)
+    return StoredBatch(known, len(columns[0]), place)
 
 
 def _without_headers(columns: list[pa.Array], layout: _Layout) -> list[pa.Array]:

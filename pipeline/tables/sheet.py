@@ -29,7 +29,7 @@ class MissingColumnsError(HpccostError):
 
 
 @dataclass(frozen=True)
-class Cells:
+class StoredBatch:
     """One batch as stored: text, or typed where the source has types."""
 
     columns: Mapping[str, pa.Array]
@@ -74,7 +74,7 @@ class Sheet:
         source: str,
         schema: pa.Schema,
         names: Collection[str],
-        blocks: Callable[[], Iterable[Callable[[], Cells]]],
+        blocks: Callable[[], Iterable[Callable[[], StoredBatch]]],
         *,
         usual_decimal_mark: str | None = ".",
     ) -> None:
@@ -111,7 +111,7 @@ class Rows:
     """One batch of a sheet."""
 
     sheet: Sheet
-    cells: Cells
+    cells: StoredBatch
 
     def __len__(self) -> int:
         return self.cells.count

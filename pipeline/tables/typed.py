@@ -1,4 +1,4 @@
-"""Cells from sources that have types of their own: Parquet, SQLite, JSON and DataFrames."""
+"""StoredBatch from sources that have types of their own: Parquet, SQLite, JSON and DataFrames."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -6,14 +6,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.tables.sheet import Cells
+from pipeline.tables.sheet import StoredBatch
 
 BATCH_ROWS = 65_536
 
 
-def typed_cells(columns: Mapping[str, Any], count: int, place: Callable[[int], str]) -> Cells:
+def typed_cells(columns: Mapping[str, Any], count: int, place: Callable[[int], str]) -> StoredBatch:
     """Each column is an Arrow array, a Series or a sequence of Python values."""
-    return Cells({name: _array(values) for name, values in columns.items()}, count, place)
+    return StoredBatch({name: _array(values) for name, values in columns.items()}, count, place)
 
 
 def _array(values: Any) -> pa.Array:

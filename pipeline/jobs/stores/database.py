@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
-from pipeline.tables import Cells, Sheet, iso_text, match_columns
+from pipeline.tables import Sheet, StoredBatch, iso_text, match_columns
 from pipeline.tables.typed import typed_cells
 
 MAGIC = b"SQLite format 3\x00"
@@ -97,12 +97,12 @@ def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Pro
     positions = match_columns(str(path), header, schema.names, required)
     quoted = ", ".join('"{}"'.format(header[at].replace('"', '""')) for at in positions.values())
 
-    def load(rows: list[Any]) -> Cells:
+    def load(rows: list[Any]) -> StoredBatch:
         row_ids, *columns = zip(*rows, strict=True)
         named = dict(zip(positions, columns, strict=True))
         return typed_cells(named, len(rows), lambda row: f"rowid {row_ids[row]}")
 
-    def blocks() -> Iterator[Callable[[], Cells]]:
+    def blocks() -> Iterator[Callable[[], StoredBatch]]:
         with connect(path) as connection:
             (last,) = connection.execute("SELECT max(rowid) FROM jobs").fetchone()
             cursor = connection.execute(f"SELECT rowid, {quoted} FROM jobs ORDER BY rowid")

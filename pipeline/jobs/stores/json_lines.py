@@ -16,7 +16,7 @@ import pyarrow.json
 from pipeline.support import streams
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
-from pipeline.tables import Cells, MissingColumnsError, Sheet, iso_text, match_columns
+from pipeline.tables import MissingColumnsError, Sheet, StoredBatch, iso_text, match_columns
 from pipeline.tables.batching import text_bytes
 from pipeline.tables.reader import check_utf8, line_blocks
 from pipeline.tables.typed import BATCH_ROWS, typed_cells
@@ -56,7 +56,7 @@ def _json_text(column: pa.Array) -> pa.Array:
 def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Progress) -> Sheet:
     names: tuple[str, ...] = ()
 
-    def load(data: bytes, first_line: int, needed: Collection[str] = ()) -> Cells:
+    def load(data: bytes, first_line: int, needed: Collection[str] = ()) -> StoredBatch:
         check_utf8(path, data, first_line)
         lines = {number: line for number, line in enumerate(data.splitlines(), first_line) if line.strip()}
         for number, line in lines.items():
@@ -69,7 +69,7 @@ def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Pro
         columns = {name: values(keys[position]) for name, position in positions.items()}
         return typed_cells(columns, len(lines), lambda row: f"line {list(lines)[row]}")
 
-    def blocks() -> Iterator[Callable[[], Cells]]:
+    def blocks() -> Iterator[Callable[[], StoredBatch]]:
         return (functools.partial(load, *block) for block in line_blocks(path, progress))
 
     names = tuple(load(*next(line_blocks(path)), required).columns)

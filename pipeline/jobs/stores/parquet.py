@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
-from pipeline.tables import Cells, Sheet, match_columns
+from pipeline.tables import Sheet, StoredBatch, match_columns
 from pipeline.tables.typed import BATCH_ROWS, typed_cells
 
 MAGIC = b"PAR1"
@@ -36,11 +36,11 @@ def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Pro
         name: header[at] for name, at in match_columns(str(path), header, schema.names, required).items()
     }
 
-    def load(batch: pa.RecordBatch, start: int) -> Cells:
+    def load(batch: pa.RecordBatch, start: int) -> StoredBatch:
         columns = {name: batch[title] for name, title in titles.items()}
         return typed_cells(columns, len(batch), lambda row: f"row {start + row + 1}")
 
-    def blocks() -> Iterator[Callable[[], Cells]]:
+    def blocks() -> Iterator[Callable[[], StoredBatch]]:
         with _opened(path) as file:
             done = 0
             for batch in file.iter_batches(BATCH_ROWS, columns=list(titles.values())):

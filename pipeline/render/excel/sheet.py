@@ -74,7 +74,7 @@ class Book:
         return chart
 
 
-class Sheet:
+class Tab:
     """Text is only ever written as a string, so that none is taken for a formula, a link or a number."""
 
     def __init__(self, book: Book, name: str, title: str, widths: list[int]) -> None:

@@ -13,7 +13,7 @@ from pipeline.costing.demand.period import HOURS_PER_YEAR
 from pipeline.costing.finance.bill import HOURS_PER_MONTH
 from pipeline.render.content.answer import TOO_SHORT, terms
 from pipeline.render.content.tables import NOT_INCLUDED, plan_label
-from pipeline.render.excel.sheet import Book, Sheet
+from pipeline.render.excel.sheet import Book, Tab
 from pipeline.settings.model import Commitments
 
 REPORTED, LIVE, YEARLY = 1, 2, 3  # the columns of the sheet
@@ -36,7 +36,7 @@ def on_demand_formula(share_column: int, groups: int) -> str:
     return f"MAX(MMULT({after_instance},ComputeOrder)-{share}*ComputeCommitment*ComputeReach)"
 
 
-def _input(sheet: Sheet, label: str, value: float, kind: str, most: float) -> int:
+def _input(sheet: Tab, label: str, value: float, kind: str, most: float) -> int:
     sheet.put(0, label)
     sheet.put(REPORTED, value, kind, "soft")
     sheet.put(LIVE, value, kind, "input")
@@ -47,7 +47,7 @@ def _input(sheet: Sheet, label: str, value: float, kind: str, most: float) -> in
     return sheet.row - 1
 
 
-def _commitment_inputs(sheet: Sheet, held: Commitments, usage: PlanUsage) -> dict[str | None, int]:
+def _commitment_inputs(sheet: Tab, held: Commitments, usage: PlanUsage) -> dict[str | None, int]:
     """The row of each family's commitment, and of the Compute plan's under None."""
     families = sorted(
         {*held.instance, *usage.instance_order}, key=lambda name: (-held.instance.get(name, 0), name)
@@ -66,7 +66,7 @@ def _support_formula(plan: SupportPlan, charges: str, hours: str) -> str:
     return f"=MAX({plan.minimum_per_month:.10g},{tiers})*{hours}/{HOURS_PER_MONTH}"
 
 
-def write_what_if(sheet: Sheet, report: Report, usage: PlanUsage | None) -> dict[str | None, int]:
+def write_what_if(sheet: Tab, report: Report, usage: PlanUsage | None) -> dict[str | None, int]:
     """`usage` is None where the period allows no commitment. Returns the rows of the commitments."""
     bill, yearly = report.bill, report.period.representative
     sheet.paragraph(
@@ -117,9 +117,7 @@ def write_what_if(sheet: Sheet, report: Report, usage: PlanUsage | None) -> dict
 def write_plan_order(book: Book, usage: PlanUsage, held: Commitments, inputs: dict[str, str]) -> None:
     """The named ranges that `on_demand_formula` reads. `inputs` holds the cell of each family's commitment."""
     size = len(usage.families)
-    sheet = Sheet(
-        book, "Plan order", "The order in which Savings Plans apply", [34, *[10] * max(size + 1, 8)]
-    )
+    sheet = Tab(book, "Plan order", "The order in which Savings Plans apply", [34, *[10] * max(size + 1, 8)])
     sheet.paragraph(
         "Working for the Hourly sheet. In each hour AWS applies EC2 Instance plans, then the Compute plan, "
         "each to the usage with the deepest discount first. Usage is grouped by family and discount."

@@ -18,7 +18,7 @@ from pipeline.render.content.charts import BLUE, GREY
 from pipeline.render.content.plan import plan_answer, pools_table, steps_table
 from pipeline.render.content.text import SYNTHETIC
 from pipeline.render.excel import what_if
-from pipeline.render.excel.sheet import Book, Sheet
+from pipeline.render.excel.sheet import Book, Tab
 from pipeline.render.privacy import AnonymousReport
 from pipeline.settings.model import Commitments
 from pipeline.support.arrays import Array
@@ -40,14 +40,14 @@ def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None
         _summary(
             book, report, answer, [steps_table(plan), pools_table(plan, MAX_BREAKDOWN_ROWS)] if plan else []
         )
-        model = Sheet(book, "What if", "Try other commitments, or a discount", [40, 20, 20, 20])
+        model = Tab(book, "What if", "Try other commitments, or a discount", [40, 20, 20, 20])
         rows = what_if.write_what_if(model, report, usage)
         _hourly(book, report, usage)
         _daily(book, report)
         _breakdowns(book, report)
-        Sheet(
-            book, "Rates", f"Rates in {report.prices.region}, {report.prices.as_of}", [22, *[13] * 9]
-        ).table(tables.rates_table(report))
+        Tab(book, "Rates", f"Rates in {report.prices.region}, {report.prices.as_of}", [22, *[13] * 9]).table(
+            tables.rates_table(report)
+        )
         _assumptions(book, report)
         if usage and usage.families:
             inputs = {
@@ -57,14 +57,14 @@ def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None
             what_if.write_plan_order(book, usage, report.headline.commitments or Commitments(0, {}), inputs)
 
 
-def _bars(sheet: Sheet, rows: range, column: int, title: str, unit: str, at_column: int) -> None:
+def _bars(sheet: Tab, rows: range, column: int, title: str, unit: str, at_column: int) -> None:
     series = {"categories": sheet.series(rows, 0), "values": sheet.series(rows, column), "gap": 60}
     chart = sheet.book.chart("bar", title, f"US dollars {unit}", [series | {"fill": {"color": BLUE}}])
     sheet.cells.insert_chart(rows[0] - 2, at_column, chart, {"x_offset": 20})
 
 
 def _summary(book: Book, report: Report, answer: Answer, plan_tables: list[Table]) -> None:
-    sheet = Sheet(book, "Summary", answer.title, [54, 17, 17, 17])
+    sheet = Tab(book, "Summary", answer.title, [54, 17, 17, 17])
     sheet.paragraph(answer.scope, "soft")
     sheet.heading(f"{answer.lead} {answer.figure} {answer.unit}")
     sheet.paragraph(answer.detail)
@@ -97,7 +97,7 @@ def _days(report: Report) -> Array:
 
 def _hourly(book: Book, report: Report, usage: PlanUsage | None) -> None:
     hourly = report.hourly
-    sheet = Sheet(book, "Hourly", "Usage and instance cost, hour by hour", [17, *[13] * 6])
+    sheet = Tab(book, "Hourly", "Usage and instance cost, hour by hour", [17, *[13] * 6])
     columns = [
         ("Hour of the period", "count", report.period.kept)
         if isinstance(report, AnonymousReport)
@@ -137,7 +137,7 @@ def _daily(book: Book, report: Report) -> None:
     relative = isinstance(report, AnonymousReport)
     ways = {"on_demand_cost": ("All on demand", GREY), "spot_and_savings_plans_cost": ("As reported", BLUE)}
     days = report.hourly[list(ways)].groupby(np.floor(_days(report))).sum().reset_index(names="day")
-    sheet = Sheet(book, "Daily", "Instance cost, day by day", [17, 17, 17])
+    sheet = Tab(book, "Daily", "Instance cost, day by day", [17, 17, 17])
     sheet.row += 1
     day = ("Day of the period", "count") if relative else ("Day (UTC)", "date")
     rows = sheet.columns(
@@ -159,7 +159,7 @@ def _daily(book: Book, report: Report) -> None:
 
 
 def _breakdowns(book: Book, report: Report) -> None:
-    sheet = Sheet(book, "Breakdowns", "Where the instance bill goes", [34, *[17] * 6])
+    sheet = Tab(book, "Breakdowns", "Where the instance bill goes", [34, *[17] * 6])
     for kind in dict.fromkeys(("family", *report.breakdowns)):
         rows = sheet.table(tables.breakdown_table(report, kind, MAX_BREAKDOWN_ROWS))
         if kind == "family" and rows:
@@ -169,7 +169,7 @@ def _breakdowns(book: Book, report: Report) -> None:
 
 
 def _assumptions(book: Book, report: Report) -> None:
-    sheet = Sheet(book, "Assumptions", "What the figures rest on", [70, 34, 34, 14, 14, 14])
+    sheet = Tab(book, "Assumptions", "What the figures rest on", [70, 34, 34, 14, 14, 14])
     for text in (f"Prices of {report.prices.as_of}, from: {report.prices.source}", *report.prices.notes):
         sheet.paragraph(text)
     for table in (
