@@ -148,6 +148,8 @@ def test_a_sheet_with_only_the_required_columns(sheet):
         ("01-03-2026 14:05", "14-03-2026 12:00 am UTC"),
         ("01.03.2026 14:05", "14.03.26 01:00"),
         ("1-Mar-26 14:05", "14 March 2026 01:00"),
+        ("1. 3. 2026 14:05", "14. Mar 2026 1:00"),
+        ("01 03 2026 8:05-05", "14 03 2026 1:00"),
         ("1772370300", "1773446400.0"),
     ],
 )
@@ -209,6 +211,11 @@ def test_a_short_year_is_read_only_where_its_place_is_clear(sheet, mark):
             starts(*days)
     assert starts("13/03/26", "14/03/26") == ["2026-03-13", "2026-03-14"]
     assert starts("14/03/26", "14/03/2026") == ["2026-03-14", "2026-03-14"]
+
+
+def test_dates_in_both_orders_are_refused(sheet):
+    with pytest.raises(HpccostError, match=r"line 3, column start_time: .* does not have the day first"):
+        sheet(HEADER, "1,1,1,1,,13/02/2026,13/02/2026", "2,1,1,1,,02/13/2026,02/13/2026")
 
 
 def test_a_table_saved_by_a_german_excel(sheet):
