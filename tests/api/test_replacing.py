@@ -12,7 +12,7 @@ from pipeline.synthetic import generate, write_log
 from tests.tables.test_collect import Site, job
 
 QUICK = ("--set", "sensitivity.enabled=false", "--set", "instances.allow=[c7a.*, r7a.*]")
-RELEASED = Path(__file__).parent / "released" / "4e74d30"
+RELEASED = Path(__file__).parents[1] / "released" / "4e74d30"
 WRITERS = {
     "parse lsb.acct -o out/jobs.db": "jobs.db",
     "parse lsb.acct -o out/t.csv": "t.csv.ledger.json",

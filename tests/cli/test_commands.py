@@ -11,7 +11,7 @@ from pipeline.render.content.answer import report_answer
 from pipeline.support.output_folder import RECORD
 from pipeline.synthetic import generate, write_log
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 QUICK = ("--set", "sensitivity.enabled=false")
 
 

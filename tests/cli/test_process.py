@@ -15,7 +15,7 @@ import pipeline
 from pipeline.support.output_folder import RECORD
 from pipeline.synthetic import generate, write_log
 
-ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).parents[1])}
+ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).parents[2])}
 # The command line, which stops itself with a signal once the job table is staged.
 SIGNALLED = """
 import os, sys

@@ -13,7 +13,7 @@ from pipeline.settings.model import Commitments, Pool
 from pipeline.settings.schema import schema
 from pipeline.settings.window import window_seconds
 
-EXAMPLES = sorted((Path(__file__).parents[1] / "config").glob("*.yaml"))
+EXAMPLES = sorted((Path(__file__).parents[2] / "config").glob("*.yaml"))
 
 
 def load(tmp_path, text, *overrides):
