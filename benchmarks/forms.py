@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from benchmarks import json_forms, text_forms, workloads
+from benchmarks import workloads
+from benchmarks.writers import json_forms, text_forms
+from benchmarks.writers.logs import FORMATS
 from pipeline.jobs.columns import SCHEMA
 from pipeline.jobs.files import write_table
-from pipeline.synthetic import FORMATS
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Form:
     write: Callable[[Path, Iterable[pa.Table]], None]
     suffix: str = ".log"
     delimiter: str | None = " "  # for the baseline; None where the file is not text
-    workload: workloads.Workload = workloads.ordinary
+    workload: workloads.JobGenerator = workloads.ordinary
 
 
 def _write_table(path: Path, batches: Iterable[pa.Table]) -> None:
@@ -25,10 +26,10 @@ def _write_table(path: Path, batches: Iterable[pa.Table]) -> None:
 
 
 FORMS = {
-    "lsf": Form(FORMATS["lsf"].write),
-    "slurm": Form(FORMATS["slurm"].write, delimiter="|"),
-    "pbs": Form(FORMATS["pbs"].write),
-    "sge": Form(FORMATS["sge"].write, delimiter=":"),
+    "lsf": Form(FORMATS["lsf"]),
+    "slurm": Form(FORMATS["slurm"], delimiter="|"),
+    "pbs": Form(FORMATS["pbs"]),
+    "sge": Form(FORMATS["sge"], delimiter=":"),
     "sacct-fixed": Form(text_forms.SACCT_FIXED.write, delimiter="|"),
     "jobcomp": Form(text_forms.JOBCOMP.write),
     "vovsql": Form(text_forms.VOVSQL.write, workload=workloads.plain_ids),

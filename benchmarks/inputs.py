@@ -61,7 +61,7 @@ def cached(path: Path, write: Callable[[Path], object]) -> Path:
     return path
 
 
-def written(name: str, workload: workloads.Workload | None = None) -> Source:
+def written(name: str, workload: workloads.JobGenerator | None = None) -> Source:
     """A workload in one of `FORMS`."""
     form = FORMS[name]
     batches = workload or form.workload

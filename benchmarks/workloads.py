@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pipeline.jobs.columns import SCHEMA
 from pipeline.synthetic import generate
 
-Workload = Callable[..., Iterator[pa.Table]]
+JobGenerator = Callable[..., Iterator[pa.Table]]
 
 _WIDE_HOSTS = 4096
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.synthetic import generate, write_log
+from benchmarks.writers.logs import write_log
+from pipeline.synthetic import generate
 from scripts.reference_docs import pages
 
 ROOT = Path(__file__).parents[1]

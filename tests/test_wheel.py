@@ -9,7 +9,8 @@ from pathlib import Path
 
 from hatchling.builders.wheel import WheelBuilder
 
-from pipeline.synthetic import generate, write_log
+from benchmarks.writers.logs import write_log
+from pipeline.synthetic import generate
 
 NO_NETWORK = """
 import sys

@@ -18,7 +18,7 @@ from pipeline.settings import Config, load_config, override
 from pipeline.support.errors import HpccostError
 from pipeline.support.outputs import Outputs
 from pipeline.support.progress import Progress, silent
-from pipeline.synthetic import generate, write_log
+from pipeline.synthetic import generate, write_sacct_log
 
 DEMO_JOBS = 40_000
 DEMO_DAYS = 120
@@ -103,7 +103,7 @@ def demo(
     config = override(config or load_config(), {"site.timezone": "UTC"})
     with tempfile.TemporaryDirectory(prefix="hpccost-") as scratch:
         log = Path(scratch) / "synthetic-sacct.txt"
-        write_log(log, "slurm", generate(DEMO_JOBS, days=DEMO_DAYS))
+        write_sacct_log(log, generate(DEMO_JOBS, days=DEMO_DAYS))
         return estimate(
             log,
             output_dir,

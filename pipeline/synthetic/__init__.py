@@ -1,6 +1,6 @@
-"""A seeded, synthetic workload, and the logs that each scheduler would write for it."""
+"""A seeded, synthetic workload, and the log that Slurm would write for it."""
 
-from pipeline.synthetic.logs import FORMATS, write_log
+from pipeline.synthetic.slurm import write_sacct_log
 from pipeline.synthetic.workload import generate
 
-__all__ = ["FORMATS", "generate", "write_log"]
+__all__ = ["generate", "write_sacct_log"]

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,7 +10,7 @@ from pipeline.synthetic.text import fill
 Fields = dict[str, Any]  # Arrow or NumPy columns of one length
 
 _HOSTS = 4096
-_HOST_NAMES = pa.array(f"node{host:04d}" for host in range(1, 10_000))
+HOST_NAMES = pa.array(f"node{host:04d}" for host in range(1, 10_000))
 
 
 def record_fields(jobs: pa.Table) -> Fields:
@@ -35,7 +34,6 @@ def record_fields(jobs: pa.Table) -> Fields:
     fields |= {
         "number": number,
         "task": task,
-        "task_or_zero": task.fill_null(0),
         "cores": cores,
         "hosts": hosts,
         "gpus": gpus,
@@ -43,25 +41,12 @@ def record_fields(jobs: pa.Table) -> Fields:
         "host_cores": cores // hosts,
         "host_gpus": pc.divide(gpus, hosts),
         "host_mib": pc.divide(mib, hosts),
-        "core_mib": pc.divide(mib, cores),
         "used_kib": used_kib,
-        "host_used_kib": used_kib // hosts,
         "virtual_kib": used_kib * 3 // 2,
         "cpu": cpu,
-        "user_cpu": cpu - cpu // 50,
-        "system_cpu": cpu // 50,
         "page_faults": used_kib // 4,
         "first_host": first_host,
-        "host": _HOST_NAMES.take(first_host),
-        "last_host": _HOST_NAMES.take(first_host + hosts - 1),
+        "host": HOST_NAMES.take(first_host),
+        "last_host": HOST_NAMES.take(first_host + hosts - 1),
     }
     return fields | {"name": fill("{queue}_case{first_host}", fields)}
-
-
-def per_host(template: str, separator: str, fields: Fields, **columns: Any) -> pa.Array:
-    """Fill `template` from `{host}` and `columns` once for each host of a job, and join the results."""
-    offsets = np.r_[0, np.cumsum(fields["hosts"])]
-    job = np.repeat(np.arange(len(offsets) - 1), fields["hosts"])
-    host = _HOST_NAMES.take(fields["first_host"][job] + np.arange(len(job)) - offsets[job])
-    entries = fill(template, {"host": host} | {name: pc.take(value, job) for name, value in columns.items()})
-    return pc.binary_join(pa.ListArray.from_arrays(offsets, entries), separator)

@@ -1,12 +1,14 @@
 """`sacct --parsable2 --duplicates --noconvert` in UTC: a job's row, its batch step and any MPI step."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.synthetic.fields import Fields
+from pipeline.synthetic.fields import Fields, record_fields
 from pipeline.synthetic.text import duration, fill, iso_time, lookup, optional
 
 HEADER = (
@@ -30,6 +32,14 @@ _EXIT_CODES = {
     "OUT_OF_MEMORY": "0:125",
 }  # fmt: skip
 _LAUNCHER_KIB = 8192  # what the batch script of an MPI job uses
+
+
+def write_sacct_log(path: Path, batches: Iterable[pa.Table]) -> None:
+    """Write batches from `generate`."""
+    with path.open("w", encoding="utf-8") as log:
+        log.write(HEADER)
+        for jobs in filter(len, batches):
+            log.writelines(records(record_fields(jobs)).to_pylist())
 
 
 def _duration(seconds: Any) -> pa.Array:

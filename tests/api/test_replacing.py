@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from pipeline.synthetic import generate, write_log
+from benchmarks.writers.logs import write_log
+from pipeline.synthetic import generate
 from tests.tables.test_collect import Site, job
 
 QUICK = ("--set", "sensitivity.enabled=false", "--set", "instances.allow=[c7a.*, r7a.*]")

@@ -18,9 +18,9 @@ EXPECTED = HERE / "expected.json"
 
 def demo_jobs(folder):
     from pipeline.api.estimating import DEMO_DAYS, DEMO_JOBS
-    from pipeline.synthetic import generate, write_log
+    from pipeline.synthetic import generate, write_sacct_log
 
-    write_log(Path(folder) / "sacct.txt", "slurm", generate(DEMO_JOBS, days=DEMO_DAYS))
+    write_sacct_log(Path(folder) / "sacct.txt", generate(DEMO_JOBS, days=DEMO_DAYS))
     return pipeline.parse(Path(folder) / "sacct.txt")
 
 

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 import pipeline
+from benchmarks.writers.logs import write_log
 from pipeline.render.content.answer import report_answer
 from pipeline.support.output_folder import RECORD
-from pipeline.synthetic import generate, write_log
+from pipeline.synthetic import generate
 
 ROOT = Path(__file__).parents[2]
 QUICK = ("--set", "sensitivity.enabled=false")

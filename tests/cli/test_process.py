@@ -12,8 +12,9 @@ import pytest
 from numba.core import caching
 
 import pipeline
+from benchmarks.writers.logs import write_log
 from pipeline.support.output_folder import RECORD
-from pipeline.synthetic import generate, write_log
+from pipeline.synthetic import generate
 
 ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).parents[2])}
 # The command line, which stops itself with a signal once the job table is staged.

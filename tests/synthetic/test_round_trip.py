@@ -4,11 +4,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from benchmarks.writers.logs import FORMATS, write_log
 from pipeline.jobs.columns import FAILED_STATES, SCHEMA
 from pipeline.jobs.files import to_frame
 from pipeline.logs import read_logs
 from pipeline.settings import load_config
-from pipeline.synthetic import FORMATS, generate, write_log
+from pipeline.synthetic import generate
 
 # How each scheduler prints a plain job and an array task.
 JOB_IDS = {

@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 
 import pipeline
+from benchmarks.writers.logs import write_log
 from pipeline.jobs import parse_settings
 from pipeline.jobs.ledger import ledger_path
 from pipeline.schedulers.registry import FORMATS
 from pipeline.settings import load_config
 from pipeline.support.errors import HpccostError
-from pipeline.synthetic import generate, write_log
+from pipeline.synthetic import generate
 
 PER_TASK = {"site.lsf.memory_scope": "task"}
 BRUSSELS = {"site.timezone": "Europe/Brussels"}

@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.synthetic import pbs, sge, slurm
+from benchmarks.writers import pbs, sge
+from benchmarks.writers.logs import LogFormat
+from pipeline.synthetic import slurm
 from pipeline.synthetic.fields import Fields
-from pipeline.synthetic.logs import LogFormat
 from pipeline.synthetic.text import fill, lookup, optional
 from pipeline.synthetic.workload import START_EPOCH_SECONDS
 

@@ -8,10 +8,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks.text_forms import ctime_fields, slurm_controller_fields
-from pipeline.synthetic import pbs, sge
+from benchmarks.writers import pbs, sge
+from benchmarks.writers.logs import LogFormat
+from benchmarks.writers.text_forms import ctime_fields, slurm_controller_fields
 from pipeline.synthetic.fields import Fields
-from pipeline.synthetic.logs import LogFormat
 from pipeline.synthetic.text import fill, optional
 
 

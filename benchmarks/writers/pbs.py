@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.synthetic.fields import Fields, per_host
+from benchmarks.writers.fields import per_host
+from pipeline.synthetic.fields import Fields
 from pipeline.synthetic.text import duration, fill, iso_time, lookup, optional
 
 _EXIT_STATUS = {

@@ -7,8 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.synthetic import lsf, pbs, sge, slurm
-from pipeline.synthetic.fields import Fields, record_fields
+from benchmarks.writers import lsf, pbs, sge
+from benchmarks.writers.fields import all_fields
+from pipeline.synthetic import write_sacct_log
+from pipeline.synthetic.fields import Fields
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class LogFormat:
         with path.open("wb") as log:
             log.write(self.header.encode())
             for index, jobs in enumerate(filter(len, batches)):
-                records = self.records(record_fields(jobs))
+                records = self.records(all_fields(jobs))
                 text = pc.binary_join(pa.ListArray.from_arrays([0, len(records)], records), self.separator)
                 log.write(self.separator.encode() if index else b"")
                 log.write(text[0].as_buffer())
@@ -30,13 +32,13 @@ class LogFormat:
 
 
 FORMATS = {
-    "lsf": LogFormat(lsf.records),
-    "slurm": LogFormat(slurm.records, slurm.HEADER),
-    "pbs": LogFormat(pbs.records),
-    "sge": LogFormat(sge.records, sge.HEADER),
+    "lsf": LogFormat(lsf.records).write,
+    "slurm": write_sacct_log,
+    "pbs": LogFormat(pbs.records).write,
+    "sge": LogFormat(sge.records, sge.HEADER).write,
 }
 
 
 def write_log(path: Path, format: str, batches: Iterable[pa.Table]) -> None:
     """Write batches from `generate` in one of `FORMATS`."""
-    FORMATS[format].write(path, batches)
+    FORMATS[format](path, batches)

@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.synthetic.fields import Fields, per_host
+from benchmarks.writers.fields import per_host
+from pipeline.synthetic.fields import Fields
 from pipeline.synthetic.text import fill, lookup, optional
 
 _EXIT_INFO = {"COMPLETED": 0, "FAILED": 0, "TIMEOUT": 5, "REQUEUED": 11, "CANCELLED": 14, "OUT_OF_MEMORY": 16}
