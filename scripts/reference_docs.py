@@ -45,8 +45,10 @@ def commands(command: Any = None, name: str = "hpccost") -> Iterator[str]:
         return
     arguments = [param for param in command.params if param.param_type_name == "argument"]
     yield f"\n## `{name}`\n\n{command.help}\n\n| Argument | Meaning |\n|---|---|"
+    # The page's introduction gives the common options. The price commands' help refers to the config.
+    common = ("sets", "debug") if " prices " in name else ("config", "sets", "debug")
     for param in command.params:
-        if param.name in ("config", "sets", "debug"):
+        if param.name in common:
             continue
         names = [] if param in arguments else [", ".join(param.opts)]
         default = f" Default: `{param.default}`." if param.default else ""

@@ -28,13 +28,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
             print("Interrupted. Earlier outputs are untouched.", file=sys.stderr)
         raise
     except Exception as error:
-        from pipeline.cli.console import fail
+        from pipeline.cli.console import say
 
         if "--debug" in given or "-d" in given:
             import traceback
 
             traceback.print_exc()
-        fail(_message(error))
+        say(f"Error: {_message(error)}", "red")
         sys.exit(2)
 
 

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 import pipeline
-from pipeline.cli import collect, costs, explain, init, parse, prices
+from pipeline.cli import costs, init, job_table, prices
+from pipeline.cli.command import for_typer
 
 app = typer.Typer(
     help="What an HPC cluster's workload would cost on AWS, from its accounting logs.",
@@ -32,10 +33,15 @@ def _options(
     pass
 
 
-for command in (costs.estimate, parse.parse, costs.report, costs.demo, costs.compare, costs.optimize):
-    app.command()(command)
-app.command()(explain.explain)
-app.command()(explain.quote)
-app.add_typer(prices.app, name="prices")
-app.command()(collect.collect)
-app.command()(init.init)
+for command in (
+    *(costs.estimate, job_table.parse, costs.report, costs.demo, costs.compare, costs.optimize),
+    *(costs.explain, costs.quote, job_table.collect, init.init),
+):
+    app.command()(for_typer(command))
+
+prices_app = typer.Typer(
+    help="List, export or refresh EC2 prices.", no_args_is_help=True, rich_markup_mode=None
+)
+prices_app.command()(for_typer(prices.show))
+prices_app.command()(for_typer(prices.update))
+app.add_typer(prices_app, name="prices")

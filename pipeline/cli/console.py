@@ -5,11 +5,11 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from rich import progress as bars
+import rich.progress
 from rich.console import Console
 
+from pipeline.cli.command import Outcome
 from pipeline.support.progress import Progress
 
 # Users' text is printed as it is, never read as markup.
@@ -20,10 +20,6 @@ err = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap
 def say(message: str, style: str | None = None) -> None:
     """A line on standard error. It may quote a file, so control characters are shown, not obeyed."""
     err.print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda m: ascii(m[0])[1:-1], message), style=style)
-
-
-def fail(message: str) -> None:
-    say(f"Error: {message}", "red")
 
 
 class _Messages(logging.Handler):
@@ -41,12 +37,12 @@ def working() -> Iterator[Progress]:
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     columns = (
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.TaskProgressColumn(),
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.BarColumn(),
+        rich.progress.TaskProgressColumn(),
     )
-    display = bars.Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
-    tasks: dict[str, bars.TaskID] = {}
+    display = rich.progress.Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
+    tasks: dict[str, rich.progress.TaskID] = {}
     lock = threading.Lock()
 
     def update(task: str, done: float, total: float | None) -> None:
@@ -62,5 +58,12 @@ def working() -> Iterator[Progress]:
         logger.removeHandler(handler)
 
 
-def wrote(*paths: Path) -> None:
-    out.print(f"\nWrote {' and '.join(map(str, paths))}", soft_wrap=True)
+def show(outcome: Outcome) -> None:
+    if outcome.preface:
+        err.print(outcome.preface, "")
+    if isinstance(outcome.summary, str):
+        print(outcome.summary)
+    else:
+        out.print(outcome.summary)
+    if outcome.wrote:
+        print(f"\nWrote {' and '.join(map(str, outcome.wrote))}")

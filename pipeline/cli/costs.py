@@ -1,193 +1,118 @@
-"""The commands that write a report folder."""
+"""The commands that price jobs. Each imports its wording when it runs, so that `--help` stays quick."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument
 
 import pipeline
 from pipeline.cli import options
-
-if TYPE_CHECKING:
-    from pipeline.analyses.results import Report
+from pipeline.cli.command import Outcome, Run
+from pipeline.cli.options import DefaultMem, OutputDir, Publishing, Selection, Table
 
 REPORTS = Path("reports")
 
 
-def _show(result: "Report", folder: Path) -> None:
-    from pipeline.cli import console
-    from pipeline.render.terminal import report_summary
-
-    console.out.print(report_summary(result))
-    console.wrote(folder / "report.html")
-
-
 def estimate(
+    run: Run,
     logs: options.Logs = None,
-    output: options.OutputDir = REPORTS,
+    output: OutputDir = REPORTS,
     logfile_dir: options.LogfileDir = None,
     format: options.Format = None,
-    starttime: options.StartTime = None,
-    endtime: options.EndTime = None,
-    default_max_mem_gb: options.DefaultMem = None,
-    queues: options.Queues = None,
-    projects: options.Projects = None,
-    anonymize: options.Anonymize = False,
-    show_costs: options.ShowCosts = False,
-    force: options.Force = False,
+    *,
+    selection: Selection,
+    publishing: Publishing,
     dask: options.Dask = None,
-    config: options.ConfigFile = None,
-    sets: options.Sets = None,
-    debug: options.Debug = False,
-) -> None:
+) -> Outcome:
     """Both stages: accounting logs to the cost report."""
-    from pipeline.cli import console
     from pipeline.render.content.ledger import ledger_summary
+    from pipeline.render.terminal import report_summary
 
-    settings = options.configure(config, sets, starttime, endtime, default_max_mem_gb, queues, projects)
-    paths = [*(logs or ()), *(logfile_dir or ())]
-    with console.working() as progress:
-        result = pipeline.estimate(
-            paths,
-            output,
-            settings,
-            format=format,
-            dask=dask,
-            anonymize=anonymize,
-            show_costs=show_costs,
-            force=force,
-            progress=progress,
-        )
-    assert result.ledger
-    console.err.print(ledger_summary(result.ledger), "")
-    _show(result, output)
-    raise Exit(1 if result.ledger.incomplete else 0)
+    paths, config = [*(logs or ()), *(logfile_dir or ())], run.config(**selection)
+    result = pipeline.estimate(
+        paths, output, config, format=format, dask=dask, progress=run.progress, **publishing
+    )
+    ledger = result.ledger
+    assert ledger
+    return Outcome(
+        report_summary(result), [output / "report.html"], ledger_summary(ledger), ledger.incomplete
+    )
 
 
 def report(
-    table: options.Table,
-    output: options.OutputDir = REPORTS,
-    starttime: options.StartTime = None,
-    endtime: options.EndTime = None,
-    default_max_mem_gb: options.DefaultMem = None,
-    queues: options.Queues = None,
-    projects: options.Projects = None,
-    anonymize: options.Anonymize = False,
-    show_costs: options.ShowCosts = False,
-    force: options.Force = False,
-    config: options.ConfigFile = None,
-    sets: options.Sets = None,
-    debug: options.Debug = False,
-) -> None:
+    run: Run, table: Table, output: OutputDir = REPORTS, *, selection: Selection, publishing: Publishing
+) -> Outcome:
     """Stage two: the job table to the cost report."""
-    from pipeline.cli import console
+    from pipeline.render.terminal import report_summary
 
-    settings = options.configure(config, sets, starttime, endtime, default_max_mem_gb, queues, projects)
-    with console.working() as progress:
-        result = pipeline.report(
-            table,
-            output,
-            settings,
-            anonymize=anonymize,
-            show_costs=show_costs,
-            force=force,
-            progress=progress,
-        )
-    _show(result, output)
+    result = pipeline.report(table, output, run.config(**selection), progress=run.progress, **publishing)
+    return Outcome(report_summary(result), [output / "report.html"])
 
 
-def demo(
-    output: options.OutputDir = REPORTS,
-    anonymize: options.Anonymize = False,
-    show_costs: options.ShowCosts = False,
-    force: options.Force = False,
-    config: options.ConfigFile = None,
-    sets: options.Sets = None,
-    debug: options.Debug = False,
-) -> None:
+def demo(run: Run, output: OutputDir = REPORTS, *, publishing: Publishing) -> Outcome:
     """Estimate a synthetic workload."""
-    from pipeline.cli import console
+    from pipeline.render.terminal import report_summary
 
-    with console.working() as progress:
-        result = pipeline.demo(
-            output,
-            options.configure(config, sets),
-            anonymize=anonymize,
-            show_costs=show_costs,
-            force=force,
-            progress=progress,
-        )
-    _show(result, output)
+    result = pipeline.demo(output, run.config(), progress=run.progress, **publishing)
+    return Outcome(report_summary(result), [output / "report.html"])
 
 
 def compare(
-    table: options.Table,
+    run: Run,
+    table: Table,
     scenarios: Annotated[
         list[Path], Argument(metavar="CONFIG...", help="Each is read over -c and under --set.")
     ],
-    output: options.OutputDir = REPORTS,
-    starttime: options.StartTime = None,
-    endtime: options.EndTime = None,
-    default_max_mem_gb: options.DefaultMem = None,
-    queues: options.Queues = None,
-    projects: options.Projects = None,
-    anonymize: options.Anonymize = False,
-    show_costs: options.ShowCosts = False,
-    force: options.Force = False,
-    config: options.ConfigFile = None,
-    sets: options.Sets = None,
-    debug: options.Debug = False,
-) -> None:
+    output: OutputDir = REPORTS,
+    *,
+    selection: Selection,
+    publishing: Publishing,
+) -> Outcome:
     """Price one job table under several configs."""
-    from pipeline.cli import console
     from pipeline.render.terminal import comparison_summary
 
-    changes = options.overrides(sets, starttime, endtime, default_max_mem_gb, queues, projects)
-    with console.working() as progress:
-        result = pipeline.compare(
-            table,
-            scenarios,
-            output,
-            base=config,
-            overrides=changes,
-            anonymize=anonymize,
-            show_costs=show_costs,
-            force=force,
-            progress=progress,
-        )
-    console.out.print(comparison_summary(result))
-    console.wrote(output / "compare.html")
+    overrides = run.overrides(**selection)
+    result = pipeline.compare(
+        table,
+        scenarios,
+        output,
+        base=run.config_file,
+        overrides=overrides,
+        progress=run.progress,
+        **publishing,
+    )
+    return Outcome(comparison_summary(result), [output / "compare.html"])
 
 
 def optimize(
-    table: options.Table,
-    output: options.OutputDir = REPORTS,
-    starttime: options.StartTime = None,
-    endtime: options.EndTime = None,
-    default_max_mem_gb: options.DefaultMem = None,
-    queues: options.Queues = None,
-    projects: options.Projects = None,
-    anonymize: options.Anonymize = False,
-    show_costs: options.ShowCosts = False,
-    force: options.Force = False,
-    config: options.ConfigFile = None,
-    sets: options.Sets = None,
-    debug: options.Debug = False,
-) -> None:
+    run: Run, table: Table, output: OutputDir = REPORTS, *, selection: Selection, publishing: Publishing
+) -> Outcome:
     """Search for the cheapest plan; write plan.yaml and its report."""
-    from pipeline.cli import console
     from pipeline.render.terminal import plan_summary
 
-    settings = options.configure(config, sets, starttime, endtime, default_max_mem_gb, queues, projects)
-    with console.working() as progress:
-        plan = pipeline.optimize(
-            table,
-            output,
-            settings,
-            anonymize=anonymize,
-            show_costs=show_costs,
-            force=force,
-            progress=progress,
-        )
-    console.out.print(plan_summary(plan))
-    console.wrote(output / "plan.yaml", output / "report.html")
+    plan = pipeline.optimize(table, output, run.config(**selection), progress=run.progress, **publishing)
+    return Outcome(plan_summary(plan), [output / "plan.yaml", output / "report.html"])
+
+
+def explain(
+    run: Run,
+    table: Table,
+    job_id: Annotated[str, Argument(metavar="JOB_ID", help="As the table's job_id column has it.")],
+    default_max_mem_gb: DefaultMem = None,
+) -> Outcome:
+    """Why a job gets its instance, and what lost."""
+    from pipeline.render.terminal import explanation_summary
+
+    config = run.config(default_max_mem_gb=default_max_mem_gb)
+    return Outcome(explanation_summary(pipeline.explain(table, job_id, config, progress=run.progress)))
+
+
+def quote(
+    run: Run,
+    script: Annotated[Path, Argument(metavar="SCRIPT", help="With #SBATCH, #PBS, #BSUB or #$ lines.")],
+    default_max_mem_gb: DefaultMem = None,
+) -> Outcome:
+    """Price a job script from its directives, without running it."""
+    from pipeline.render.terminal import quote_summary
+
+    return Outcome(quote_summary(pipeline.quote(script, run.config(default_max_mem_gb=default_max_mem_gb))))

@@ -1,0 +1,89 @@
+"""What the price commands print. It is plain text, since a list of prices is long and often piped."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from instance_types import plan_column
+from instance_types.aws.refresh import RegionUpdate
+from instance_types.names import family
+from pipeline.render.content.text import counted, words
+from pipeline.settings import Config
+
+MAX_MOVES_LISTED = 10
+_HOW_TO_USE = "To use it, name it in the setting prices.catalog."
+
+
+def price_list(prices: pd.DataFrame, config: Config) -> str:
+    years, payment = config.savings_plans.term_years, config.savings_plans.payment
+    gpus = prices["gpus"].map("{:g} ".format) + prices["gpu_model"].fillna("GPU")
+    names = {"Region": prices["region"]} if prices["region"].nunique() > 1 else {}
+    names["Type"] = prices["instance_type"]
+    figures = {
+        "Cores": prices["cores"].map(str),
+        "vCPUs": prices["vcpus"].map(str),
+        "GiB": prices["memory_gib"].map("{:.5g}".format),
+        "GPUs": gpus.where(prices["gpus"] > 0, "-"),
+        "EFA": prices["efa"].map({True: "yes", False: "-"}),
+    }
+    rates = {"On demand": "on_demand", "Spot": "spot"}
+    rates |= {f"{plan.title()} SP": plan_column(plan, years, payment) for plan in ("instance", "compute")}
+    for title, column in rates.items():
+        figures[title] = [f"{price:.4f}" if price > 0 else "-" for price in prices[column]]
+    columns = []
+    for title, cells in (names | figures).items():
+        width, align = max(map(len, [title, *cells])), str.ljust if title in names else str.rjust
+        columns.append([align(cell, width) for cell in [title, *cells]])
+    rows = map("  ".join, zip(*columns, strict=True))
+    heading = f"Dollars per hour for Linux in {_place(prices)}. {_origin(prices)}"
+    legend = f"Savings Plan (SP) rates are for {counted(years, 'year')}, {words(payment)}."
+    legend += " A dash for a price means not sold."
+    return "\n".join([heading, "", *rows, "", legend, *prices.attrs["notes"]])
+
+
+def export_summary(prices: pd.DataFrame, path: Path) -> str:
+    wrote = f"Wrote {counted(len(prices), 'row')} for {_place(prices)} to {path}. {_origin(prices)}"
+    return "\n".join([wrote, _HOW_TO_USE, *prices.attrs["notes"]])
+
+
+def update_summary(updates: Sequence[RegionUpdate], path: Path, found_by_default: bool) -> str:
+    wrote = f"Wrote {path}. {'Later runs find it there.' if found_by_default else _HOW_TO_USE}"
+    return "\n".join([*(line for update in updates for line in _changes(update)), wrote])
+
+
+def _place(prices: pd.DataFrame) -> str:
+    regions = prices["region"].unique()
+    return str(regions[0]) if len(regions) == 1 else f"{len(regions)} regions"
+
+
+def _origin(prices: pd.DataFrame) -> str:
+    return f"Source: {prices.attrs['source']}, {prices.attrs['as_of']}."
+
+
+def _changes(update: RegionUpdate) -> Iterator[str]:
+    yield f"{update.region}: {counted(update.types, 'type')}. Source: {update.source}, {update.as_of}."
+    for title, names in (("New", update.new_types), ("No longer listed", update.removed_types)):
+        if names:
+            yield f"  {title} ({len(names):,}): {', '.join(_by_family(names))}"
+    if update.unspecified_types:
+        yield (
+            f"  Left out, with no known specification ({len(update.unspecified_types):,}): "
+            f"{', '.join(update.unspecified_types)}. Add them to a price file, or try --source api."
+        )
+    if not update.moves:
+        yield "  No on-demand price changed."
+        return
+    yield f"  {counted(len(update.moves), 'on-demand price')} changed. The largest moves:"
+    moves = update.moves[:MAX_MOVES_LISTED]
+    width = max(len(move.instance_type) for move in moves)
+    for move in moves:
+        yield f"    {move.instance_type:<{width}}  {move.before:9.4f} -> {move.after:9.4f}  {move.fraction:+7.1%}"
+
+
+def _by_family(sorted_names: Sequence[str]) -> Iterator[str]:
+    """Hundreds of types can be new, so a family with many is named once."""
+    for name, group in itertools.groupby(sorted_names, family):
+        sizes = list(group)
+        yield f"{name} ({len(sizes)} sizes)" if len(sizes) > 2 else ", ".join(sizes)
