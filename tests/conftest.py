@@ -22,23 +22,26 @@ def _no_refreshed_prices(tmp_path_factory):
     os.environ["HPCCOST_DATA_DIR"] = str(tmp_path_factory.mktemp("data"))
 
 
+def _missing(reason):
+    """`.ci/run` sets the variable, so that no test is skipped there for want of logs or programs."""
+    (pytest.fail if os.environ.get("HPCCOST_NO_SKIPS") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():
-        pytest.skip("the real logs and samples in ../shared are absent")
+        _missing("the real logs and samples in ../shared are absent")
     return SHARED
 
 
 @pytest.fixture(scope="session")
 def program():
-    """Find a system program; `.ci/run` installs them all and forbids the skip."""
+    """Find a system program. `.ci/run` installs them all."""
 
     def find(name):
         path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
         if path is None:
-            (pytest.fail if os.environ.get("HPCCOST_REQUIRE_PROGRAMS") else pytest.skip)(
-                f"{name} is not installed"
-            )
+            _missing(f"{name} is not installed")
         return path
 
     return find

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,13 @@ def test_each_layer_imports_only_those_below_it(package):
             found = set(imported_layers(path)) - {None, "", "__version__", own}
             wrong[str(path.relative_to(ROOT))] = found - MAY_IMPORT[own]
     assert {path: layers for path, layers in wrong.items() if layers} == {}
+
+
+@pytest.mark.parametrize("package", ["pipeline", "instance_types"])
+def test_no_folder_holds_over_15_modules(package):
+    modules = Counter(path.parent for path in (ROOT / package).rglob("*.py"))
+    assert modules
+    assert {folder: count for folder, count in modules.items() if count > 15} == {}
 
 
 def test_help_loads_nothing_heavy():
