@@ -13,15 +13,15 @@ from botocore.config import Config
 
 from instance_types.aws.downloads import Progress
 from instance_types.aws.normalise import Quotes, describe
-from instance_types.errors import PriceError
-from instance_types.provenance import API
-from instance_types.selection import (
+from instance_types.aws.plain_linux import (
     ON_DEMAND_FILTERS,
     PLAIN_LINUX,
     add_hourly,
     plain_linux_type,
     rate_column,
 )
+from instance_types.errors import PriceError
+from instance_types.provenance import API
 
 SPOT_WINDOW = timedelta(days=7)
 MAX_ATTEMPTS = 10

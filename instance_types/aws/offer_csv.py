@@ -11,15 +11,15 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from instance_types.aws.normalise import Quotes
-from instance_types.errors import PriceError
-from instance_types.provenance import OFFER_FILES
-from instance_types.selection import (
+from instance_types.aws.plain_linux import (
     ON_DEMAND_FILTERS,
     PLAIN_LINUX,
     add_hourly,
     plain_linux_type,
     rate_column,
 )
+from instance_types.errors import PriceError
+from instance_types.provenance import OFFER_FILES
 
 EC2 = "AmazonEC2"
 SAVINGS_PLANS = "AmazonComputeSavingsPlan"
