@@ -26,22 +26,18 @@ PLAN_COLUMNS = tuple(
 PRICE_COLUMNS = ("on_demand", "spot", *PLAN_COLUMNS)
 REQUIRED_COLUMNS = ("region", "instance_type", "vcpus", "cores", "memory_gib", "gpus", "on_demand")
 
-_SPECIFICATION = [
-    ("instance_type", pa.string()),
-    ("vcpus", pa.int64()),
-    ("cores", pa.int64()),
-    ("memory_gib", pa.float64()),
-    ("gpus", pa.float64()),  # g6f sells fractions of a GPU
-    ("gpu_model", pa.string()),
-    ("gpu_memory_gib", pa.float64()),  # of one GPU
-    ("efa", pa.bool_()),
-    ("arch", pa.string()),
-]
-SPECIFICATION_SCHEMA = pa.schema([*_SPECIFICATION, ("sold_as_spot", pa.bool_())])
 SCHEMA = pa.schema(
     [
         ("region", pa.string()),
-        *_SPECIFICATION,
+        ("instance_type", pa.string()),
+        ("vcpus", pa.int64()),
+        ("cores", pa.int64()),
+        ("memory_gib", pa.float64()),
+        ("gpus", pa.float64()),  # g6f sells fractions of a GPU
+        ("gpu_model", pa.string()),
+        ("gpu_memory_gib", pa.float64()),  # of one GPU
+        ("efa", pa.bool_()),
+        ("arch", pa.string()),
         ("on_demand", pa.float64()),
         ("spot", pa.float64()),
         ("spot_interruption", pa.string()),

@@ -19,11 +19,23 @@ import pyarrow.parquet as pq
 
 from instance_types import embedded
 from instance_types.aws.normalise import Quotes, describe, normalise
-from instance_types.columns import PAYMENTS, REGION, SCHEMA, SPECIFICATION_SCHEMA, plan_column
+from instance_types.columns import PAYMENTS, REGION, SCHEMA, plan_column
 from instance_types.provenance import DERIVED, SNAPSHOT
 
 AS_OF = "2024-05-02"
 HOURS_PER_YEAR = 8760
+_SPECIFIED = (
+    "instance_type",
+    "vcpus",
+    "cores",
+    "memory_gib",
+    "gpus",
+    "gpu_model",
+    "gpu_memory_gib",
+    "efa",
+    "arch",
+)
+SPECIFICATION_SCHEMA = pa.schema([*map(SCHEMA.field, _SPECIFIED), ("sold_as_spot", pa.bool_())])
 
 
 class Wheel(NamedTuple):

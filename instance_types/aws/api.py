@@ -48,7 +48,7 @@ def connect(region: str, profile: str | None) -> Clients:
     )
 
 
-def fetch(regions: Sequence[str], profile: str | None, progress: Progress) -> list[Quotes]:
+def fetch(profile: str | None, regions: Sequence[str], progress: Progress) -> list[Quotes]:
     return [_fetch_region(region, profile, progress) for region in regions]
 
 

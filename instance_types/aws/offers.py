@@ -28,7 +28,7 @@ log = logging.getLogger("hpccost")
 Advice = dict[str, dict[str, tuple[float, str | None]]]
 
 
-def download(regions: Sequence[str], base_url: str | None, progress: Progress) -> list[Quotes]:
+def download(base_url: str | None, regions: Sequence[str], progress: Progress) -> list[Quotes]:
     """Stream the files from AWS, or all of them from a mirror at `base_url`."""
     if base_url is not None and not base_url.lower().startswith(("http://", "https://")):
         raise PriceError(f"--base-url must start with http:// or https://, unlike {base_url!r}.")
@@ -54,7 +54,7 @@ def download(regions: Sequence[str], base_url: str | None, progress: Progress) -
     ]
 
 
-def read_folder(regions: Sequence[str], folder: Path, progress: Progress) -> list[Quotes]:
+def read_folder(folder: Path, regions: Sequence[str], progress: Progress) -> list[Quotes]:
     """Read the same files, under any names. Of two offer files for one region, the later one counts."""
     if not folder.is_dir():
         raise PriceError(f"{folder} is not a folder. --from takes the folder that holds the offer files.")

@@ -1,9 +1,10 @@
 """Listing, exporting and refreshing prices."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -17,7 +18,7 @@ from instance_types.columns import REGION
 from instance_types.embedded import snapshot
 from instance_types.errors import nearest_regions
 from instance_types.names import family
-from pipeline.prices import loading as choice
+from pipeline.prices import loading
 from pipeline.prices.price_file import read_price_file, write_price_file
 from pipeline.settings import Config, load_config
 from pipeline.support.errors import HpccostError
@@ -50,11 +51,11 @@ def show_prices(
     config = config or load_config()
     if all_regions and regions:
         raise HpccostError("Give --region or --all-regions, not both.")
-    catalog = choice.load_regions(config, None if all_regions else _names(regions) or [config.region])
+    catalog = loading.load_regions(config, None if all_regions else _names(regions) or [config.region])
     table = _in_reading_order(_matching(catalog.table, _names(patterns)))
     if output is not None:
         with Outputs(
-            [*config.files, catalog.path or choice.refreshed_path()], "price export", force=force
+            [*config.files, catalog.path or loading.refreshed_path()], "price export", force=force
         ) as outputs:
             write_price_file(table, Path(output), outputs)
     frame = table.to_pandas()
@@ -84,22 +85,23 @@ def update_prices(
     """
     config = config or load_config()
     wanted = _names(regions or config.region)
-    _check_request(wanted, source, profile, base_url, folder)
-    path = choice.refreshed_path() if output is None else Path(output)
+    fetch = _source(source, profile, base_url, folder)
+    _check_regions(wanted)
+    path = loading.refreshed_path() if output is None else Path(output)
     with Outputs(config.files, "price update", force=force) as outputs:
         outputs.stage(path).touch()  # fail before the download if it cannot be written
-        previous = choice.replace_regions(snapshot(), _stored(path))
+        previous = loading.replace_regions(snapshot(), _stored(path))
         try:
-            fetched = _fetch(wanted, source, profile, base_url, folder, progress)
-            results = [refresh(each, choice.in_regions(previous, [each.region])) for each in fetched]
+            fetched = fetch(wanted, progress)
+            results = [refresh(each, loading.in_regions(previous, [each.region])) for each in fetched]
         except PriceError as error:
             raise HpccostError(f"{error} The previous prices are untouched.") from error
         # Read again: another update may have finished during the download.
-        table = choice.replace_regions(_stored(path), pa.concat_tables(rows for rows, _ in results))
+        table = loading.replace_regions(_stored(path), pa.concat_tables(rows for rows, _ in results))
         write_price_file(_in_reading_order(table), path, outputs)
     updates = tuple(update for _, update in results)
     for update in updates:
-        before = provenance.oldest_date(choice.in_regions(previous, [update.region]))
+        before = provenance.oldest_date(loading.in_regions(previous, [update.region]))
         if before[0].isdigit() and update.as_of < before:
             log.warning(
                 "The new prices of %s date from %s, before the previous ones (%s).",
@@ -107,7 +109,7 @@ def update_prices(
             )
     if output is None and config.prices.catalog:
         log.warning("This config will not use the new prices: its prices.catalog names another file.")
-    found = output is None and set(wanted) <= set(choice.regions_of(choice.newer_than_embedded(table)))
+    found = output is None and set(wanted) <= set(loading.regions_of(loading.newer_than_embedded(table)))
     return PriceUpdate(path, found, updates)
 
 
@@ -145,15 +147,26 @@ def _in_reading_order(table: pa.Table) -> pa.Table:
     return ordered.drop_columns("family")
 
 
-def _check_request(
-    regions: list[str], source: str, profile: str | None, base_url: str | None, folder: str | Path | None
-) -> None:
+def _source(
+    source: str, profile: str | None, base_url: str | None, folder: str | Path | None
+) -> Callable[[Sequence[str], Progress], list[Quotes]]:
+    """What fetches regions' prices. Listing prices must load neither boto3 nor an HTTP client."""
     if source not in ("public", "api"):
         raise HpccostError(f"--source is public or api, not {source!r}.")
     if [source == "api", base_url is not None, folder is not None].count(True) > 1:
         raise HpccostError("Give only one of --source api, --base-url and --from.")
-    if profile is not None and source != "api":
+    if source == "api":
+        from instance_types.aws import api
+
+        return partial(api.fetch, profile)
+    if profile is not None:
         raise HpccostError("--profile needs --source api. The public files take no credentials.")
+    from instance_types.aws import offers
+
+    return partial(offers.download, base_url) if folder is None else partial(offers.read_folder, Path(folder))
+
+
+def _check_regions(regions: list[str]) -> None:
     if not regions:
         raise HpccostError("Name a region with --region.")
     for region in regions:
@@ -162,7 +175,7 @@ def _check_request(
         if not REGION.fullmatch(region):
             raise HpccostError(
                 f"{region} is not the name of a region; Local and Wavelength Zones are not priced. "
-                + nearest_regions(region, choice.regions_of(snapshot()))
+                + nearest_regions(region, loading.regions_of(snapshot()))
             )
 
 
@@ -176,23 +189,3 @@ def _stored(path: Path) -> pa.Table:
             f"{error} An update keeps the file's other regions, so correct it, delete it, "
             "or choose another output with -o."
         ) from error
-
-
-def _fetch(
-    regions: list[str],
-    source: str,
-    profile: str | None,
-    base_url: str | None,
-    folder: str | Path | None,
-    progress: Progress,
-) -> list[Quotes]:
-    # Imported here, so that listing prices loads neither boto3 nor an HTTP client.
-    if source == "api":
-        from instance_types.aws import api as aws_api
-
-        return aws_api.fetch(regions, profile, progress)
-    from instance_types.aws import offers
-
-    if folder is not None:
-        return offers.read_folder(regions, Path(folder), progress)
-    return offers.download(regions, base_url, progress)

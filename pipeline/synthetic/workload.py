@@ -127,7 +127,8 @@ def _runs(rng: np.random.Generator, kind: Kind, count: int, begin: int, end: int
     seconds = np.clip(seconds, 1, limit).astype(np.int64)
 
     submit = _submit_times(rng, submissions, begin, end, kind.office_hours)[owner]
-    held = (rng.integers(1, _DAY // 4, submissions) * (rng.random(submissions) < 0.05))[owner]
+    hold_seconds = rng.integers(1, _DAY // 4, submissions)
+    held = np.where(rng.random(submissions) < 0.05, hold_seconds, 0)[owner]
     wait = 60 * kind.median_wait_minutes * scatter(1.3) * (1 + position / 20)
     wait = np.minimum(wait, _MAX_WAIT_SECONDS).astype(np.int64)
     eligible = np.where(retry, np.roll(submit + held + wait + seconds, 1), submit + held)

@@ -1,4 +1,4 @@
-"""StoredBatch from sources that have types of their own: Parquet, SQLite, JSON and DataFrames."""
+"""Batches from sources that have types of their own: Parquet, SQLite, JSON and DataFrames."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

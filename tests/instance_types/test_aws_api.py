@@ -10,7 +10,7 @@ from botocore.stub import Stubber
 from moto import mock_aws
 
 from benchmarks.offer_file import PUBLISHED, plan_rows
-from instance_types.aws import api as aws_api
+from instance_types.aws import api
 from instance_types.aws.normalise import describe
 from instance_types.embedded import specifications
 from pipeline import HpccostError, load_config, show_prices, update_prices
@@ -91,7 +91,7 @@ def pages(facts):
 @pytest.fixture
 def stub(monkeypatch):
     """Answer the given calls from botocore's stubber. A page that is a string is an error code."""
-    connect = aws_api.connect
+    connect = api.connect
 
     def install(pages):
         clients, requests = connect("us-east-2", None), []
@@ -106,7 +106,7 @@ def stub(monkeypatch):
                 lambda params, model, **_: requests.append((model.name, dict(params))),
             )
             stubber.activate()
-        monkeypatch.setattr(aws_api, "connect", lambda region, profile: clients)
+        monkeypatch.setattr(api, "connect", lambda region, profile: clients)
         return requests
 
     return install
@@ -216,7 +216,7 @@ def endpoint(serve, monkeypatch):
                     self.wfile.write(b"<Response><Errors>" + error + b"</Errors></Response>")
 
         monkeypatch.setenv("AWS_ENDPOINT_URL", serve(Handler))
-        monkeypatch.setattr(aws_api, "MAX_ATTEMPTS", 2)
+        monkeypatch.setattr(api, "MAX_ATTEMPTS", 2)
         return requests
 
     return start
@@ -280,5 +280,5 @@ def test_spot_average_equals_an_hour_by_hour_count(seed):
         for zone, prices in zones.items()
         for hour, price in prices.items()
     ]
-    average = aws_api.average_spot_prices(changes, LONG_AGO, LONG_AGO + timedelta(hours=48))
+    average = api.average_spot_prices(changes, LONG_AGO, LONG_AGO + timedelta(hours=48))
     assert average == {"c5.large": pytest.approx(sum(hourly) / len(hourly))}
