@@ -17,7 +17,7 @@ import pipeline
 from pipeline.jobs.files import read_table
 from pipeline.jobs.ledger import read_ledger
 from pipeline.settings import flatten, to_dict
-from tests.tables.test_collect import Site, job
+from tests.jobs.test_collect import Site, job
 
 RELEASED = Path(__file__).parent / "released" / "4e74d30"
 TABLES = ["jobs.csv", "jobs.db", "jobs.jsonl", "jobs.parquet", "collected.db"]

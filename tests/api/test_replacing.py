@@ -10,7 +10,7 @@ import pytest
 import pipeline
 from benchmarks.writers.logs import write_log
 from pipeline.synthetic import generate
-from tests.tables.test_collect import Site, job
+from tests.jobs.test_collect import Site, job
 
 QUICK = ("--set", "sensitivity.enabled=false", "--set", "instances.allow=[c7a.*, r7a.*]")
 RELEASED = Path(__file__).parents[1] / "released" / "4e74d30"

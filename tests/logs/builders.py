@@ -93,3 +93,18 @@ def log(format, jobs, start=T0, finish=T0 + 3600):
     if format == "pbs":
         return "".join(pbs(job, start=start, end=finish) for job in jobs)
     return "".join({"lsf": lsf, "sge": sge}[format](job, start=start, finish=finish) for job in jobs)
+
+
+NOON = int(datetime(2026, 3, 2, 12, tzinfo=UTC).timestamp())
+
+
+def epochs(parsed, name):
+    return [int(each.timestamp()) for each in parsed.column(name)]
+
+
+def picked(parsed, *names):
+    return tuple(parsed.job[name] for name in names)
+
+
+def noted(parsed, words):
+    return sum(each.jobs for each in parsed.ledger.assumptions if words in each.text)

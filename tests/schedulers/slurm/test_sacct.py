@@ -2,7 +2,7 @@ import pytest
 
 from pipeline.schedulers.slurm.fields import EXPORT_COLUMNS, EXPORT_COMMAND
 from pipeline.support.errors import HpccostError
-from tests.logs.builders import sacct, utc
+from tests.logs.builders import T0, noted, sacct, utc
 
 NEVER = {"Elapsed": "00:00:00", "End": "2026-03-01T08:00:00"}
 
@@ -294,3 +294,72 @@ def test_a_resized_job_is_billed_once_at_each_size(parse, middle_start, without,
     assert minutes == {8: 10, 4: 20, 2: 30, 1: 60, 3: 60}
     rest = jobs.set_index("num_cores").loc[2]
     assert rest.submit_time == rest.start_time == utc("2026-03-01T08:30:00")
+
+
+RUNNING = {"State": "RUNNING", "End": "Unknown", "Elapsed": "90-00:00:00"}
+
+
+@pytest.mark.parametrize(
+    ("row", "hours", "note"),
+    [
+        ({"Elapsed": "11-00:00:00"}, 1, "End minus Start was used"),
+        (RUNNING | {"Timelimit": "02:00:00"}, 2, "billed up to that limit"),
+        (RUNNING | {"Timelimit": "UNLIMITED"}, 90 * 24, "over 30 days"),
+    ],
+)
+def test_doubtful_slurm_times_are_stated(parse, row, hours, note):
+    parsed = parse(sacct(row))
+    assert (parsed.job["run_seconds"], noted(parsed, note)) == (hours * 3600, 1)
+    assert parsed.job["finish_time"].timestamp() == T0 + hours * 3600
+
+
+def test_truncated_exports_bill_their_overlap_once(parse):
+    def export(start, end):
+        return sacct({"Start": f"2026-03-01T{start}:00", "End": f"2026-03-01T{end}:00"}, without=["Elapsed"])
+
+    parsed = parse(export("08:15", "09:00"), export("08:00", "08:45"), export("08:20", "08:30"))
+    assert (parsed.column("run_seconds"), parsed.ledger.skipped) == ([900, 2700], {"duplicate": 1})
+    assert (parsed.column("start_time")[0].timestamp(), noted(parsed, "--truncate")) == (T0 + 2700, 1)
+
+
+def test_ncpus_beats_a_cut_alloctres(parse):
+    assert parse(sacct({"NCPUS": 128, "AllocTRES": "billing=128,cpu=12"}).rstrip()).job["num_cores"] == 128
+
+
+def test_only_cells_with_commas_are_quoted(parse):
+    job = parse(sacct({"AllocTRES": '"cpu=32,mem=64G"'}, delimiter="\t")).job
+    assert (job["num_cores"], job["max_mem_gb"]) == (32, 64)
+
+
+@pytest.mark.parametrize(
+    ("usage", "peak_gb"),
+    [
+        ({"MaxRSS": "1G"}, 100),
+        ({"MaxRSS": "40G", "AveRSS": "2G"}, 200),
+        ({"MaxRSS": "40G"}, None),
+        ({"MaxRSS": "500G"}, 50_000),
+    ],
+)
+def test_one_heavy_rank_does_not_stand_for_all(parse, small_chunks, usage, peak_gb):
+    small_chunks()
+    rows = (
+        row
+        for n in range(1, 60)
+        for row in (
+            {"JobID": n, "ReqMem": "480G"},
+            {"JobID": f"{n}.batch", "NTasks": 1, "MaxRSS": "1M"},
+            {"JobID": f"{n}.0", "NTasks": 100, **usage},
+        )
+    )
+    assert parse(sacct(*rows)).column("used_mem_gb") == [peak_gb] * 59
+
+
+def test_sacct_saved_by_a_spreadsheet_with_commas(parse):
+    job = parse(sacct({"AllocTRES": '"cpu=4,mem=8G,node=1"', "JobName": '"a,""b"""'}, delimiter=",")).job
+    assert (job["num_cores"], job["requested_mem_gb"]) == (4, 8)
+
+
+def test_unquoted_commas_late_in_an_export_make_the_row_invalid(parse):
+    rows = [{"JobID": n, "NodeList": "n[1,3]" if n == 30 else "n1", "JobName": "x"} for n in range(1, 31)]
+    parsed = parse(sacct(*rows, delimiter=","))
+    assert (parsed.ledger.jobs, parsed.ledger.invalid) == (29, 1)

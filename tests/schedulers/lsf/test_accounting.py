@@ -212,3 +212,9 @@ def test_a_line_cut_anywhere_is_invalid_or_right(parse):
     assert jobs.to_numpy().tolist() == [[8, 2, 1, 3600]]
     assert set(parsed.column("time_limit_seconds")) == {7200, None}
     assert parsed.ledger.jobs + parsed.ledger.invalid == len(cuts) + 1
+
+
+def test_a_token_default_request_does_not_turn_megabytes_into_gigabytes(parse):
+    asked = [100] * 6 + [16_384] * 4
+    log = "".join(lsf(n, effective=f"rusage[mem={mb}]", peak_kb=2 * 2**20) for n, mb in enumerate(asked, 1))
+    assert parse(log).column("requested_mem_gb") == [mb / 1024 for mb in asked]

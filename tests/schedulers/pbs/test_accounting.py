@@ -136,3 +136,51 @@ def test_a_record_cut_before_its_end_time_is_invalid(parse):
     cuts = range(1, line.index(" Exit_status"))
     ledger = parse(pbs(1) + "".join(line[:cut] + "\n" for cut in cuts)).ledger
     assert (ledger.jobs, ledger.invalid) == (1, len(cuts))
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize("ending", [pbs(), "03/01/2026 09:00:00;R;1.srv;\n"])
+def test_a_late_empty_rerun_does_not_lengthen_a_run(parse, small_chunks, chunked, ending):
+    if chunked:
+        small_chunks()
+    gap = "".join(pbs(job, kind="Q") for job in range(2, 100))
+    started = pbs(kind="S", stamp="03/01/2026 08:00:00", end=None)
+    assert parse(gap.join([started, ending, "03/03/2026 09:00:00;R;1.srv;\n"])).job["run_seconds"] == 3600
+
+
+def test_a_job_deleted_after_its_requeue_ran_only_until_the_requeue(parse):
+    job = {"asked": {"select": "1:ncpus=1"}, "used": {"walltime": "01:00:00"}}
+    assert parse(pbs(kind="R", **job) + pbs(end=T0 + 86_400, **job)).job["run_seconds"] == 3600
+
+
+def test_the_domain_of_a_pbs_server_makes_no_second_run(parse):
+    assert parse(pbs("1.srv.example.org") + pbs("1.srv") + pbs("1.other")).ledger.jobs == 2
+
+
+def test_exec_vnode_is_the_last_source_of_memory_and_gpus(parse):
+    job = parse(pbs(exec_vnode="(a:ncpus=1:mem=8gb:ngpus=2)+(b[0]:ngpus=1+b[1]:mem=4194304kb)")).job
+    assert (job["max_mem_gb"], job["num_gpus"]) == (12, 3)
+
+
+def test_a_logged_suspension_is_not_billed_in_pbs_pro(parse):
+    def ran(job):
+        return pbs(job, end=T0 + 39_600, used={"walltime": "01:00:00"}, asked={"select": "1:ncpus=1"})
+
+    parsed = parse(
+        "03/01/2026 08:30:00;z;1.srv;resources_used.walltime=00:30:00\n", ran("1.srv") + ran("2.srv")
+    )
+    assert parsed.column("run_seconds") == [3600, 39_600]
+
+
+@pytest.mark.parametrize(
+    ("record", "shape"),
+    [
+        (pbs(exec_host="a/0-3+b/0-3", asked={"gres": "scratch:9%gpu:2"}), (8, 2, 4)),
+        (pbs(asked={"mppwidth": 48, "mppdepth": 2, "mppnppn": 12}), (96, 4, 0)),
+        (pbs(node_exclusive="True"), (32, 1, 0)),
+        (pbs(asked={"nodes": "1:ppn=1#excl"}), (32, 1, 0)),
+    ],
+)
+def test_rarer_torque_requests(parse, record, shape):
+    job = parse(record, settings=["site.host_cores={a: 32}"]).job
+    assert (job["num_cores"], job["num_hosts"], job["num_gpus"]) == shape

@@ -9,7 +9,7 @@ import pytest
 
 from pipeline.support.errors import HpccostError
 from tests.conftest import SHARED
-from tests.logs import oracles
+from tests.schedulers import oracles
 
 LOGS = SHARED / "logs"
 SIMULATOR = oracles.headerless(State=0, JobID=1, Start=8, Elapsed=9, AllocNodes=14, AllocCPUS=15)

@@ -84,3 +84,21 @@ def test_states(parse, fields, state):
 
 def test_a_start_of_zero_is_not_a_run(parse):
     assert parse(sge(start=0, failed=26)).ledger.skipped == {"never_started": 1}
+
+
+def test_grid_engine_scopes_and_num_proc(parse):
+    scoped = sge(1, slots=32, pe="mpi", category="-scope master -l h_vmem=64G -scope slave -l h_vmem=1G")
+    parsed = parse(scoped + sge(2, category="-l num_proc=16,h_vmem=1G"))
+    assert (parsed.column("num_cores"), parsed.column("max_mem_gb")) == ([32, 16], [95, 1])
+
+
+def test_a_task_joins_a_job_that_waited(parse):
+    job = {"slots": 8, "pe": "mpi"}
+    task = sge(host="b", pe_task="1.b", submit=T0 + 5, start=T0 + 6, cpu=500, **job)
+    found = parse(task + sge(submit=T0 - 9000, **job)).job
+    assert (found["num_hosts"], found["cpu_seconds"]) == (2, 510)
+
+
+def test_a_tasks_absurd_cpu_time_is_left_empty(parse):
+    job = {"slots": 2, "pe": "mpi"}
+    assert parse(sge(pe_task="1.b", cpu=10**25, **job) + sge(**job)).job["cpu_seconds"] is None

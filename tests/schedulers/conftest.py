@@ -1,0 +1,1 @@
+from tests.logs.conftest import parse, small_chunks  # noqa: F401
