@@ -15,7 +15,7 @@ from pathlib import Path
 from pipeline.jobs.ledger import Ledger, ledger_path
 from pipeline.jobs.stores import collection, database
 from pipeline.logs import read_logs
-from pipeline.logs.sources import SIDECAR_SUFFIX
+from pipeline.logs.paths import SIDECAR_SUFFIX
 from pipeline.schedulers.slurm.fields import EXPORT_COLUMNS
 from pipeline.settings import Config, load_config
 from pipeline.settings.window import utc_text, window_seconds

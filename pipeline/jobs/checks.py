@@ -44,7 +44,7 @@ _FIRST_RELEASE_COLUMNS = frozenset(SCHEMA.names[: SCHEMA.names.index("suspended_
 
 
 def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
-    simulator = simulator_table.Reader(sheet, config.site.lsf) if simulator_table.wrote(sheet) else None
+    simulator = simulator_table.Converter(sheet, config.site.lsf) if simulator_table.wrote(sheet) else None
     timezone = "UTC" if simulator else config.site.timezone
     schema = SCHEMA.with_metadata(simulator_table.MARK) if simulator else SCHEMA
 

@@ -32,7 +32,7 @@ def wrote(sheet: Sheet) -> bool:
     return "ineligible_pend_time" in sheet.names and "run_time" in sheet.names
 
 
-class Reader:
+class Converter:
     """Adds that tool's durations and LSF's GPUs to a batch, and repairs the LSF memory requests that it read as KB."""
 
     def __init__(self, sheet: Sheet, lsf: Lsf) -> None:

@@ -11,10 +11,10 @@ from pipeline.jobs.columns import SCHEMA, WIDE_SCHEMA
 from pipeline.logs import limits
 from pipeline.logs.formats import PADDING, Block, Reader, Unreadable
 from pipeline.logs.merge.joins import INDEX, mix
+from pipeline.logs.pieces import Piece
 from pipeline.logs.records import PART, Note, Options, Records, Runs
 from pipeline.logs.scan.clocks import zone_note
 from pipeline.logs.scan.text import Array, Text
-from pipeline.logs.sources import Piece
 from pipeline.schedulers.lsf import memory_unit as lsf_memory
 
 EXCLUSIVE_NOTE = Note(

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pipeline.logs import sources
+from pipeline.logs import pieces
 from pipeline.logs.chunks import Chunk
 from pipeline.logs.formats import HEAD_BYTES, Head, Reader, Unreadable
 from pipeline.logs.merge.spool import Extent
-from pipeline.logs.sources import Piece, Source, Stream
+from pipeline.logs.paths import Source
+from pipeline.logs.pieces import Piece, Stream
 from pipeline.schedulers.registry import FORMATS
 from pipeline.settings.model import Site
 from pipeline.support.errors import HpccostError
@@ -55,7 +56,7 @@ class LogFile:
         self.unread, self.note = True, note
 
 
-class Intake:
+class Recogniser:
     def __init__(self, files: Sequence[LogFile], site: Site, format: str | None, progress: Progress) -> None:
         if format is not None and format.lower() not in FORMATS:
             raise HpccostError(f"--format {format} is unknown. Choose from {', '.join(FORMATS)}.")
@@ -69,7 +70,7 @@ class Intake:
         kind: tuple[Reader, str | None] | None = None
         size = lines = 0
         for reader, cluster, piece in self._pieces():
-            full = sources.CHUNK_BYTES * reader.chunk_scale
+            full = pieces.CHUNK_BYTES * reader.chunk_scale
             apart = kind != (reader, cluster) or piece.damage or size + len(piece.data) > full
             if kind and held and (apart or lines + piece.lines > reader.chunk_lines):
                 yield self._chunk(*kind, held)
@@ -85,13 +86,13 @@ class Intake:
     def holds_records(self, path: Path) -> bool:
         """Whether a file is a log of any format, priceable or not."""
         file = LogFile(Source(path, False, path.stat().st_size))
-        with contextlib.suppress(OSError), sources.open_stream(file.source) as stream:
+        with contextlib.suppress(OSError), pieces.open_stream(file.source) as stream:
             return bool(self._reader(file, stream) or file.unpriceable)
         return True  # what cannot be read may be one
 
-    def _chunk(self, reader: Reader, cluster: str | None, pieces: list[Piece]) -> Chunk:
-        first, last = (str(self._files[piece.file].source.path) for piece in (pieces[0], pieces[-1]))
-        return Chunk(reader, cluster, tuple(pieces), first if first == last else f"One of {first} to {last}")
+    def _chunk(self, reader: Reader, cluster: str | None, held: list[Piece]) -> Chunk:
+        first, last = (str(self._files[piece.file].source.path) for piece in (held[0], held[-1]))
+        return Chunk(reader, cluster, tuple(held), first if first == last else f"One of {first} to {last}")
 
     def _pieces(self) -> Iterator[tuple[Reader, str | None, Piece]]:
         streams = any(file.source.size is None and file.source.named for file in self._files)
@@ -104,7 +105,7 @@ class Intake:
                 file.note = "It is not a regular file."
                 continue
             try:
-                with sources.open_stream(file.source) as stream:
+                with pieces.open_stream(file.source) as stream:
                     if reader := self._reader(file, stream):
                         file.line += stream.head.count(b"\n", 0, reader.offset)
                         cluster = self._cluster(file.source)

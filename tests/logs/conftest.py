@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from pipeline.jobs.ledger import Ledger
-from pipeline.logs import read_logs, sources
+from pipeline.logs import pieces, read_logs
 from pipeline.settings import load_config
 from pipeline.support.outputs import Outputs
 
@@ -65,7 +65,7 @@ def small_chunks(monkeypatch):
     """Call it to have even small logs cut into many chunks."""
 
     def use(size=2000):
-        monkeypatch.setattr(sources, "CHUNK_BYTES", size)
-        monkeypatch.setattr(sources, "HEAD_BYTES", 8192)
+        monkeypatch.setattr(pieces, "CHUNK_BYTES", size)
+        monkeypatch.setattr(pieces, "HEAD_BYTES", 8192)
 
     return use

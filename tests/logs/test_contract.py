@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from pipeline.logs import formats, sources
+from pipeline.logs import formats, pieces
 from pipeline.support.errors import HpccostError
 from tests.logs.builders import T0, log
 
@@ -43,7 +43,7 @@ def test_a_file_as_users_save_it(parse, small_chunks, format, way):
 
 def test_standard_input(parse, monkeypatch, format):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(log(format, JOBS).encode()))))
-    assert parse(sources.STDIN).column("job_id") == IDS
+    assert parse(pieces.STDIN).column("job_id") == IDS
 
 
 def test_overlapping_exports_bill_each_run_once(parse, format):
@@ -105,7 +105,7 @@ def test_a_damaged_archive_keeps_its_good_records(parse, format):
 
 def test_a_line_past_the_limit_is_one_invalid_record(parse, small_chunks, monkeypatch, format):
     small_chunks(10_000)
-    for module in (formats, sources):
+    for module in (formats, pieces):
         monkeypatch.setattr(module, "MAX_RECORD_BYTES", 50_000)
     lines = log(format, JOBS).splitlines(keepends=True)
     parsed = parse("".join([*lines[:50], "x" * 300_000 + "\n", *lines[50:], "junk\n"]))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from pipeline.logs import reading
+from pipeline.logs import driver
 from pipeline.logs.formats import Reader
 from pipeline.render.content.ledger import ledger_summary
 from pipeline.support.errors import HpccostError
@@ -106,16 +106,16 @@ def test_a_log_that_shrinks_while_it_is_read(parse, folder, small_chunks, lines_
 def test_many_short_lines_are_read_a_few_at_a_time(parse, monkeypatch, format):
     lines = log(format, range(1, 301)).splitlines(keepends=True)
     text = "".join([*lines[:150], "xy\n" * 50_000, *lines[150:]])
-    whole, sizes, enter = parse(text), [], reading._enter
+    whole, sizes, enter = parse(text), [], driver._enter
     monkeypatch.setattr(Reader, "chunk_lines", 15_000)
-    monkeypatch.setattr(reading, "_enter", lambda *given: (sizes.append(sum(given[1].lines)), enter(*given)))
+    monkeypatch.setattr(driver, "_enter", lambda *given: (sizes.append(sum(given[1].lines)), enter(*given)))
     parts = parse(text)
     assert (parts.ledger.jobs, parts.ledger.invalid, max(sizes) < 20_000) == (300, 50_000, True)
     assert (parts.table, parts.sidecars) == (whole.table, whole.sidecars)
 
 
 def test_too_many_invalid_records_are_refused(parse, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_INVALID_RECORDS", 1000)
+    monkeypatch.setattr(driver, "MAX_INVALID_RECORDS", 1000)
     assert parse(lsf() + "x\n" * 1000).ledger.invalid == 1000
     with pytest.raises(HpccostError, match=r"log0 is over the limit of 1,000 invalid records \(line 2"):
         parse(lsf() + "x\n" * 1001)

@@ -10,7 +10,7 @@ from pipeline.logs.formats import Block, Head, Reader, Unreadable, split_run_tog
 from pipeline.logs.records import Fields, Options, Records, Runs
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text
-from pipeline.schedulers.grid_engine import fields as sge
+from pipeline.schedulers.grid_engine.fields import runs_of
 
 _NAMES = """
     qname hostname group owner job_name job_number account priority submission_time start_time end_time failed
@@ -36,11 +36,11 @@ def recognise(head: Head) -> Reader | None:
     offset = head.find_records(_RECORD.match)
     if offset is None and any(_REPORTING.match(line) for _, line in head.lines()):
         raise Unreadable("is Grid Engine's reporting file. Give the accounting file beside it.")
-    return None if offset is None else Accounting(offset=offset)
+    return None if offset is None else GridEngineAccounting(offset=offset)
 
 
 @dataclass(frozen=True)
-class Accounting(Reader):
+class GridEngineAccounting(Reader):
     scheduler = "sge"
 
     def read(self, block: Block, options: Options) -> Runs:
@@ -60,7 +60,7 @@ class Accounting(Reader):
 
         rows = records.undecided()
         columns = {name: partial(column, index) for index, name in enumerate(_NAMES)}
-        return sge.runs(Fields(records, rows, columns, rows), options)
+        return runs_of(Fields(records, rows, columns, rows), options)
 
 
 def _split_long_lines(lines: Text, cells: Cells) -> Text | None:

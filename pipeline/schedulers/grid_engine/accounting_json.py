@@ -10,7 +10,7 @@ from pipeline.jobs.columns import RUSAGE_COUNTERS
 from pipeline.logs.formats import Block, Head, Reader, Unreadable
 from pipeline.logs.records import Fields, Options, Runs
 from pipeline.logs.scan.json_records import find_objects, read_values
-from pipeline.schedulers.grid_engine import fields as sge
+from pipeline.schedulers.grid_engine.fields import runs_of
 
 _WORDS = ("qname", "hostname", "group", "owner", "account", "project", "granted_pe", "category")
 _NUMBERS = (
@@ -52,4 +52,4 @@ class JsonLines(Reader):
             columns[name] = pc.coalesce(*(values[path] for path in paths)).cast(
                 pa.decimal128(38, 6), safe=False
             )
-        return sge.runs(Fields.of(records, columns, rows), options)
+        return runs_of(Fields.of(records, columns, rows), options)

@@ -19,7 +19,7 @@ _PEAK_NOTE = Note(
 )
 
 
-def runs(fields: Fields, options: Options) -> Runs:
+def runs_of(fields: Fields, options: Options) -> Runs:
     """`category` is the option text; `ru_maxrss` is in KB and `maxrss` in bytes."""
     settings = options.site.grid_engine
     fields.reject(~np.isfinite(fields["job_number"].numbers()), "job_number is no number")

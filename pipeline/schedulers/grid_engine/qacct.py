@@ -10,10 +10,9 @@ from pipeline.logs import limits
 from pipeline.logs.formats import LISTING_CHUNK_LINES, Block, Head, Reader
 from pipeline.logs.merge.joins import mix
 from pipeline.logs.records import Fields, Options, Records, Runs
-from pipeline.logs.scan import blocks as stanzas
-from pipeline.logs.scan import clocks
+from pipeline.logs.scan import blocks, clocks
 from pipeline.logs.scan.text import Array, Text
-from pipeline.schedulers.grid_engine import fields as sge
+from pipeline.schedulers.grid_engine.fields import runs_of
 
 _AS_LOGGED = (
     "hostname",
@@ -40,17 +39,17 @@ def recognise(head: Head) -> Reader | None:
     offset = head.find_records(lambda line: line.startswith(_OPENING))
     if offset is None:
         return None
-    return Listing("category" if b"\ncategory " in head.data else "maxvmem", offset=offset)
+    return Qacct("category" if b"\ncategory " in head.data else "maxvmem", offset=offset)
 
 
 def _attributes(block: Block) -> tuple[Records, dict[str, Text]]:
     lines = block.lines(comment=b"#=")
     keys, values = lines.partition(b" ")
-    return stanzas.gather(block, lines, keys, values.strip(b" "), _NAMES)
+    return blocks.gather(block, lines, keys, values.strip(b" "), _NAMES)
 
 
 @dataclass(frozen=True)
-class Listing(Reader):
+class Qacct(Reader):
     scheduler = "sge"
     chunk_lines = LISTING_CHUNK_LINES
     joinable = False  # damage at the start of one file would pass for the end of another's last record
@@ -58,13 +57,13 @@ class Listing(Reader):
     last: str  # the attribute without which a record is cut short; old versions print no category
 
     def cut(self, data: bytearray) -> int:
-        return stanzas.cut_before_line(data, _OPENING)
+        return blocks.cut_before_line(data, _OPENING)
 
     def read(self, block: Block, options: Options) -> Runs:
         records, found = _attributes(block)
         records.reject(~found[self.last].present, f"no {self.last}; the record may be cut short")
         timezone, span = options.site.timezone, found["ru_wallclock"].leading_number()[0]
-        submit, start, end, local = stanzas.run_times(
+        submit, start, end, local = blocks.run_times(
             found["qsub_time"], found["start_time"], found["end_time"], span, timezone
         )
         never = found["start_time"].starts_with(b"-") | (np.abs(start) < 86_400)  # -/- or a date in 1970
@@ -73,15 +72,15 @@ class Listing(Reader):
             **{name: _number(found[name]) for name in _WITH_REMARKS},
             "job_number": found["jobnumber"],
             "task_number": found["taskid"],
-            "submission_time": stanzas.as_text(np.where(submit < 86_400, np.nan, submit)),
-            "start_time": stanzas.as_text(np.where(never, 0, start)),
-            "end_time": stanzas.as_text(np.where(found["end_time"].starts_with(b"-"), 0, end)),
+            "submission_time": blocks.as_text(np.where(submit < 86_400, np.nan, submit)),
+            "start_time": blocks.as_text(np.where(never, 0, start)),
+            "end_time": blocks.as_text(np.where(found["end_time"].starts_with(b"-"), 0, end)),
             # Son of Grid Engine scales this count of KB as if of bytes: 4.445KB is 4,552 KB.
-            "ru_maxrss": stanzas.as_text(found["ru_maxrss"].sizes()[0]),
-            "maxrss": stanzas.as_text(found["maxrss"].sizes()[0]),
+            "ru_maxrss": blocks.as_text(found["ru_maxrss"].sizes()[0]),
+            "maxrss": blocks.as_text(found["maxrss"].sizes()[0]),
         }
         fields = Fields.of(records, columns)
-        runs = sge.runs(fields, options)
+        runs = runs_of(fields, options)
         runs.notes[clocks.zone_note(timezone)] = local
 
         # Without pe_taskid, a parallel job's tasks look like jobs until all its records are seen together.
@@ -111,7 +110,7 @@ def _outline(records: Text) -> Array:
     _, found = _attributes(Block(b"\n".join(records.binary().to_pylist())))
     job = mix(found["jobnumber"].hashes(), found["taskid"].hashes())
     start, end = (
-        stanzas.read_calendar(found[name])[0].astype(np.uint64) for name in ("start_time", "end_time")
+        blocks.read_calendar(found[name])[0].astype(np.uint64) for name in ("start_time", "end_time")
     )
     return np.stack([job, start, end, mix(job, *(found[name].hashes() for name in _NAMES))])
 

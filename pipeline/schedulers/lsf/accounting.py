@@ -10,7 +10,7 @@ from pipeline.logs.formats import Block, Head, Reader, Unreadable, cut_before, s
 from pipeline.logs.records import Fields, Options, Records, Runs
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text
-from pipeline.schedulers.lsf import fields as lsf
+from pipeline.schedulers.lsf.fields import runs_of
 
 _RECORD = re.compile(rb'"[A-Z][A-Z_0-9]+" +"\d[^" ]*" +\d', re.IGNORECASE)
 _ACCOUNTING = re.compile(rb'"(JOB_FINISH|JOB_RESIZE|EVENT_ADRSV_FINISH)" ', re.IGNORECASE)
@@ -64,7 +64,7 @@ class LsbAcct(Reader):
         fields, odd = _tokenise(lines, cells, unclosed)
         if (apart := split_run_together(lines, lines.only(odd).slice(1), _OPENING)) is not None:
             fields, _ = _tokenise(apart, *Cells.words(apart))
-        return lsf.runs(fields.undecided(), options)
+        return runs_of(fields.undecided(), options)
 
 
 def _tokenise(lines: Text, cells: Cells, unclosed: Array) -> tuple[Fields, Array]:

@@ -37,7 +37,7 @@ _GPU_MODEL = re.compile(r"""\b(?:gmodel|gpu_model\d*) ?==? ?['"]*([\w.-]+)""", r
 _TERM = re.compile(r"(?<!\d)(\d{1,9}) ?\* ?\{([^{}]*)\}")
 
 
-def runs(fields: Fields, options: Options) -> Runs:
+def runs_of(fields: Fields, options: Options) -> Runs:
     fields.skip(fields["startTime"].numbers() == 0, "never_started")
     fields = fields.undecided()
     start, finish, submit = (fields[name].numbers() for name in ("startTime", "eventTime", "submitTime"))

@@ -12,7 +12,7 @@ from pipeline.logs.formats import Block, Head, Reader, split_run_together
 from pipeline.logs.merge.joins import is_in, positions
 from pipeline.logs.records import Fields, Options, Records, Runs
 from pipeline.logs.scan.text import Array, Text
-from pipeline.schedulers.pbs import fields as pbs
+from pipeline.schedulers.pbs.fields import KEYS, identity, runs_of
 
 _RECORD = re.compile(rb"\d\d?/\d\d?/\d{4} \d\d?:\d\d:\d\d;[A-Za-z];[^;]*;")
 _OPENING = r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;[A-Za-z];"
@@ -24,7 +24,7 @@ _END, _RERUN, _STARTED, _SUSPENDED = b"ERSz"
 
 def recognise(head: Head) -> Reader | None:
     offset = head.find_records(_RECORD.match)
-    return None if offset is None else Accounting(offset=offset)
+    return None if offset is None else PbsAccounting(offset=offset)
 
 
 def _split(lines: Text) -> tuple[Text, Text, Text, Text]:
@@ -34,7 +34,7 @@ def _split(lines: Text) -> tuple[Text, Text, Text, Text]:
 
 
 @dataclass(frozen=True)
-class Accounting(Reader):
+class PbsAccounting(Reader):
     scheduler = "pbs"
     chunk_scale = 2
 
@@ -56,7 +56,7 @@ class Accounting(Reader):
         records.skip(~ended, "other_event")
 
         rows = records.undecided()
-        columns = attributes.take(rows).pairs(b" ", pbs.KEYS)
+        columns = attributes.take(rows).pairs(b" ", KEYS)
         fields = Fields.of(records, {**columns, "id": job_id.take(rows), "type": kinds.take(rows)}, rows)
 
         # Torque's R record is empty, so that the run is known only from the S record before it.
@@ -64,9 +64,9 @@ class Accounting(Reader):
         events = events[_unsettled(job_id.take(events).hashes(), kind[events])]
         end = np.where(kind[events] == _END, attributes.start[events], lines.end[events])
         return replace(
-            pbs.runs(fields, options),
+            runs_of(fields, options),
             leftovers=Text(lines.data, lines.start[events], end),
-            suspended=pbs.identity(job_id.take(kind == _SUSPENDED)),
+            suspended=identity(job_id.take(kind == _SUSPENDED)),
         )
 
     def rejoin(self, leftovers: Callable[[], Iterable[tuple[Array, Text]]]) -> Iterator[tuple[int, bytes]]:

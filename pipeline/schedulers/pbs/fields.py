@@ -18,7 +18,7 @@ _RESOURCES = """
     select nodes nodect procs ncpus mem pmem ngpus gpus gpu gpu_type gpu_model walltime place naccesspolicy
     partition feature gres mppwidth mppdepth mppnppn
 """.split()  # noqa: SIM905
-# The attributes that `runs` reads, as the accounting log spells them.
+# The attributes that `runs_of` reads, as the accounting log spells them.
 KEYS = (
     *("user", "group", "account", "project", "queue", "ctime", "etime", "start", "end", "session"),
     *("exec_host", "exec_vnode", "exec_gpus", "total_execution_slots", "Exit_status", "x", "node_exclusive"),
@@ -40,7 +40,7 @@ _SLOTS_NOTE = Note(
 )
 
 
-def runs(fields: Fields, options: Options) -> Runs:
+def runs_of(fields: Fields, options: Options) -> Runs:
     """Fields are `KEYS`, with times in epoch seconds, and `id`.
 
     `type` is R for a run that was requeued. `state`, where a form has one, is used as it is.

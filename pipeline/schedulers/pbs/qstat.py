@@ -10,10 +10,9 @@ import pyarrow.compute as pc
 
 from pipeline.logs.formats import LISTING_CHUNK_LINES, Block, Head, Reader, Unreadable
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
-from pipeline.logs.scan import blocks as stanzas
-from pipeline.logs.scan import clocks
+from pipeline.logs.scan import blocks, clocks
 from pipeline.logs.scan.text import Array, Text, first_known
-from pipeline.schedulers.pbs import fields as pbs
+from pipeline.schedulers.pbs.fields import KEYS, runs_of
 
 EXPORT_COMMAND = "TZ=UTC qstat -f -t -x"
 TORQUE_EXPORT_COMMAND = "TZ=UTC qstat -f -t"
@@ -27,7 +26,7 @@ _RENAMED = {
     "end": ("obittime", "comp_time"),
     "Exit_status": ("Exit_status", "exit_status"),
 }
-ATTRIBUTES = ("job_state", *(name for key in pbs.KEYS for name in _RENAMED.get(key, (key,))))
+ATTRIBUTES = ("job_state", *(name for key in KEYS for name in _RENAMED.get(key, (key,))))
 _OPENING = b"Job Id:"
 _WRAP = r"[\r\n]+(\t| {8})"
 _SNAPSHOT_NOTE = Note(
@@ -41,17 +40,17 @@ def recognise(head: Head) -> Reader | None:
     if head.data.lstrip().startswith((b"<Data><Job>", b'<?xml version="1.0"?><Data>')):
         raise Unreadable(f"is Torque's qstat output in XML. Export it again with:\n  {TORQUE_EXPORT_COMMAND}")
     offset = head.find_records(re.compile(_OPENING + rb" *\d").match)
-    return None if offset is None else Listing(offset=offset)
+    return None if offset is None else Qstat(offset=offset)
 
 
 @dataclass(frozen=True)
-class Listing(Reader):
+class Qstat(Reader):
     scheduler = "pbs"
     chunk_lines = LISTING_CHUNK_LINES
     joinable = False  # damage at the start of one file would pass for the end of another's last record
 
     def cut(self, data: bytearray) -> int:
-        return stanzas.cut_before_line(data, _OPENING)
+        return blocks.cut_before_line(data, _OPENING)
 
     def read(self, block: Block, options: Options) -> Runs:
         lines = block.spans(np.append(0, block.newlines + 1), np.append(block.newlines, len(block.data)))
@@ -65,7 +64,7 @@ class Listing(Reader):
 
         keys, rest = lines.partition(b" ")
         values = rest.partition(b" ")[1]  # past "=", or past the "Id:" of a record's first line
-        records, found = stanzas.gather(block, lines, keys, values.strip(b" "), ("Job", *ATTRIBUTES))
+        records, found = blocks.gather(block, lines, keys, values.strip(b" "), ("Job", *ATTRIBUTES))
         if len(records.text) and _is_cut(block.data[records.text.start[-1] :]):
             records.reject(np.array([len(records.text) - 1]), "cut short before the end of Resource_List")
         return runs(
@@ -89,12 +88,12 @@ def _unwrapped(text: Text) -> Text:
 
 def runs(records: Records, job_id: Text, attributes: Mapping[str, Text], options: Options) -> Runs:
     """Put `ATTRIBUTES`, one value for each record, in the accounting log's terms."""
-    values = {key: attributes[key] for key in pbs.KEYS if key not in _RENAMED}
+    values = {key: attributes[key] for key in KEYS if key not in _RENAMED}
     for key, names in _RENAMED.items():
         values[key] = Text.of(pc.coalesce(*(attributes[name].strings() for name in names)))
     state, timezone = attributes["job_state"], options.site.timezone
     walltime = values["resources_used.walltime"].seconds()
-    submit, start, end, local = stanzas.run_times(
+    submit, start, end, local = blocks.run_times(
         values["ctime"], values["start"], values["end"], walltime, timezone
     )
     running = state.starts_with(b"RESU")
@@ -106,17 +105,17 @@ def runs(records: Records, job_id: Text, attributes: Mapping[str, Text], options
     records.skip(state.starts_with(b"QHWT") | (np.isnan(start) & _unused(values, walltime)), "never_started")
     records.skip(running & np.isnan(end), "still_running")
 
-    eligible = clocks.to_utc(*stanzas.read_calendar(values["etime"]), timezone)[0]
+    eligible = clocks.to_utc(*blocks.read_calendar(values["etime"]), timezone)[0]
     times = {"ctime": submit, "etime": eligible, "start": start, "end": end}
     columns = {
         **values,
-        **{key: stanzas.as_text(seconds) for key, seconds in times.items()},
+        **{key: blocks.as_text(seconds) for key, seconds in times.items()},
         "id": job_id,
         "user": values["user"].partition(b"@")[0],
         "state": pc.if_else(running, "RUNNING", pa.scalar(None, pa.string())),
     }
     fields = Fields.of(records, columns).undecided()
-    found = pbs.runs(fields, options)
+    found = runs_of(fields, options)
     found.notes |= {
         clocks.zone_note(timezone): local[fields.rows],
         _SNAPSHOT_NOTE: np.ones(len(fields), bool),

@@ -31,16 +31,16 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, 
 def recognise(head: Head) -> Reader | None:
     found = _JOBS.search(head.data)
     if found and (b'"pbs_version"' in head.data or _JOB.match(head.data, found.end())):
-        return Document(offset=found.end())
+        return QstatJson(offset=found.end())
     if b'"pbs_version"' in head.data[:1024]:  # a server without jobs
-        return Document(offset=len(head.data))
+        return QstatJson(offset=len(head.data))
     if head.forced:
         raise Unreadable(f'has no "Jobs". Export it again with:\n  {qstat.EXPORT_COMMAND}')
     return None
 
 
 @dataclass(frozen=True)
-class Document(Reader):
+class QstatJson(Reader):
     scheduler = "pbs"
     chunk_lines = LISTING_CHUNK_LINES
     joinable = False

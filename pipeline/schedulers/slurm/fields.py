@@ -69,7 +69,7 @@ def check_columns(names: Collection[str]) -> None:
         raise refusal(f"is sacct output without these columns: {'; '.join(missing)}")
 
 
-def runs(fields: Fields, options: Options) -> Runs:
+def runs_of(fields: Fields, options: Options) -> Runs:
     id_column = "jobid" if "jobid" in fields else "jobidraw"
     fields.reject(~fields[id_column].starts_with(b"0123456789"), "JobID is no job id")
     fields = fields.undecided()

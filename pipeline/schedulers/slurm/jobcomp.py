@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pipeline.logs.formats import Block, Head, Reader, split_run_together
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.scan.text import Text
-from pipeline.schedulers.slurm import fields as slurm
+from pipeline.schedulers.slurm.fields import runs_of
 
 _RECORD = re.compile(rb"JobId=\d+ UserId=", re.IGNORECASE)
 _OPENING = r"JobId=\d+ UserId=[^ ]* GroupId="
@@ -81,7 +81,7 @@ class Completions(Reader):
             "user": values["UserId"].partition(b"(")[0],
             "group": values["GroupId"].partition(b"(")[0],
         }
-        runs = slurm.runs(Fields.of(records, columns).undecided(), options)
+        runs = runs_of(Fields.of(records, columns).undecided(), options)
         runs.notes[_NOTE] = np.ones(len(runs.fields), bool)
         return runs
 

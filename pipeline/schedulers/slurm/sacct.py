@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from pipeline.logs.formats import Block, Head, Reader, Unreadable, cut_before
 from pipeline.logs.records import Options, Records, Runs
-from pipeline.schedulers.slurm import fields as slurm
+from pipeline.schedulers.slurm.fields import check_columns, refusal, runs_of
 from pipeline.schedulers.slurm.sacct_rows import SHAPES, WRAPPING, Layout, name_fields, without_quoted_commas
 
 _SIMULATOR = """
@@ -45,9 +45,7 @@ def recognise(head: Head) -> Reader | None:
     if head.forced or any(
         _ANY_ROW.match(line) for _, line in itertools.islice(head.lines(), 2)
     ):  # one may be cut
-        raise slurm.refusal(
-            "has neither sacct's header nor the columns and times of a known headerless export"
-        )
+        raise refusal("has neither sacct's header nor the columns and times of a known headerless export")
     return None
 
 
@@ -90,17 +88,15 @@ def _headerless(line: bytes) -> Layout | None:
 
 
 def _check(layout: Layout, rows: list[bytes]) -> None:
-    slurm.check_columns(layout.names)
+    check_columns(layout.names)
     split = [without_quoted_commas(row).split(layout.delimiter) for row in rows]
     if layout.lists_hold_delimiter and any(len(cells) > len(layout.names) for cells in split):
-        raise slurm.refusal("is sacct output separated by commas, which also occur inside its values")
+        raise refusal("is sacct output separated by commas, which also occur inside its values")
     starts = [cells[layout.names.index("start")] for cells in split if len(cells) == len(layout.names)]
     starts = [start.strip(WRAPPING) for start in starts if re.search(rb"\d", start)]
     if starts and not any(map(_FULL_TIME.match, starts)):
         example = starts[0][:30].decode(errors="replace")
-        raise slurm.refusal(
-            f"has times that are relative or lack the year first or the seconds ({example!r})"
-        )
+        raise refusal(f"has times that are relative or lack the year first or the seconds ({example!r})")
 
 
 @dataclass(frozen=True)
@@ -114,7 +110,7 @@ class Sacct(Reader):
 
     def read(self, block: Block, options: Options) -> Runs:
         fields = name_fields(block, self.layout)
-        runs = slurm.runs(fields, options)
+        runs = runs_of(fields, options)
         self._drop_headers(fields.records)
         return runs
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pipeline.logs.formats import PADDING, Block, Head, Reader, Unreadable
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.scan.text import Array, Text
-from pipeline.schedulers.slurm import fields as slurm
+from pipeline.schedulers.slurm.fields import check_columns, refusal, runs_of
 from pipeline.settings.model import Site
 
 _DASHES = re.compile(rb"-+(?: -+)+")
@@ -38,15 +38,13 @@ def recognise(head: Head) -> Reader | None:
             titles = head.data[offset:dashes_at]
             names = tuple(titles[first:end].strip().lower().decode(errors="replace") for first, end in spans)
             if {"jobid", "jobidraw", "alloccpus", "ncpus", "alloctres"}.intersection(names):
-                slurm.check_columns(names)
+                check_columns(names)
                 reader = Fixed(names, spans, offset=offset)
                 # Refused here, a file in a folder is passed over; refused later, it stops the run.
                 reader.fields(Block(head.data[offset : head.data.rfind(b"\n") + 1]), head.site)
                 return reader
     if head.forced or (lines and _HEADERLESS.match(lines[0][1][:2000])):
-        raise slurm.refusal(
-            "lacks the header and the row of dashes that fixed-width sacct output begins with"
-        )
+        raise refusal("lacks the header and the row of dashes that fixed-width sacct output begins with")
     return None
 
 
@@ -61,7 +59,7 @@ class Fixed(Reader):
 
     def read(self, block: Block, options: Options) -> Runs:
         fields, cut_allocation = self.fields(block, options.site)
-        runs = slurm.runs(fields, options)
+        runs = runs_of(fields, options)
         runs.notes[_CUT_NOTE] = np.isin(runs.fields.rows, fields.rows[cut_allocation])
         return runs
 
@@ -140,7 +138,7 @@ def _check(logged: Fields, fields: Fields, cut: dict[str, Array], site: Site) ->
     starts = logged["start"].take(np.arange(min(len(logged), _SAMPLED_ROWS)))
     starts = starts.take(starts.matches(r"\d"))
     if len(starts) and "start" not in cut and not starts.matches(_FULL_TIME).any():
-        raise slurm.refusal("has times that are relative or lack the year first or the seconds")
+        raise refusal("has times that are relative or lack the year first or the seconds")
     if not cut:
         return
     ids = logged["jobid" if "jobid" in logged else "jobidraw"]
@@ -182,6 +180,4 @@ def _check(logged: Fields, fields: Fields, cut: dict[str, Array], site: Site) ->
             if len(rows := np.flatnonzero(ran & cut[name] & ~known)):
                 value = logged[name][rows[0]][:40].decode(errors="replace")
                 unless = " and site.gpus does not give it" if what == "GPU count" else ""
-                raise slurm.refusal(
-                    f"is fixed-width sacct output that cuts off the {what} ({value!r}){unless}"
-                )
+                raise refusal(f"is fixed-width sacct output that cuts off the {what} ({value!r}){unless}")

@@ -12,7 +12,7 @@ from pipeline.logs.records import Fields, Options, Runs
 from pipeline.logs.scan.blocks import as_text
 from pipeline.logs.scan.json_records import find_objects, read_values
 from pipeline.logs.scan.text import Array, Text, first_known, positive
-from pipeline.schedulers.slurm import fields as slurm
+from pipeline.schedulers.slurm.fields import refusal, runs_of
 
 _JOBS = re.compile(rb'"jobs"\s*:\s*\[\s*(?:(\{)\s*("\w+")|\])')
 _LOOK_BACK_BYTES = 80
@@ -57,19 +57,19 @@ def recognise(head: Head) -> Reader | None:
     found = _JOBS.search(head.data)
     if not found or not (b'"allocation_nodes"' in head.data or re.search(rb'(?i)"slurm"', head.data)):
         if head.forced:
-            raise slurm.refusal('has no list of "jobs", as sacct --json writes')
+            raise refusal('has no list of "jobs", as sacct --json writes')
         return None
     if b'"job_state"' in head.data and b'"allocation_nodes"' not in head.data:
-        raise slurm.refusal("is JSON from squeue or scontrol, which know only the current jobs")
+        raise refusal("is JSON from squeue or scontrol, which know only the current jobs")
     return (
-        Document(found[2], offset=found.start(1))
+        SacctJson(found[2], offset=found.start(1))
         if found[1]
-        else Document(b'"account"', offset=len(head.data))
+        else SacctJson(b'"account"', offset=len(head.data))
     )
 
 
 @dataclass(frozen=True)
-class Document(Reader):
+class SacctJson(Reader):
     scheduler = "slurm"
     chunk_lines = 2 * LISTING_CHUNK_LINES
     chunk_scale = 2
@@ -106,7 +106,7 @@ class Document(Reader):
             "alloctres": _tres(values["tres.allocated"]),
             "reqtres": _tres(values["tres.requested"]),
         }
-        return slurm.runs(Fields.of(records, columns, rows), options)
+        return runs_of(Fields.of(records, columns, rows), options)
 
 
 def _floats(values: pa.Array) -> Array:

@@ -33,7 +33,7 @@ def recognise(head: Head) -> Reader | None:
     if offset is None:
         return None
     nodes, processors = (_header_number(head.data, key) for key in (b"MaxNodes", b"MaxProcs"))
-    return Workload(
+    return Trace(
         _header_number(head.data, b"UnixStartTime"),
         max(round(processors / nodes), 1) if nodes and processors else 0,
         bool(re.search(rb"(?i);\s*Preemption:\s*Double", head.data[:offset])),
@@ -47,7 +47,7 @@ def _header_number(header: bytes, key: bytes) -> int:
 
 
 @dataclass(frozen=True)
-class Workload(Reader):
+class Trace(Reader):
     scheduler = "swf"
     chunk_scale = 0.5
     joinable = False  # every file numbers its jobs from 1

@@ -16,10 +16,11 @@ from pipeline.logs.chunks import Chunk, Result
 from pipeline.logs.formats import Reader
 from pipeline.logs.merge.assembly import Assembly
 from pipeline.logs.merge.spool import Extent, Spool, open_spool
-from pipeline.logs.recognition import Intake, LogFile
+from pipeline.logs.paths import SIDECAR_SUFFIX, STDIN, find_sources
+from pipeline.logs.pieces import Piece
+from pipeline.logs.recognition import LogFile, Recogniser
 from pipeline.logs.records import Options
 from pipeline.logs.scan.text import Array, Text
-from pipeline.logs.sources import SIDECAR_SUFFIX, STDIN, Piece, find_sources
 from pipeline.schedulers.registry import FORMATS
 from pipeline.settings.model import Config
 from pipeline.settings.window import utc_text, window_seconds
@@ -73,16 +74,16 @@ def read_logs(
     """
     options = Options(config.site, all_columns, window_seconds(config))
     # A log that stands where an output would go is an input all the same, and must not be replaced.
-    probe = Intake([], config.site, None, silent)
+    probe = Recogniser([], config.site, None, silent)
     searched = any(path.is_dir() for path in paths)
     ignore = [path for path in ignore if searched and not (path.is_file() and probe.holds_records(path))]
     logs = [LogFile(source) for source in find_sources(paths, ignore)]
-    intake = Intake(logs, config.site, format, progress)
+    recogniser = Recogniser(logs, config.site, format, progress)
     with open_spool() as spool:
         assembly = Assembly(spool, config, all_columns)
         leftovers: dict[tuple[Reader, str | None], list[Extent]] = defaultdict(list)
         with workers.dask_cluster(dask, options) if dask else workers.threads(options) as pool:
-            for chunk, result in pool.parse(intake.chunks()):
+            for chunk, result in pool.parse(recogniser.chunks()):
                 _enter(chunk, result, logs, spool)
                 assembly.add(chunk, result)
                 if result.leftovers is not None:

@@ -1,75 +1,21 @@
-"""From the paths that a user names to pieces of decompressed log, each ending where a record does."""
+"""An open log, decompressed and cut into pieces that each end where a record does."""
 
 import contextlib
 import io
-import os
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pipeline.logs.formats import BYTE_ORDER_MARK, HEAD_BYTES, MAX_RECORD_BYTES, Reader
+from pipeline.logs.paths import STDIN, Source
 from pipeline.support import streams
 from pipeline.support.errors import HpccostError
 
-STDIN = Path("-")
-SIDECAR_SUFFIX = ".invalid_records.txt"
 CHUNK_BYTES = 8 * 2**20
 _EXCERPT_BYTES = 1024
 _SAMPLE_STEP = 1009  # a prime, so that it keeps no step with lines of one length
-
-
-@dataclass(frozen=True)
-class Source:
-    path: Path
-    named: bool  # by the user, rather than found in a folder
-    size: int | None  # None for a stream
-    unreachable: str | None = None  # why a file or folder inside a folder cannot be opened
-
-
-def find_sources(paths: Sequence[Path], ignore: Collection[Path]) -> list[Source]:
-    ignored = {path.resolve() for path in ignore}
-    sources = []
-    for path in paths:
-        if path == STDIN:
-            sources.append(Source(path, True, None))
-        elif path.is_dir():
-            try:
-                sources += _walk(path, ignored, set())
-            except OSError as error:
-                raise HpccostError(f"Cannot read the folder {path}: {error.strerror}.") from error
-        elif path.exists():
-            sources.append(Source(path, True, path.stat().st_size if path.is_file() else None))
-        else:
-            raise HpccostError(
-                f"{path} does not exist. Give a log file, a folder of them, or - for standard input."
-            )
-    return sources
-
-
-def _walk(folder: Path, ignored: set[Path], visited: set[Path]) -> Iterator[Source]:
-    real = folder.resolve()
-    if real in visited:  # by way of a symbolic link
-        return
-    visited.add(real)
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if (
-            real / entry.name in ignored
-            or entry.name.endswith(SIDECAR_SUFFIX)
-            or entry.name.startswith(".hpccost-")
-        ):
-            continue
-        path = folder / entry.name
-        try:
-            size = entry.stat().st_size
-            if entry.is_dir():
-                yield from _walk(path, ignored, visited)
-            else:
-                yield Source(path, False, size if entry.is_file() else None)
-        except OSError as error:
-            broken = entry.is_symlink() and isinstance(error, FileNotFoundError)
-            yield Source(path, False, None, "it is a broken link" if broken else error.strerror)
 
 
 @dataclass(frozen=True)
