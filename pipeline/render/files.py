@@ -15,7 +15,7 @@ from pipeline.render.excel.workbook import write_workbook
 from pipeline.render.html.page import comparison_page, plan_page, report_page
 from pipeline.render.parallelcluster import scheduling_yaml
 from pipeline.render.privacy import anonymized, anonymized_comparison, comparison_without_paths, without_paths
-from pipeline.render.summary import comparison_json, summary_json
+from pipeline.render.summary import comparison_json, declared_columns, summary_json
 from pipeline.settings import to_dict
 from pipeline.settings.template import config_yaml
 from pipeline.support.outputs import Outputs
@@ -58,7 +58,7 @@ def write_comparison(
     page, summary, scenarios = _stage_summaries(COMPARISON_FILES, folder, outputs)
     _write_text(page, comparison_page(shown))
     _write_text(summary, comparison_json(shown))
-    _write_frame(scenarios, shown.scenarios, shown.synthetic)
+    _write_frame(scenarios, declared_columns(shown.scenarios, "scenarios"), shown.synthetic)
 
 
 def _stage_summaries(names: tuple[str, ...], folder: Path, outputs: Outputs) -> list[Path]:
@@ -73,7 +73,7 @@ def _write_figures(
     def write_summaries() -> None:
         _write_text(page, plan_page(plan) if plan else report_page(report))
         _write_text(summary, summary_json(report, plan))
-        _write_frame(hourly, report.hourly, report.synthetic)
+        _write_frame(hourly, declared_columns(report.hourly, "hourly"), report.synthetic)
         write_workbook(workbook, report, plan)
 
     # The job rows spend their time in Arrow, which leaves the interpreter to the rest.

@@ -1,24 +1,31 @@
-"""Results as they may be written down: always without paths and host names, on request without any name."""
+"""Results as they may be written down: always without paths and host names, on request without any name.
 
-import re
+What may appear at all is listed: settings in `settings/public.py`, and fields and columns in `summary.py`.
+Text from a ledger or a price file can hold anything, so anonymous output replaces it whole.
+"""
+
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import PurePath
-from zoneinfo import available_timezones
 
 import pandas as pd
 
+from instance_types.provenance import UNDATED
 from pipeline.analyses.results import Comparison, PriceSource, Report
 from pipeline.costing.demand.period import HOUR, Span
 from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
-from pipeline.settings import Config, flatten, load_config, to_dict
+from pipeline.jobs.ledger import Assumption, Ledger
+from pipeline.settings import Config, flatten, to_dict
+from pipeline.settings.public import HIDDEN, public_part
 from pipeline.settings.window import epoch_seconds, utc_text
 
-HIDDEN = "hidden"
-NAMED_BREAKDOWNS = ("queue", "project", "cluster", "user", "state")
-FAMILIAR_STATES = FAILED_STATES | RETRIED_STATES | {"COMPLETED", "CANCELLED", "RUNNING", "SUSPENDED"}
-_WORD = re.compile(r"[\w/+-]+")
-_DATE = re.compile(r"\b\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?(?:Z| UTC)?)?")
+PUBLIC_BREAKDOWNS = ("family", "instance_type", "hosts", "memory", "runtime")
+PUBLIC_STATES = FAILED_STATES | RETRIED_STATES | {"COMPLETED", "CANCELLED", "RUNNING", "SUSPENDED"}
+PUBLIC_PRICE_SOURCE = "embedded snapshot"
+HIDDEN_ASSUMPTION = "The logs left this open, so it was assumed while parsing. The details are hidden."
+HIDDEN_PRICE_NOTES = "The notes on these prices are hidden."
+
+HideDate = Callable[[str], str]
 
 
 @dataclass(frozen=True)
@@ -38,194 +45,126 @@ def time_text(report: Report, seconds: float) -> str:
 
 def without_paths(report: Report) -> Report:
     """Files by base name, and no pattern of paths or hosts."""
-    ledger, catalog = report.ledger, report.config.prices.catalog
-    if ledger:
-        files = tuple(replace(file, path=PurePath(file.path).name) for file in ledger.files)
-        ledger = replace(ledger, files=files)
-    report = _reworded(report, lambda text: _catalog_by_name(text, catalog))
+    if ledger := report.ledger:
+        ledger = replace(ledger, files=tuple(replace(f, path=PurePath(f.path).name) for f in ledger.files))
     return replace(report, config=_config_without_paths(report.config), ledger=ledger)
 
 
-def comparison_without_paths(
-    comparison: Comparison, hidden_settings: Iterable[str] = ("site.clusters", "site.host_cores")
-) -> Comparison:
-    differences, warnings = comparison.differences.copy(), comparison.warnings
-    for name, config in comparison.configs.items():
-        warnings = tuple(_catalog_by_name(text, config.prices.catalog) for text in warnings)
-        if "prices.catalog" in differences.index and config.prices.catalog:
-            differences.loc["prices.catalog", name] = PurePath(config.prices.catalog).name
-    for setting in hidden_settings:
-        if private := [key for key in differences.index if key.startswith(setting)]:
-            values = differences.loc[private]
-            departs = values.ne(values.iloc[:, 0], axis=0).any()
-            differences = differences.drop(private)
-            differences.loc[setting] = departs.map({False: HIDDEN, True: f"other values, {HIDDEN}"})
+def comparison_without_paths(comparison: Comparison) -> Comparison:
     configs = {name: _config_without_paths(config) for name, config in comparison.configs.items()}
-    return replace(comparison, differences=differences, configs=configs, warnings=warnings)
+    differences = _without_values(comparison.differences, ("site.clusters", "site.host_cores"))
+    for name, config in configs.items():
+        if "prices.catalog" in differences.index and config.prices.catalog:
+            differences.loc["prices.catalog", name] = config.prices.catalog
+    return replace(comparison, differences=differences, configs=configs)
 
 
 def anonymized(report: Report) -> AnonymousReport:
     """The same figures with no name from the site, and with times counted from the period's start."""
-    report = without_paths(report)
-    origin, period, config = float(report.period.grid[0]), report.period, report.config
+    origin, period, ledger = float(report.period.grid[0]), report.period, report.ledger
 
-    def relative(text: str | None) -> str | None:
-        return text and relative_text(epoch_seconds(text, config.site.timezone, "date") - origin)
+    def relative(date: str) -> str:
+        return relative_text(epoch_seconds(date, report.config.site.timezone, "date") - origin)
 
-    reword = _rewording(config, report.prices, relative)
-
-    def shifted(spans: tuple[Span, ...]) -> tuple[Span, ...]:
+    def shifted(spans: Iterable[Span]) -> tuple[Span, ...]:
         return tuple((start - origin, end - origin) for start, end in spans)
 
-    aliases = {kind: _aliases(report, kind) for kind in NAMED_BREAKDOWNS}
-
-    def renamed(frames: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-        return {
-            kind: frame.assign(name=[aliases[kind][name] for name in frame["name"]])
-            if kind in aliases
-            else frame
-            for kind, frame in frames.items()
-        }
-
-    ledger = report.ledger
-    if ledger:
-        files = tuple(
-            replace(file, path=f"file {number}", sidecar=None, note=file.note and reword(file.note))
-            for number, file in enumerate(ledger.files, 1)
-        )
-        ledger = replace(
-            ledger,
-            files=files,
-            assumptions=tuple(replace(entry, text=reword(entry.text)) for entry in ledger.assumptions),
-            starttime=relative(ledger.starttime),
-            endtime=relative(ledger.endtime),
-        )
+    start, end = period.start - origin, period.end - origin
     hidden = replace(
-        _reworded(report, reword),
-        config=_anonymous_config(config, relative),
-        prices=_anonymous_prices(report.prices, config, reword),
-        ledger=ledger,
+        report,
+        config=_anonymous_config(report.config, relative),
+        prices=_anonymous_prices(report.prices, report.config),
+        ledger=ledger and _anonymous_ledger(ledger, relative),
+        assumptions=_anonymous_assumptions(report.assumptions, ledger) if ledger else report.assumptions,
         period=replace(
-            period,
-            start=period.start - origin,
-            end=period.end - origin,
-            excluded=shifted(period.excluded),
-            silences=shifted(period.silences),
+            period, start=start, end=end, excluded=shifted(period.excluded), silences=shifted(period.silences)
         ),
         hourly=report.hourly.assign(hour=period.kept),
-        breakdowns=renamed(report.breakdowns),
-        rightsizing=report.rightsizing and replace(report.rightsizing, by=renamed(report.rightsizing.by)),
+        breakdowns=_aliased(report.breakdowns, report),
+        rightsizing=report.rightsizing
+        and replace(report.rightsizing, by=_aliased(report.rightsizing.by, report)),
     )
-    return AnonymousReport(**vars(hidden))
+    return AnonymousReport(**{field.name: getattr(hidden, field.name) for field in fields(Report)})
 
 
 def anonymized_comparison(comparison: Comparison) -> Comparison:
     """With no name or date from the site. The caller has numbered the scenarios."""
-
-    def hide(date: str | None) -> str | None:
-        return date and HIDDEN
-
-    plain = comparison_without_paths(comparison)
-    configs, prices, warnings, private = {}, {}, plain.warnings, set[str]()
-    for name, config in plain.configs.items():
-        reword = _rewording(config, plain.prices[name], hide)
-        configs[name] = _anonymous_config(config, hide)
-        prices[name] = _anonymous_prices(plain.prices[name], config, reword)
-        warnings = tuple(map(reword, warnings))
-        given, shown = flatten(to_dict(comparison.configs[name])), flatten(to_dict(configs[name]))
+    configs, prices, private = {}, {}, set[str]()
+    for name, config in comparison.configs.items():
+        configs[name] = _anonymous_config(config, lambda date: HIDDEN)
+        prices[name] = _anonymous_prices(comparison.prices[name], config)
+        given, shown = flatten(to_dict(config)), flatten(to_dict(configs[name]))
         private |= {".".join(key.split(".")[:2]) for key in given if given[key] != shown.get(key)}
-    hidden = comparison_without_paths(comparison, sorted(private))
-    return replace(hidden, configs=configs, prices=prices, warnings=warnings)
+    differences = _without_values(comparison.differences, sorted(private))
+    scenarios = comparison.scenarios.assign(price_date=[each.as_of for each in prices.values()])
+    return replace(comparison, scenarios=scenarios, differences=differences, configs=configs, prices=prices)
 
 
-def _rewording(
-    config: Config, prices: PriceSource, relative: Callable[[str | None], str | None]
-) -> Callable[[str], str]:
-    """Takes time zones, the price file's name and the dates of the work out of a sentence."""
-    # Any zone, since the logs may have been parsed under another config.
-    zones = available_timezones() - {"UTC", "GB"}  # GB is a zone, but in these sentences a unit
-
-    def reword(text: str) -> str:
-        text = _WORD.sub(lambda word: "the site's zone" if word[0] in zones else word[0], text)
-        text = text.replace(config.prices.catalog, "a price file") if config.prices.catalog else text
-        return _DATE.sub(lambda date: date[0] if date[0] in prices.as_of else str(relative(date[0])), text)
-
-    return reword
-
-
-def _anonymous_prices(prices: PriceSource, config: Config, reword: Callable[[str], str]) -> PriceSource:
-    if not config.prices.catalog:
-        return prices
-    return replace(prices, source="a price file", notes=tuple(map(reword, prices.notes)))
-
-
-def _catalog_by_name(text: str, catalog: str | None) -> str:
-    return text.replace(str(PurePath(catalog)), PurePath(catalog).name) if catalog else text
-
-
-def _reworded(report: Report, reword: Callable[[str], str]) -> Report:
-    prices = report.prices
-    return replace(
-        report,
-        prices=replace(prices, source=reword(prices.source), notes=tuple(map(reword, prices.notes))),
-        warnings=tuple(map(reword, report.warnings)),
-        assumptions=tuple(replace(entry, text=reword(entry.text)) for entry in report.assumptions),
-    )
-
-
-def _aliases(report: Report, kind: str) -> dict[str, str]:
-    """Numbered by cost, so that the order says nothing about the spelling."""
-    frames = [report.breakdowns.get(kind), report.rightsizing.by.get(kind) if report.rightsizing else None]
-    names = dict.fromkeys(name for frame in frames if frame is not None for name in frame["name"])
-    kept = {"", *(FAMILIAR_STATES if kind == "state" else ())}
-    secret = (name for name in names if name not in kept)
-    return {name: name for name in kept} | {name: f"{kind} {n}" for n, name in enumerate(secret, 1)}
+def _without_values(differences: pd.DataFrame, settings: Iterable[str]) -> pd.DataFrame:
+    """One row for each of these settings, which says only where it departs from the base."""
+    differences = differences.copy()
+    for setting in settings:
+        if private := [key for key in differences.index if f"{key}.".startswith(f"{setting}.")]:
+            values = differences.loc[private]
+            departs = values.ne(values.iloc[:, 0], axis=0).any()
+            differences = differences.drop(private)
+            differences.loc[setting] = departs.map({False: HIDDEN, True: f"other values, {HIDDEN}"})
+    return differences
 
 
 def _config_without_paths(config: Config) -> Config:
     site, catalog = config.site, config.prices.catalog
+    host_cores = {f"{HIDDEN} {n}": cores for n, cores in enumerate(site.host_cores.values(), 1)}
+    site = replace(site, clusters=dict.fromkeys(site.clusters, HIDDEN), host_cores=host_cores)
     return replace(
-        config,
-        prices=replace(config.prices, catalog=catalog and PurePath(catalog).name),
-        site=replace(
-            site,
-            clusters=dict.fromkeys(site.clusters, HIDDEN),
-            host_cores={f"{HIDDEN} {n}": cores for n, cores in enumerate(site.host_cores.values(), 1)},
-        ),
-        files=(),
+        config, site=site, prices=replace(config.prices, catalog=catalog and PurePath(catalog).name), files=()
     )
 
 
-def _anonymous_config(config: Config, relative: Callable[[str | None], str | None]) -> Config:
-    site, workload, usual = config.site, config.workload, load_config().site
-
-    def hide(names: tuple[str, ...], public: tuple[str, ...] = ()) -> tuple[str, ...]:
-        return tuple(name if name in public else HIDDEN for name in names)
-
-    engine = {
-        key: hide(names, getattr(usual.grid_engine, key)) if isinstance(names, tuple) else names
-        for key, names in vars(site.grid_engine).items()
-    }
-    return replace(
-        config,
-        site=replace(
-            site,
-            timezone=site.timezone if site.timezone == usual.timezone else HIDDEN,
-            gpus=site.gpus
-            if isinstance(site.gpus, str)
-            else {f"{HIDDEN} {n}": rule for n, rule in enumerate(site.gpus.values(), 1)},
-            clusters={f"{HIDDEN} {n}": HIDDEN for n, _ in enumerate(site.clusters, 1)},
-            grid_engine=type(site.grid_engine)(**engine),  # type: ignore[arg-type]
-            swf=replace(site.swf, start_date=site.swf.start_date and HIDDEN),
-        ),
-        workload=replace(
-            workload,
-            starttime=relative(workload.starttime),
-            endtime=relative(workload.endtime),
-            exclude=tuple((str(relative(start)), str(relative(end))) for start, end in workload.exclude),
-            queues=hide(workload.queues),
-            projects=hide(workload.projects),
-        ),
-        prices=replace(config.prices, catalog=config.prices.catalog and HIDDEN),
-        spot=replace(config.spot, queues=hide(config.spot.queues)),
+def _anonymous_config(config: Config, hide: HideDate) -> Config:
+    shown: Config = public_part(replace(config, files=()))
+    asked, gpus = config.workload, config.site.gpus
+    window = replace(
+        shown.workload,
+        starttime=asked.starttime and hide(asked.starttime),
+        endtime=asked.endtime and hide(asked.endtime),
+        exclude=tuple((hide(start), hide(end)) for start, end in asked.exclude),
     )
+    return replace(
+        shown, workload=window, site=replace(shown.site, gpus=gpus) if gpus == "none" else shown.site
+    )
+
+
+def _anonymous_prices(prices: PriceSource, config: Config) -> PriceSource:
+    """Notes name instance types, which are AWS's own unless the prices are the site's."""
+    source = prices.source if prices.source == PUBLIC_PRICE_SOURCE else "a price file"
+    notes = (HIDDEN_PRICE_NOTES,) if config.prices.catalog and prices.notes else prices.notes
+    dated = prices.as_of == UNDATED or prices.as_of.replace("-", "").isdigit()
+    return PriceSource(prices.region, prices.as_of if dated else f"a {HIDDEN} date", source, notes)
+
+
+def _anonymous_assumptions(assumptions: Iterable[Assumption], ledger: Ledger) -> tuple[Assumption, ...]:
+    stored = {entry.text for entry in ledger.assumptions}
+    return tuple(replace(a, text=HIDDEN_ASSUMPTION) if a.text in stored else a for a in assumptions)
+
+
+def _anonymous_ledger(ledger: Ledger, hide: HideDate) -> Ledger:
+    numbered = enumerate(ledger.files, 1)
+    return replace(
+        ledger,
+        files=tuple(replace(f, path=f"file {n}", sidecar=None, note=f.note and HIDDEN) for n, f in numbered),
+        assumptions=_anonymous_assumptions(ledger.assumptions, ledger),
+        starttime=ledger.starttime and hide(ledger.starttime),
+        endtime=ledger.endtime and hide(ledger.endtime),
+    )
+
+
+def _aliased(frames: Mapping[str, pd.DataFrame], report: Report) -> dict[str, pd.DataFrame]:
+    """Names are numbered as in the report's breakdowns, by cost, so the order says nothing about the spelling."""
+    shown = dict(frames)
+    for kind in frames.keys() - PUBLIC_BREAKDOWNS:
+        kept = {"", *(PUBLIC_STATES if kind == "state" else ())}
+        names = dict.fromkeys([*report.breakdowns.get(kind, frames[kind])["name"], *frames[kind]["name"]])
+        aliases = {name: f"{kind} {n}" for n, name in enumerate((n for n in names if n not in kept), 1)}
+        shown[kind] = frames[kind].assign(name=[aliases.get(name, name) for name in frames[kind]["name"]])
+    return shown

@@ -1,6 +1,5 @@
-"""`summary.json` and `compare.json`: a result as plain data."""
+"""`summary.json` and `compare.json`: a result as plain data, declared field by field."""
 
-import dataclasses
 import json
 import math
 from collections.abc import Mapping
@@ -11,52 +10,94 @@ import pandas as pd
 
 from pipeline import __version__
 from pipeline.analyses.results import Comparison, Plan, Report
-from pipeline.costing.demand.period import Span
 from pipeline.jobs.parse_settings import applied_settings
 from pipeline.render.privacy import AnonymousReport, time_text
-from pipeline.settings import Config, to_dict
+from pipeline.settings import to_dict
 
 SCHEMA_VERSION = 1
 PLAN_WAYS = ("savings_plans", "spot_and_savings_plans")
-# In files of their own, or, like the config, written in another form.
-_ELSEWHERE = ("hourly", "plan_usage", "job_cost_batches", "period")
-_PRIVATE = ("setting_digests",)  # a guessed name could be checked against them
+_WAYS = "on_demand spot savings_plans spot_and_savings_plans"
+_WORK = "jobs core_hours run_hours mean_wait_hours on_demand_cost cost cost_share"
+# The fields of each record and the columns of each table that are written, by the key that holds it.
+# They reach anonymous output too, so one that can hold the site's text needs a rule in privacy.py.
+FIELDS = {
+    "report": "prices ledger gpu_hours purchases bill range backtest rightsizing cluster outside_period_cost "
+    "unrequested_gpu_cost failed_cost retried_cost commitment_curve breakdowns memory_by_runtime rates "
+    "quotas unpriced warnings assumptions",
+    "jobs": "total priced unpriced filtered_out on_spot unpriced_core_hour_share unpriced_gpu_hour_share",
+    "commitments": "compute instance",
+    "on_prem": "lines annual_cost sunk_per_year avoidable_per_year utilization utilization_measured "
+    "used_core_hours_per_year cost_per_used_core_hour cloud_cost_per_core_hour break_even_utilization "
+    "cloud_minus_on_prem_yearly cloud_minus_avoidable_yearly caveats hybrid",
+    "hybrid": "curve best_cores best_yearly best_burst_share",
+    "curve": "owned_cores burst_share owned_yearly cloud_yearly total_yearly",
+    "plan": "steps lower_bound lower_bound_yearly gap_share plans_tried pools",
+    "steps": "step cost yearly saving saving_yearly",
+    "pools": "instance_type spot efa gpus smt max_instances peak_instances launches jobs cost",
+    "prices": "region as_of source notes",
+    # Not setting_digests: a guessed name could be checked against them.
+    "ledger": "records jobs invalid skipped files assumptions starttime endtime synthetic covers_starttime "
+    "covers_endtime",
+    "files": "path format records jobs invalid skipped note sidecar unpriceable unread",
+    "assumptions": "setting text jobs",
+    "purchases": "cost yearly saving_share on_demand_part spot_part commitment_part commitments term_total "
+    "upfront utilization coverage",
+    "bill": "lines cost yearly support",
+    "lines": "key label cost yearly basis paid_to_aws discounted",
+    "support": "label minimum_per_month tiers",
+    "range": "cases low high low_yearly high_yearly",
+    "cases": "factor case cost yearly change_share",
+    "backtest": "commitments cost hindsight_cost uncommitted_cost regret_share utilization",
+    "rightsizing": "headroom jobs measured_share saving saving_yearly saving_share by",
+    "by": "name jobs saving",
+    "cluster": "cost yearly bill_cost bill_yearly parts pools idle_seconds owned_core_hour_share "
+    "logged_wait_hours replayed_wait_hours wait_removed_hours",
+    "commitment_curve": "commitment_per_hour cost yearly chosen",
+    "breakdowns": f"name {_WORK}",
+    "memory_by_runtime": f"memory runtime {_WORK}",
+    "rates": "instance_type family cores memory_gib gpus on_demand spot instance_plan compute_plan "
+    "instance_hours spot_instance_hours",
+    "quotas": "quota spot peak_vcpus default_vcpus request_vcpus",
+    "unpriced": "reason jobs core_hours core_hour_share",
+    "hourly": "hour cores gpus instances on_demand_cost spot_cost savings_plans_cost "
+    "spot_and_savings_plans_cost spot_part commitment_part on_demand_part usage_at_plan_rates",
+    "scenarios": f"name yearly cost change_share {_WAYS} commitment_per_hour unpriced_jobs "
+    "unpriced_core_hour_share period_hours on_prem_yearly price_date same_work",
+}
 
 
-def _plain(value: Any) -> Any:
-    """Only what JSON can hold; a missing number is null."""
+def declared_columns(frame: pd.DataFrame, key: str) -> pd.DataFrame:
+    return frame[[column for column in frame if column in FIELDS[key].split()]]
+
+
+def _plain(value: Any, key: str) -> Any:
+    """Only what is declared and what JSON can hold; a missing number is null."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):
         return value if math.isfinite(value) else None
+    if isinstance(value, pd.DataFrame):
+        value = declared_columns(value, key).to_dict("records")
+    if isinstance(value, Mapping):
+        return {str(name): _plain(item, key) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, key) for item in value]
     if isinstance(value, str | int):
         return value
-    if isinstance(value, Config):
-        return to_dict(value)
-    if isinstance(value, pd.DataFrame):
-        return _plain(value.to_dict("records"))
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if dataclasses.is_dataclass(value):
-        names = (field.name for field in dataclasses.fields(value) if field.name not in _PRIVATE)
-        return {name: _plain(getattr(value, name)) for name in names}
-    return None if pd.isna(value) else str(value)
+    if pd.isna(value):
+        return None
+    return {name: _plain(getattr(value, name), name) for name in FIELDS[key].split()}
 
 
 def _document(content: dict[str, Any]) -> str:
-    stamped = {"schema_version": SCHEMA_VERSION, "version": __version__} | content
-    return json.dumps(_plain(stamped), indent=1, allow_nan=False) + "\n"
+    plain = {key: _plain(value, key) for key, value in content.items()}
+    stamp = {"schema_version": SCHEMA_VERSION, "version": __version__}
+    return json.dumps(stamp | plain, indent=1, allow_nan=False) + "\n"
 
 
 def summary_json(report: Report, plan: Plan | None = None) -> str:
     period = report.period
-
-    def spans(pairs: tuple[Span, ...]) -> list[list[str]]:
-        return [[time_text(report, seconds) for seconds in pair] for pair in pairs]
-
-    content: dict[str, Any] = {
+    content = {
         "synthetic": report.synthetic,
         "anonymized": isinstance(report, AnonymousReport),
         "price_date": report.prices.as_of,
@@ -66,8 +107,8 @@ def summary_json(report: Report, plan: Plan | None = None) -> str:
             "hours": int(period.hours) if period.hours.is_integer() else period.hours,
             "representative": period.representative,
             "provisional": period.provisional,
-            "excluded": spans(period.excluded),
-            "silences": spans(period.silences),
+            "excluded": [[time_text(report, seconds) for seconds in span] for span in period.excluded],
+            "silences": [[time_text(report, seconds) for seconds in span] for span in period.silences],
         },
         "jobs": report.jobs,
         "core_hours": report.core_hours,
@@ -75,15 +116,21 @@ def summary_json(report: Report, plan: Plan | None = None) -> str:
         "compute_cost": report.compute_cost,
         "commitments": {way: report.purchases[way].commitments for way in PLAN_WAYS},
         "on_prem": report.on_prem,
+        **({"plan": plan} if plan else {}),
+        **{name: getattr(report, name) for name in FIELDS["report"].split()},
+        "config": applied_settings(report.config, report.assumptions),
     }
-    if plan:
-        content["plan"] = {key: value for key, value in vars(plan).items() if key not in ("config", "report")}
-    rest = {key: value for key, value in vars(report).items() if key not in (*content, *_ELSEWHERE, "config")}
-    return _document(content | rest | {"config": applied_settings(report.config, report.assumptions)})
+    return _document(content)
 
 
 def comparison_json(comparison: Comparison) -> str:
-    return _document(
-        vars(comparison)
-        | {"bills": comparison.bills.to_dict(), "differences": comparison.differences.to_dict("index")}
-    )
+    content = {
+        "scenarios": comparison.scenarios,
+        "bills": comparison.bills.to_dict(),
+        "differences": comparison.differences.to_dict("index"),
+        "configs": {name: to_dict(config) for name, config in comparison.configs.items()},
+        "prices": comparison.prices,
+        "synthetic": comparison.synthetic,
+        "warnings": comparison.warnings,
+    }
+    return _document(content)

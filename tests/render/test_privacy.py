@@ -2,14 +2,21 @@
 
 import json
 import re
-from dataclasses import replace
+from dataclasses import fields, make_dataclass, replace
 from datetime import datetime, timedelta
 
 import pandas as pd
 import pytest
 
 import pipeline
+from pipeline.jobs.ledger import Assumption
+from pipeline.render.files import write_comparison, write_report
 from pipeline.settings import override
+from pipeline.settings.model import Site
+from pipeline.settings.public import PUBLIC
+from pipeline.settings.schema import settings
+from pipeline.settings.section import setting
+from pipeline.support.outputs import Outputs
 from tests.costing.support import TYPES, configure
 from tests.render.support import readable, summary
 
@@ -211,3 +218,78 @@ def test_an_anonymous_comparison_has_no_name_or_date_and_joins_a_report(show_cos
     differences = json.loads((folder / "compare.json").read_text())["differences"]
     assert differences["spot.max_minutes"]["scenario 2"] == "7"
     assert differences["workload.queues"] == {"scenario 1": "hidden", "scenario 2": "other values, hidden"}
+
+
+def with_new_field(record):
+    kind = make_dataclass("Newer", [("added", str, "secretfield")], bases=(type(record),), frozen=True)
+    return kind(**{field.name: getattr(record, field.name) for field in fields(record)})
+
+
+class NewerSite(Site):
+    building: str = setting("", "A name.")
+    rooms: tuple[str, ...] = setting((), "Names.")
+    racks: dict[str, int] = setting({}, "A map from names.")
+    budget: float = setting(0, "A number.")
+
+
+def anonymous_files(write, result, folder):
+    with Outputs() as outputs:
+        write(result, folder, outputs, anonymize=True)
+    return list(folder.glob("[!.]*"))
+
+
+def test_a_new_field_column_breakdown_or_setting_is_private(site, tmp_path):
+    log, config = site
+    report = pipeline.estimate(log, None, config)
+    added = NewerSite(building="secrethall", rooms=("secretroom",), racks={"secretrack": 1}, budget=987654321)
+    queues = report.breakdowns["queue"]
+    newer = replace(
+        report,
+        config=replace(config, site=added),
+        bill=with_new_field(report.bill),
+        ledger=with_new_field(report.ledger),
+        hourly=report.hourly.assign(added="secretcolumn"),
+        breakdowns={**report.breakdowns, "queue": queues.assign(added="secretcolumn"), "faculty": queues},
+    )
+    files = anonymous_files(write_report, with_new_field(newer), tmp_path / "report")
+    assert summary(tmp_path / "report")["config"]["site"]["building"] == "hidden"
+
+    configs = {"a": replace(config, site=NewerSite()), "b": replace(config, site=added)}
+    comparison = pipeline.compare(pipeline.parse(log), configs)
+    assert "site.racks.secretrack" in comparison.differences.index
+    newer = replace(comparison, scenarios=comparison.scenarios.assign(added="secretcolumn"))
+    files += anonymous_files(write_comparison, with_new_field(newer), tmp_path / "comparison")
+    assert len(files) == 7
+    assert leaks(files, ["secret", "987654321"]) == []
+
+
+def test_no_text_of_a_ledger_or_a_price_file_is_in_an_anonymous_folder(site, tmp_path):
+    log, config = site
+    report = pipeline.estimate(log, None, config)
+    stored = (Assumption("site.timezone", "Read as at secretplace.", 7),)
+    logs = tuple(replace(file, note="It ends at secretline.") for file in report.ledger.files)
+    worded = replace(
+        report,
+        ledger=replace(report.ledger, assumptions=stored, files=logs),
+        assumptions=stored,
+        prices=replace(
+            report.prices, source="secretdeal", as_of="secretday", notes=("Agreed with secretseller.",)
+        ),
+    )
+    assert leaks(anonymous_files(write_report, worded, tmp_path / "out"), ["secret"]) == []
+    [shown] = summary(tmp_path / "out")["assumptions"]
+    assert (shown["setting"], shown["jobs"]) == ("site.timezone", 7)
+
+
+def test_the_embedded_prices_and_plain_choices_are_shown(site, tmp_path):
+    config = pipeline.load_config(overrides={"site.gpus": "none", "spot.max_minutes": 7})
+    report = pipeline.estimate(site[0], tmp_path / "out", config, anonymize=True)
+    shown = summary(tmp_path / "out")
+    assert shown["prices"]["notes"] == list(report.prices.notes) != []
+    assert (shown["config"]["site"]["gpus"], shown["config"]["spot"]["max_minutes"]) == ("none", 7)
+
+
+def test_every_public_setting_exists():
+    listed = {f"{section}.{name}".lstrip(".") for section, names in PUBLIC.items() for name in names.split()}
+    within_values = ("site.gpus.", "placement.pools.", "savings_plans.commitments.")
+    assert {key for key in listed if not key.startswith(within_values)} <= dict(settings()).keys()
