@@ -42,9 +42,8 @@ def write_plan(plan: Plan, folder: Path, outputs: Outputs, *, anonymize: bool = 
         settings = "# Anonymised: put back the hidden names, dates and costs before you use it.\n"
         settings += yaml.safe_dump(to_dict(shown.config), sort_keys=False)
     else:
-        settings = "# hpccost report TABLE -c plan.yaml gives this plan's report again.\n" + config_yaml(
-            plan.config
-        )
+        settings = "# hpccost report TABLE -c plan.yaml gives this plan's report again.\n"
+        settings += config_yaml(plan.config)
     config, scheduling = _stage_summaries(PLAN_FILES, folder, outputs)
     _write_text(config, f"# {SYNTHETIC}\n{settings}" if report.synthetic else settings)
     _write_text(scheduling, scheduling_yaml(shown))

@@ -9,28 +9,14 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from pipeline.analyses.results import Comparison, Explanation, Need, Plan, Report
+from pipeline.render.content import plan as planning
 from pipeline.render.content import tables
 from pipeline.render.content.answer import report_answer, unpriced_notes
 from pipeline.render.content.blocks import Answer, Column, Table
+from pipeline.render.content.columns import columns
 from pipeline.render.content.comparison import comparison_answer, differences_table, scenarios_table
-from pipeline.render.content.ledger import bullets, ledger_summary, line
-from pipeline.render.content.plan import (
-    bound_sentence,
-    placement_sentence,
-    plan_answer,
-    pools_table,
-    steps_table,
-)
+from pipeline.render.content.ledger import bullets, grid, line
 from pipeline.render.content.text import SYNTHETIC, counted, duration, money, number, rate, shorten
-
-__all__ = [
-    "comparison_summary",
-    "explanation_summary",
-    "ledger_summary",
-    "plan_summary",
-    "quote_summary",
-    "report_summary",
-]
 
 MAX_POOLS_LISTED = 8
 MAX_PLANS_LISTED = 4
@@ -58,87 +44,55 @@ def _table(table: Table) -> list[RenderableType]:
 
 
 def _pairs(pairs: Sequence[tuple[str, Text]]) -> RenderableType:
-    grid = RichTable.grid(padding=(0, 2))
-    grid.add_column(no_wrap=True)
-    grid.add_column(overflow="fold")
-    for label, value in pairs:
-        grid.add_row(line(label, "cyan"), value)
-    return grid
+    return grid((line(label, "cyan"), value) for label, value in pairs)
 
 
-def _headline(answer: Answer) -> list[RenderableType]:
-    return [
-        *([line(SYNTHETIC, "yellow")] if answer.synthetic else []),
-        line(f"{answer.lead} ", "bold")
-        + line(f"{answer.figure} {answer.unit}", "bold cyan")
-        + line(".", "bold"),
-        line(answer.detail),
-    ]
-
-
-def _tiles(answer: Answer) -> list[RenderableType]:
-    pairs = [(tile.label, line(f"{tile.figure}. ", "bold") + line(tile.detail)) for tile in answer.tiles]
-    return [Text(), _pairs(pairs)]
-
-
-def _closing(answer: Answer) -> list[RenderableType]:
+def _summary(answer: Answer, *body: Table | str, tiles: bool = True) -> RenderableType:
+    """The headline, then tables and sentences, then the cautions."""
+    parts: list[RenderableType] = [line(SYNTHETIC, "yellow")] if answer.synthetic else []
+    figure = line(f"{answer.figure} {answer.unit}", "bold cyan")
+    parts += [line(f"{answer.lead} ", "bold") + figure + line(".", "bold"), line(answer.detail)]
+    if tiles:
+        pairs = [(tile.label, line(f"{tile.figure}. ", "bold") + line(tile.detail)) for tile in answer.tiles]
+        parts += [Text(), _pairs(pairs)]
+    for item in body:
+        parts += [line(item)] if isinstance(item, str) else _table(item)
     cautions = [f"{caution.text} {caution.remedy}" for caution in answer.cautions]
-    return [
-        *bullets("Before you rely on this", cautions, "yellow"),
-        Text(),
-        line(answer.scope, "dim"),
-    ]
+    parts += bullets("Before you rely on this", cautions, "yellow")
+    return Group(*parts, Text(), line(answer.scope, "dim"))
 
 
-def _commitments(report: Report) -> list[RenderableType]:
+def _commitments(report: Report) -> Table:
     table = tables.commitments_table(report)
     plans = table.rows[:-1] if table.total else table.rows
     if len(rest := plans[MAX_PLANS_LISTED - 1 :]) > 1:
         others = {"plan": f"{len(rest)} other plans", "hourly": sum(row["hourly"] for row in rest)}
         plans = [*plans[: MAX_PLANS_LISTED - 1], others]
-    return _table(replace(table, rows=plans, total=False))
+    return replace(table, rows=plans, total=False)
 
 
 def report_summary(report: Report) -> RenderableType:
     answer = report_answer(report)
     if not report.jobs.priced:
-        return Group(*_headline(answer), *_table(tables.unpriced_table(report)), *_closing(answer))
+        return _summary(answer, tables.unpriced_table(report), tiles=False)
     ways = tables.ways_table(report)
     ways = replace(ways, columns=[replace(ways.columns[0], label="Instances alone"), *ways.columns[1:]])
-    return Group(
-        *_headline(answer),
-        *_tiles(answer),
-        *_table(ways),
-        *map(line, unpriced_notes(report)),
-        *_commitments(report),
-        *_closing(answer),
-    )
+    return _summary(answer, ways, *unpriced_notes(report), _commitments(report))
 
 
 def plan_summary(plan: Plan) -> RenderableType:
-    if not plan.report.jobs.priced:
-        return report_summary(plan.report)
-    answer = plan_answer(plan)
-    return Group(
-        *_headline(answer),
-        *_tiles(answer),
-        *_table(steps_table(plan)),
-        *map(line, [*unpriced_notes(plan.report), bound_sentence(plan), placement_sentence(plan)]),
-        *_table(tables.commitments_table(plan.report)),
-        *_table(pools_table(plan, MAX_POOLS_LISTED)),
-        *_table(tables.quotas_table(plan.report)),
-        *_closing(answer),
-    )
+    report = plan.report
+    if not report.jobs.priced:
+        return report_summary(report)
+    notes = [*unpriced_notes(report), planning.bound_sentence(plan), planning.placement_sentence(plan)]
+    pools = planning.pools_table(plan, MAX_POOLS_LISTED)
+    shopping = [tables.commitments_table(report), pools, tables.quotas_table(report)]
+    return _summary(planning.plan_answer(plan), planning.steps_table(plan), *notes, *shopping)
 
 
 def comparison_summary(comparison: Comparison) -> RenderableType:
-    answer = comparison_answer(comparison)
-    return Group(
-        *_headline(answer),
-        *_table(scenarios_table(comparison)),
-        *_table(differences_table(comparison)),
-        *_closing(answer),
-    )
+    shown = scenarios_table(comparison), differences_table(comparison)
+    return _summary(comparison_answer(comparison), *shown, tiles=False)
 
 
 def _need_text(need: Need) -> str:
@@ -148,24 +102,16 @@ def _need_text(need: Need) -> str:
     return ", ".join(parts) + (", on several hosts" if need.several_hosts else ", on one host")
 
 
-def _choice_text(explanation: Explanation) -> str:
-    chosen = f"{explanation.num_instances:,} x {explanation.instance_type}"
-    return (
-        chosen if explanation.hourly_rate is None else f"{chosen} at {rate(explanation.hourly_rate)} an hour"
-    )
-
-
 def _explained(headline: str, time: str, explanation: Explanation) -> list[RenderableType]:
     pairs = [("Needs", _need_text(explanation.need)), ("Time", time)]
     if explanation.instance_type:
-        pairs.append(("Gets", _choice_text(explanation)))
+        price = "" if explanation.hourly_rate is None else f" at {rate(explanation.hourly_rate)} an hour"
+        pairs.append(("Gets", f"{explanation.num_instances:,} x {explanation.instance_type}{price}"))
     if explanation.spot_cost is not None:
         pairs.append(("On Spot", f"{money(explanation.spot_cost)} on {explanation.spot_instance_type}"))
     losers = [
         Column("instance_type", "What lost"),
-        Column("num_instances", "Count", "count"),
-        Column("cores", "Cores", "count"),
-        Column("memory_gib", "GiB", "number"),
+        *columns("num_instances cores memory_gib"),
         *([Column("gpus", "GPUs", "number")] if explanation.losers["gpus"].any() else []),
         Column("hourly_rate", "Per hour", "rate"),
         Column("reason", "Why"),
@@ -173,9 +119,9 @@ def _explained(headline: str, time: str, explanation: Explanation) -> list[Rende
     return [
         line(headline, "bold"),
         _pairs([(label, line(value)) for label, value in pairs]),
-        *bullets("How", list(explanation.steps)),
+        *bullets("How", explanation.steps),
         *_table(Table("", losers, tables.records(explanation.losers))),
-        *bullets("Notes", list(explanation.notes)),
+        *bullets("Notes", explanation.notes),
         Text(),
     ]
 
@@ -188,29 +134,22 @@ def explanation_summary(explanations: Sequence[Explanation]) -> RenderableType:
     """Every run of one job."""
     parts: list[RenderableType] = []
     for index, run in enumerate(explanations, 1):
-        name = f"Job {run.job_id}" + (
-            f", run {index} of {len(explanations)}," if len(explanations) > 1 else ""
-        )
+        which = f", run {index} of {len(explanations)}," if len(explanations) > 1 else ""
         cost, limit = run.on_demand_cost, run.need.time_limit_seconds
         verdict = "cannot be priced" if cost is None else f"would cost {money(cost)} on demand"
-        time = f"ran for {duration(run.need.run_seconds)}" + (
-            f", with a limit of {duration(limit)}" if limit else ""
-        )
-        parts += _explained(f"{name} {verdict}.", time, run)
+        allowed = f", with a limit of {duration(limit)}" if limit else ""
+        time = f"ran for {duration(run.need.run_seconds)}{allowed}"
+        parts += _explained(f"Job {run.job_id}{which} {verdict}.", time, run)
     return Group(*parts, *map(_prices, explanations[:1]))
 
 
 def quote_summary(explanation: Explanation) -> RenderableType:
-    cost, hourly, limit = (
-        explanation.on_demand_cost,
-        explanation.hourly_rate,
-        explanation.need.time_limit_seconds,
-    )
-    if cost is not None:
+    if (cost := explanation.on_demand_cost) is not None:
         headline = f"At its time limit, this job would cost {money(cost)} on demand."
-    elif hourly is not None:
+    elif (hourly := explanation.hourly_rate) is not None:
         headline = f"This job would cost {rate(hourly)} an hour on demand."
     else:
         headline = "This job cannot be priced."
+    limit = explanation.need.time_limit_seconds
     time = f"up to {duration(limit)}" if limit else "no limit is set"
     return Group(*_explained(headline, time, explanation), _prices(explanation))

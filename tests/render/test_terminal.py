@@ -7,6 +7,7 @@ import pipeline
 from pipeline.jobs.ledger import Assumption, FileLedger, Ledger
 from pipeline.render import terminal
 from pipeline.render.content import text
+from pipeline.render.content.ledger import ledger_summary
 from tests.costing.support import BARE, HOUR, configure, job, steady, table
 from tests.render.support import HOSTILE, printed
 
@@ -77,7 +78,7 @@ def test_names_are_neither_markup_nor_control_sequences(hostile, tmp_path):
     runs = [run for name in HOSTILE for run in pipeline.explain(jobs, name, configure(tmp_path))]
     for summary in (
         terminal.comparison_summary(hostile[1]),
-        terminal.ledger_summary(Ledger(0, 0, 0, {}, files)),
+        ledger_summary(Ledger(0, 0, 0, {}, files)),
         terminal.explanation_summary(runs),
     ):
         shown = printed(summary, 200)
@@ -124,7 +125,7 @@ def test_the_ledger_accounts_for_every_record():
     ledger = Ledger(
         10, 6, 1, {"step": 3}, files, (Assumption("site.timezone", "Times were read as UTC.", 6),)
     )
-    shown = " ".join(printed(terminal.ledger_summary(ledger)).split())
+    shown = " ".join(printed(ledger_summary(ledger)).split())
     assert shown.startswith("Read 6 jobs from 10 records in 1 file (slurm). 6 jobs 3 skipped: step 1 invalid")
     assert "notes/7: not a log - and 12 more" in shown
     assert "a.invalid_records.txt: 1 record" in shown

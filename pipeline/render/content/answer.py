@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from pipeline.analyses.results import MAX_UNPRICED_SHARE, Cluster, Report
+from pipeline.analyses.results import MAX_UNPRICED_SHARE, Cluster, Range, Report
 from pipeline.costing.demand.period import HOUR, MIN_REPRESENTATIVE_HOURS
 from pipeline.costing.finance.bill import owned_cores
 from pipeline.render.content.blocks import Answer, Caution, Tile
@@ -13,6 +13,8 @@ from pipeline.render.content.text import about, count, counted, duration, money,
 from pipeline.render.privacy import AnonymousReport, time_text
 
 OWN = "Against your own cluster"
+NOT_YET = "No comparison yet"
+PARTIAL = "This bill is for only part of the work"
 MAX_SILENCES_LISTED = 12
 TOO_SHORT = (
     f"The logs cover less than {MIN_REPRESENTATIVE_HOURS // 24} days, "
@@ -27,6 +29,17 @@ def basis(report: Report) -> str:
 
 def main_figure(cost: float, yearly: float | None) -> float:
     return cost if yearly is None else yearly
+
+
+def main_sum(report: Report, cost: float, yearly: float | None) -> str:
+    """Such as "$1.2 million a year"."""
+    return f"{about(main_figure(cost, yearly))} {basis(report)}"
+
+
+def range_ends(spread: Range) -> tuple[str, str]:
+    return about(main_figure(spread.low, spread.low_yearly)), about(
+        main_figure(spread.high, spread.high_yearly)
+    )
 
 
 def more_or_less(yearly_difference: float) -> str:
@@ -46,12 +59,8 @@ def terms(report: Report) -> str:
 def unpriced_notes(report: Report) -> list[str]:
     """What must stand beside every total."""
     jobs = report.jobs
-    if not jobs.unpriced:
-        return []
-    return [
-        f"Leaves out {counted(jobs.unpriced, 'unpriced job')}: "
-        f"{share(jobs.unpriced_core_hour_share)} of the core-hours."
-    ]
+    left_out = f"{counted(jobs.unpriced, 'unpriced job')}: {share(jobs.unpriced_core_hour_share)}"
+    return [f"Leaves out {left_out} of the core-hours."] if jobs.unpriced else []
 
 
 def period_text(report: Report) -> str:
@@ -65,9 +74,10 @@ def period_text(report: Report) -> str:
 
 
 def _means(report: Report) -> str:
-    used = ["Spot"] * (report.headline.spot_part > 0) + ["Savings Plans"] * (committed(report) > 0)
-    means = f"with {' and '.join(used)}" if used else "at on-demand prices"
-    return means + ", after the negotiated discount" * bool(report.config.prices.discount)
+    parts = {"Spot": report.headline.spot_part, "Savings Plans": committed(report)}
+    used = " and ".join(name for name, dollars in parts.items() if dollars > 0)
+    means = f"with {used}" if used else "at on-demand prices"
+    return f"{means}, after the negotiated discount" if report.config.prices.discount else means
 
 
 def _other_lines(report: Report) -> list[float | None]:
@@ -80,25 +90,20 @@ def _instances_alone(report: Report) -> bool:
 
 def _detail(report: Report) -> str:
     parts = []
-    if spread := report.range:
-        low, high = main_figure(spread.low, spread.low_yearly), main_figure(spread.high, spread.high_yearly)
-        if about(low) != about(high):
-            parts.append(f"Between {about(low)} and {about(high)} as the assumptions vary.")
+    if report.ledger and (unread := len(report.ledger.unread_files)):
+        parts.append(f"This is incomplete: {counted(unread, 'file')} that may hold jobs could not be read.")
+    if report.range and len(set(ends := range_ends(report.range))) > 1:
+        parts.append(f"Between {' and '.join(ends)} as the assumptions vary.")
+    means = _means(report)
     if _instances_alone(report):
-        parts.append(
-            f"This is for instances alone, {_means(report)}: storage, support and staff are not included."
-        )
+        parts.append(f"This is for instances alone, {means}: storage, support and staff are not included.")
     else:
         unsized = _other_lines(report).count(None)
-        missing = f", except for {counted(unsized, 'item')} not yet sized" * bool(unsized)
-        parts.append(f"This is the whole bill {_means(report)}{missing}.")
+        missing = f", except for {counted(unsized, 'item')} not yet sized" if unsized else ""
+        parts.append(f"This is the whole bill {means}{missing}.")
     if shared := _cheaper_shared(report):
         figure = about(main_figure(shared.bill_cost, shared.bill_yearly))
         parts.append(f"If jobs share instances, it comes to {figure}: see hpccost optimize.")
-    if report.ledger and (unread := len(report.ledger.unread_files)):
-        parts.insert(
-            0, f"This is incomplete: {counted(unread, 'file')} that may hold jobs could not be read."
-        )
     return " ".join(parts + unpriced_notes(report))
 
 
@@ -114,20 +119,20 @@ def contender(report: Report) -> str:
     return "the mix" if owned_cores(report.config) else "the cloud"
 
 
+def verdict(report: Report, yearly_difference: float) -> str:
+    return f"{sentence(contender(report))} costs {more_or_less(yearly_difference)}"
+
+
 def _break_even_tile(report: Report, yearly: float) -> Tile:
     workload, jobs = report.config.workload, report.jobs
     if owned_cores(report.config):
-        return Tile(
-            OWN, "No comparison yet", "Your own nodes are not in this bill. Add on_prem to the config."
-        )
-    filtered = jobs.filtered_out and (workload.queues or workload.projects)
-    if filtered or jobs.incomplete:
-        detail = (
-            "This bill is for only part of the work. The cloud is cheaper if that part costs you more a year."
-        )
-    else:
-        alike = ", not counting storage and staff" * _instances_alone(report)
-        detail = f"The cloud is cheaper if your cluster costs more than that a year{alike}. Set on_prem to compare."
+        return Tile(OWN, NOT_YET, "Your own nodes are not in this bill. Add on_prem to the config.")
+    alike = ", not counting storage and staff" if _instances_alone(report) else ""
+    detail = (
+        f"The cloud is cheaper if your cluster costs more than that a year{alike}. Set on_prem to compare."
+    )
+    if jobs.incomplete or (jobs.filtered_out and (workload.queues or workload.projects)):
+        detail = f"{PARTIAL}. The cloud is cheaper if that part costs you more a year."
     return Tile(OWN, f"Break-even at {about(yearly)}", detail)
 
 
@@ -137,14 +142,9 @@ def close_call(report: Report) -> str:
     if own is None or own.cloud_minus_on_prem_yearly is None:
         return ""
     shared = _cheaper_shared(report)
-    if (
-        shared
-        and shared.bill_yearly
-        and own.cloud_minus_on_prem_yearly > 0 > shared.bill_yearly - own.annual_cost
-    ):
-        return (
-            f" If jobs share instances, the cloud costs {more_or_less(shared.bill_yearly - own.annual_cost)}."
-        )
+    if_shared = shared.bill_yearly - own.annual_cost if shared and shared.bill_yearly else 0
+    if own.cloud_minus_on_prem_yearly > 0 > if_shared:
+        return f" If jobs share instances, the cloud costs {more_or_less(if_shared)}."
     if spread and (spread.low_yearly or 0) < own.annual_cost < (spread.high_yearly or 0):
         return " That is within the cloud's range, so either could be cheaper."
     return ""
@@ -154,14 +154,12 @@ def _on_prem_tile(report: Report) -> Tile:
     own, yearly = report.on_prem, report.bill.yearly
     cost = f"Your cluster costs {about(own.annual_cost)} a year." if own else ""
     if yearly is None:
-        return Tile(
-            OWN, "No comparison yet", f"{cost} Comparing takes a yearly figure for the cloud.".lstrip()
-        )
+        return Tile(OWN, NOT_YET, f"{cost} Comparing takes a yearly figure for the cloud.".lstrip())
     if own is None:
         return _break_even_tile(report, yearly)
     if own.cloud_minus_on_prem_yearly is None:
         there, here = own.cloud_cost_per_core_hour, own.cost_per_used_core_hour
-        partial = "This bill is for only part of the work, so the totals do not compare."
+        partial = f"{PARTIAL}, so the totals do not compare."
         if there is None or here is None:
             return Tile(OWN, "No comparison", f"{cost} {partial}")
         return Tile(OWN, f"{rate(there)} a core-hour", f"Yours cost {rate(here)}. {partial}")
@@ -169,9 +167,7 @@ def _on_prem_tile(report: Report) -> Tile:
     if own.sunk_per_year and own.cloud_minus_avoidable_yearly is not None and not owned_cores(report.config):
         difference = more_or_less(own.cloud_minus_avoidable_yearly)
         cost += f" Leaving out hardware already bought, the cloud costs {difference}."
-    return Tile(
-        OWN, f"{sentence(contender(report))} costs {more_or_less(own.cloud_minus_on_prem_yearly)}", cost
-    )
+    return Tile(OWN, verdict(report, own.cloud_minus_on_prem_yearly), cost)
 
 
 def _lead(report: Report, opening: str) -> str:
@@ -201,16 +197,14 @@ def _why_no_commitment(report: Report) -> str:
 def _buy_tile(report: Report) -> Tile:
     purchase, jobs = report.headline, report.jobs
     spot = f" Spot takes {share(jobs.on_spot / jobs.total)} of the jobs." if jobs.on_spot else ""
-    if not committed(report):
-        if not report.period.representative:
-            return Tile("What to buy", "No commitment yet", f"The period is too short to size one.{spot}")
-        return Tile("What to buy", "No commitment", _why_no_commitment(report) + spot)
-    upfront = f" ({about(purchase.upfront)} due on purchase)" if purchase.upfront else ""
-    return Tile(
-        "What to buy",
-        f"{money(committed(report), 2)} an hour",
-        f"Committed in {terms(report)}{upfront}.{spot}",
-    )
+    if committed(report):
+        upfront = f" ({about(purchase.upfront)} due on purchase)" if purchase.upfront else ""
+        figure, detail = f"{money(committed(report), 2)} an hour", f"Committed in {terms(report)}{upfront}."
+    elif report.period.representative:
+        figure, detail = "No commitment", _why_no_commitment(report)
+    else:
+        figure, detail = "No commitment yet", "The period is too short to size one."
+    return Tile("What to buy", figure, detail + spot)
 
 
 def _priced_tile(report: Report) -> Tile:

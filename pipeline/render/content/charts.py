@@ -2,7 +2,7 @@
 
 import html
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,9 @@ import pandas as pd
 from pipeline.analyses.results import Hybrid, Range, Report
 from pipeline.costing.demand.period import HOUR
 from pipeline.render.content.answer import basis, committed, main_figure
-from pipeline.render.content.blocks import Chart
+from pipeline.render.content.blocks import Chart, Row
 from pipeline.render.content.tables import main_costs, records
-from pipeline.render.content.text import (
-    about,
-    change,
-    count,
-    counted,
-    duration,
-    money,
-    printable,
-    share,
-    shorten,
-)
+from pipeline.render.content.text import about, change, counted, duration, money, printable, share, shorten
 from pipeline.render.privacy import AnonymousReport
 from pipeline.support.arrays import Array
 
@@ -35,6 +25,8 @@ MAX_POINTS = 3000  # four months of hours; a screen shows no more
 LABEL_WIDTH = 18
 
 Json = dict[str, Any]
+Colours = str | list[str]  # one for all bars, or one each
+Parts = Mapping[str, tuple[Sequence[float], Colours]]  # by label: a value for each bar
 
 
 def label(text: str, width: int = LABEL_WIDTH) -> str:
@@ -44,28 +36,15 @@ def label(text: str, width: int = LABEL_WIDTH) -> str:
 
 
 def _axis(title: str, **more: Any) -> Json:
-    usual = {
-        "automargin": True,
-        "fixedrange": True,
-        "zeroline": False,
-        "gridcolor": RULE,
-        "ticklabelstandoff": 4,
-    }
-    return {"title": {"text": title, "standoff": 10, "font": {"size": 12}}} | usual | more
+    heading = {"text": title, "standoff": 10, "font": {"size": 12}}
+    lines = {"zeroline": False, "gridcolor": RULE}
+    return {"title": heading, "automargin": True, "fixedrange": True, "ticklabelstandoff": 4} | lines | more
 
 
 def _dollars(title: str, largest: float, **more: Any) -> Json:
-    digits = "~s" if largest >= 10_000 else ",~r"
-    return _axis(
-        title,
-        **{
-            "tickformat": f"${digits}",
-            "rangemode": "tozero",
-            "nticks": 6,
-            "zeroline": True,
-            "zerolinecolor": GREY,
-        }
-        | more,
+    form = "$~s" if largest >= 10_000 else "$,~r"
+    return (
+        _axis(title, tickformat=form, rangemode="tozero", nticks=6, zeroline=True, zerolinecolor=GREY) | more
     )
 
 
@@ -81,13 +60,17 @@ def _layout(height: int, xaxis: Json, yaxis: Json, **more: Any) -> Json:
     } | more
 
 
-def _rows_axis(names: Sequence[str]) -> Json:
-    """Rows by position, so that a name is never taken for a date or a number, nor merged with its twin."""
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name) for name in names]}
-    return _axis("", showgrid=False, range=[len(names) - 0.5, -0.5], **ticks)
+def _named_axis(title: str, labels: Sequence[str], **more: Any) -> Json:
+    """Names stand at positions, so that none is taken for a date or a number, nor merged with its twin."""
+    return _axis(title, showgrid=False, tickvals=list(range(len(labels))), ticktext=labels, **more)
 
 
-def _bar(name: str, values: Sequence[float], colour: str | list[str], hover: list[str], **more: Any) -> Json:
+def _bar_layout(names: Sequence[str], xaxis: Json, legend: bool, **more: Any) -> Json:
+    yaxis = _named_axis("", [label(name) for name in names], range=[len(names) - 0.5, -0.5])
+    return _layout((94 if legend else 64) + 36 * len(names), xaxis, yaxis, **more)
+
+
+def _bar(name: str, values: Sequence[float], colour: Colours, hover: list[str], **more: Any) -> Json:
     shape = {
         "type": "bar",
         "orientation": "h",
@@ -99,32 +82,23 @@ def _bar(name: str, values: Sequence[float], colour: str | list[str], hover: lis
 
 
 def bars(
-    description: str,
-    names: Sequence[str],
-    parts: Mapping[str, tuple[Sequence[float], str | list[str]]],
-    totals: Sequence[float],
-    unit: str,
+    description: str, names: Sequence[str], parts: Parts, unit: str, totals: Sequence[float] = ()
 ) -> Chart:
-    """A bar for each name, stacked from `parts` (label: values and colour), with its total at its end."""
-    data = [
-        _bar(
-            part,
-            values,
-            colour,
-            [f"{label(n, 40)}<br>{part}: {money(v)}" for n, v in zip(names, values, strict=True)],
-        )
-        for part, (values, colour) in parts.items()
-        if any(values)
-    ]
-    ends = [
-        {"x": total, "y": row, "text": about(total), "xanchor": "left", "xshift": 4, "showarrow": False}
-        for row, total in enumerate(totals)
-    ]
-    legend = len(parts) > 1
-    xaxis = _dollars(f"US dollars {unit}", max(totals))
-    height = 64 + 30 * legend + 36 * len(names)
-    layout = _layout(height, xaxis, _rows_axis(names), barmode="stack", annotations=ends, showlegend=legend)
+    """A bar for each name, stacked from `parts`, with its total at its end. A single part is its own total."""
+    totals, data = totals or next(iter(parts.values()))[0], []
+    for part, (values, colour) in parts.items():
+        if any(values):
+            hover = [f"{label(n, 40)}<br>{part}: {money(v)}" for n, v in zip(names, values, strict=True)]
+            data.append(_bar(part, values, colour, hover))
+    place = {"xanchor": "left", "xshift": 4, "showarrow": False}
+    ends = [{"x": total, "y": row, "text": about(total)} | place for row, total in enumerate(totals)]
+    xaxis, legend = _dollars(f"US dollars {unit}", max(totals)), len(parts) > 1
+    layout = _bar_layout(names, xaxis, legend, barmode="stack", annotations=ends, showlegend=legend)
     return Chart(description, data, layout)
+
+
+def _lines(description: str, data: list[Json], xaxis: Json, yaxis: Json, height: int = 340) -> Chart:
+    return Chart(description, data, _layout(height, xaxis, yaxis, hovermode="x unified"))
 
 
 def _thinned(report: Report, column: str) -> tuple[int, Array, Array]:
@@ -157,13 +131,10 @@ def usage(report: Report) -> Chart:
     name = "Usage at Savings Plan rates" if commitment else "Cores in use"
     filled = {"fill": "tozeroy", "fillcolor": "rgba(86,180,233,0.35)"}
     excluded, mean = np.isnan(mean), np.nan_to_num(mean)  # Plotly would fill straight across a gap
-    if step == 1:
-        data = [steps(name, mean, BLUE, **filled)]
-    else:
-        data = [
-            steps("Busiest hour", peak, GREY),
-            steps(f"{name}, mean over {duration(step * HOUR)}", mean, BLUE, **filled),
-        ]
+    data = [steps("Busiest hour", peak, GREY)] if step > 1 else []
+    data.append(
+        steps(f"{name}, mean over {duration(step * HOUR)}" if step > 1 else name, mean, BLUE, **filled)
+    )
     yaxis = _axis("Cores", rangemode="tozero", tickformat=",~r", hoverformat=",.1~f")
     if commitment:
         level = {"line": {"color": VERMILION, "width": 2.5}}
@@ -171,17 +142,12 @@ def usage(report: Report) -> Chart:
         yaxis = _dollars("US dollars per hour", np.nanmax(peak), hoverformat="$,.2f")
     yaxis["range"] = [0, 1.05 * max(float(np.nanmax(peak)), commitment)]
     xaxis |= {"fixedrange": False, "showgrid": False, "ticks": "outside", "tickcolor": GREY}
-    return Chart(f"{name}, over time", data, _layout(340, xaxis, yaxis, hovermode="x unified"))
+    return _lines(f"{name}, over time", data, xaxis, yaxis)
 
 
 def _curve(name: str, x: Sequence[float], y: Sequence[float], colour: str, **line: Any) -> Json:
-    return {
-        "name": name,
-        "x": list(x),
-        "y": list(y),
-        "mode": "lines",
-        "line": {"color": colour, "width": 2.5} | line,
-    }
+    style = {"color": colour, "width": 2.5} | line
+    return {"name": name, "x": list(x), "y": list(y), "mode": "lines", "line": style}
 
 
 def _point(name: str, x: float, y: float) -> Json:
@@ -192,15 +158,11 @@ def _point(name: str, x: float, y: float) -> Json:
 def commitment_curve(report: Report, curve: pd.DataFrame) -> Chart:
     costs, sizes = main_costs(curve), curve["commitment_per_hour"].tolist()
     chosen = main_figure(report.headline.cost, report.headline.yearly)
-    data = [
-        _curve("Instance bill", sizes, costs, BLUE),
-        _point("This report's commitment", committed(report), chosen),
-    ]
+    point = _point("This report's commitment", committed(report), chosen)
+    data = [_curve("Instance bill", sizes, costs, BLUE), point]
     xaxis = _dollars("Commitment, US dollars per hour", max(sizes), hoverformat="$,.2f", showgrid=False)
     yaxis = _dollars(f"US dollars {basis(report)}", max(costs), hoverformat="$,.0f")
-    return Chart(
-        "The instance bill against the commitment", data, _layout(320, xaxis, yaxis, hovermode="x unified")
-    )
+    return _lines("The instance bill against the commitment", data, xaxis, yaxis, height=320)
 
 
 def hybrid_curve(hybrid: Hybrid) -> Chart:
@@ -213,50 +175,36 @@ def hybrid_curve(hybrid: Hybrid) -> Chart:
     ]
     xaxis = _axis("Cores owned", tickformat=",d", showgrid=False)
     yaxis = _dollars("US dollars a year", curve["total_yearly"].max(), hoverformat="$,.0f")
-    return Chart(
-        "Yearly cost against the cores owned", data, _layout(340, xaxis, yaxis, hovermode="x unified")
+    return _lines("Yearly cost against the cores owned", data, xaxis, yaxis)
+
+
+def _cell_hover(cell: Row) -> str:
+    return html.escape(f"{cell['memory']}, {cell['runtime']}") + (
+        f"<br>{counted(cell['jobs'], 'job')}, {cell['core_hours']:,.0f} core-hours"
+        f"<br>mean wait {duration(cell['mean_wait_hours'] * HOUR)}<br>{money(cell['cost'])} for the period"
     )
 
 
 def heat_map(cells: pd.DataFrame) -> Chart:
     memory, runtime = (list(cells[key].cat.categories) for key in ("memory", "runtime"))
-    used = records(cells[cells["jobs"] > 0])
-    trace = {
-        "type": "heatmap",
-        "x": list(range(len(runtime))),
-        "y": list(range(len(memory))),
-        "colorscale": [[0, "#f3f7fa"], [1, SKY]],
-        "zmin": 0,
-        "showscale": False,
-        "xgap": 2,
-        "ygap": 2,
-        "texttemplate": "%{text}",
-        "textfont": {"color": INK, "size": 12},
-        "hoverinfo": "text",
-        "hoverongaps": False,
-    }
-    grids: dict[str, list[list[Any]]] = {
-        key: [[blank] * len(runtime) for _ in memory]
-        for key, blank in (("z", None), ("text", ""), ("hovertext", ""))
-    }
-    for cell in used:
-        row, column = memory.index(cell["memory"]), runtime.index(cell["runtime"])
-        grids["z"][row][column] = cell["cost_share"]
-        grids["text"][row][column] = share(cell["cost_share"]) if cell["cost_share"] >= 0.01 else ""
-        grids["hovertext"][row][column] = html.escape(f"{cell['memory']}, {cell['runtime']}") + (
-            f"<br>{counted(cell['jobs'], 'job')}, {count(cell['core_hours'])} core-hours"
-            f"<br>mean wait {duration(cell['mean_wait_hours'] * HOUR)}"
-            f"<br>{money(cell['cost'])} for the period"
-        )
+    used = {(cell["memory"], cell["runtime"]): cell for cell in records(cells) if cell["jobs"]}
+
+    def grid(show: Callable[[Row], Any], blank: str | None = "") -> list[list[Any]]:
+        return [[show(used[m, r]) if (m, r) in used else blank for r in runtime] for m in memory]
 
     def bands(title: str, names: list[str]) -> Json:
         tops = [label(name.rpartition(" to ")[2]).replace("over ", "over<br>") for name in names]
-        ticks = {"tickvals": list(range(len(names))), "ticktext": tops, "ticks": "", "tickangle": 0}
-        return _axis(f"{title}, up to", showgrid=False, **ticks)
+        return _named_axis(f"{title}, up to", tops, ticks="", tickangle=0)
 
     xaxis, yaxis = bands("Run time", runtime), bands("Memory per job", memory)
+    shape = {"type": "heatmap", "x": xaxis["tickvals"], "y": yaxis["tickvals"], "xgap": 2, "ygap": 2}
+    shares = grid(lambda cell: cell["cost_share"], None)
+    colours = {"z": shares, "zmin": 0, "colorscale": [[0, "#f3f7fa"], [1, SKY]], "showscale": False}
+    labels = grid(lambda cell: share(cell["cost_share"]) if cell["cost_share"] >= 0.01 else "")
+    texts = {"text": labels, "texttemplate": "%{text}", "textfont": {"color": INK, "size": 12}}
+    hover = {"hovertext": grid(_cell_hover), "hoverinfo": "text", "hoverongaps": False}
     layout = _layout(90 + 38 * len(memory), xaxis, yaxis)
-    return Chart("Share of the cost by memory and run time", [trace | grids], layout)
+    return Chart("Share of the cost by memory and run time", [shape | colours | texts | hover], layout)
 
 
 def tornado(report: Report, spread: Range) -> Chart:
@@ -273,7 +221,5 @@ def tornado(report: Report, spread: Range) -> Chart:
     room = 0.25 * (high - low)
     xaxis = _axis("Change in the bill", tickformat=".1~%", range=[low - room, high + room], nticks=7)
     xaxis |= {"zeroline": True, "zerolinecolor": INK}
-    layout = _layout(
-        94 + 36 * len(factors), xaxis, _rows_axis([name for name, _ in factors]), barmode="overlay"
-    )
+    layout = _bar_layout([name for name, _ in factors], xaxis, legend=True, barmode="overlay")
     return Chart("How far each assumption moves the bill", data, layout)

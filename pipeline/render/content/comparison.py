@@ -8,7 +8,8 @@ from pipeline.costing.demand.period import HOUR, MIN_SETTLED_HOURS
 from pipeline.render.content import charts
 from pipeline.render.content.answer import without_estimate
 from pipeline.render.content.blocks import Answer, Caution, Column, Row, Section, Table, Tile
-from pipeline.render.content.tables import NOT_INCLUDED, WAY_LABELS, records
+from pipeline.render.content.columns import columns
+from pipeline.render.content.tables import NOT_INCLUDED, WAY_LABELS, records, without_zeros
 from pipeline.render.content.text import about, counted, duration, quoted, share
 
 SCENARIOS_PER_TABLE = 5  # more columns fit neither a screen nor paper
@@ -27,8 +28,8 @@ def _name(row: Row) -> str:
     return quoted(row["name"])
 
 
-def _unpriced_column(*, minor: bool = False) -> Column:
-    return Column("unpriced_core_hour_share", "Unpriced", "share", minor)
+def _leaves_unpriced(row: Row) -> str:
+    return f"leaves out {share(row['unpriced_core_hour_share'])} of the core-hours as unpriced."
 
 
 def _contenders(rows: list[Row]) -> list[Row]:
@@ -39,16 +40,14 @@ def _contenders(rows: list[Row]) -> list[Row]:
 
 
 def _cautions(comparison: Comparison) -> list[str]:
+    cautions, scenarios = list(comparison.warnings), comparison.scenarios
     included = comparison.bills.drop(index=DISCOUNT_LINE, errors="ignore").notna()
-    unlike = bool((included.any(axis=1) != included.all(axis=1)).any())
-    scenarios = comparison.scenarios
+    if (included.any(axis=1) != included.all(axis=1)).any():
+        cautions.append(UNLIKE_BILLS)
     hours = scenarios["period_hours"][scenarios["commitment_per_hour"].astype(float) > 0].min()
-    provisional = (
-        [f"Commitments are provisional: they rest on {duration(hours * HOUR)} of logs."]
-        if hours < MIN_SETTLED_HOURS
-        else []
-    )
-    return [*comparison.warnings, *[UNLIKE_BILLS] * unlike, *provisional]
+    if hours < MIN_SETTLED_HOURS:
+        cautions.append(f"Commitments are provisional: they rest on {duration(hours * HOUR)} of logs.")
+    return cautions
 
 
 def comparison_answer(comparison: Comparison) -> Answer:
@@ -56,16 +55,14 @@ def comparison_answer(comparison: Comparison) -> Answer:
     base, contenders = rows[0], _contenders(rows)
     cheapest, dearest = min(contenders, key=lambda row: row[key]), max(rows, key=lambda row: row[key])
     among = " that prices the most work" if all(row["same_work"] for row in rows) else " for the same work"
-    among *= len(contenders) < len(rows)
+    among = among if len(contenders) < len(rows) else ""
     change = cheapest[key] - base[key]
     saving = f"That is {about(abs(change))} {'more' if change > 0 else 'less'} than the base, {_name(base)}."
     detail = "It is the base, which the others are measured against." if cheapest is base else saving
     if unsized := int(comparison.bills[cheapest["name"]].drop(DISCOUNT_LINE, errors="ignore").isna().sum()):
         detail += f" Its bill leaves out {counted(unsized, 'item')} not yet sized."
     if cheapest["unpriced_jobs"]:
-        detail += (
-            f" It leaves out {share(cheapest['unpriced_core_hour_share'])} of the core-hours as unpriced."
-        )
+        detail += f" It {_leaves_unpriced(cheapest)}"
 
     def tile(label: str, row: Row) -> Tile:
         priced = share(1 - row["unpriced_core_hour_share"])
@@ -91,18 +88,17 @@ def comparison_answer(comparison: Comparison) -> Answer:
 
 def scenarios_table(comparison: Comparison) -> Table:
     key, unit = _measure(comparison)
-    rows = records(comparison.scenarios)
-    columns = [
+    rows = without_zeros(records(comparison.scenarios), "commitment_per_hour")
+    shown = [
         Column("name", "Scenario"),
         Column(key, f"Bill {unit}", "money"),
         Column("change_share", "Change", "change", missing="base"),
         Column("commitment_per_hour", "Committed an hour", "commitment", minor=True, missing="none"),
-        _unpriced_column(),
+        *columns("unpriced_core_hour_share"),
     ]
     if comparison.scenarios["on_prem_yearly"].notna().any():
-        columns.append(Column("on_prem_yearly", "Own cluster", "money", minor=True))
-    rows = [{**row, "commitment_per_hour": row["commitment_per_hour"] or None} for row in rows]
-    return Table("Scenarios", columns, [{**rows[0], "change_share": None}, *rows[1:]])
+        shown.append(Column("on_prem_yearly", "Own cluster", "money", minor=True))
+    return Table("Scenarios", shown, [{**rows[0], "change_share": None}, *rows[1:]])
 
 
 def differences_table(comparison: Comparison) -> Table:
@@ -115,28 +111,26 @@ def differences_table(comparison: Comparison) -> Table:
             where = "all the others" if len(names) == len(others) > 2 else ", ".join(names)
             first = {} if index else {"setting": setting, "base": base}
             rows.append(first | {"value": value, "names": where})
-    columns = [
-        Column("setting", "Setting", "code"),
-        Column("base", "In the base", minor=True),
-        Column("value", "Changed to"),
-        Column("names", "In"),
-    ]
-    return Table("Settings that differ from the base", columns, rows)
+    shown = [Column("base", "In the base", minor=True), Column("value", "Changed to"), Column("names", "In")]
+    return Table("Settings that differ from the base", columns("setting") + shown, rows)
 
 
 def _bill_tables(comparison: Comparison) -> list[Table]:
     key, unit = _measure(comparison)
     bills = comparison.bills.dropna(how="all")
-    rows: list[Row] = [
-        {"label": label} | {str(n): v for n, v in enumerate(line)} for label, line in bills.iterrows()
-    ]
-    rows.append({"label": "Total"} | {str(n): total for n, total in enumerate(comparison.scenarios[key])})
-    columns = [Column(str(n), name, "money", missing=NOT_INCLUDED) for n, name in enumerate(bills.columns)]
-    size = math.ceil(len(columns) / math.ceil(len(columns) / SCENARIOS_PER_TABLE))
-    return [
-        Table(f"The bill {unit}", [Column("label", "Item"), *columns[n : n + size]], rows, total=True)
-        for n in range(0, len(columns), size)
-    ]
+    lines = [*bills.iterrows(), ("Total", comparison.scenarios[key])]
+    rows = [{"label": label} | {str(n): cost for n, cost in enumerate(line)} for label, line in lines]
+    shown = [Column(str(n), name, "money", missing=NOT_INCLUDED) for n, name in enumerate(bills.columns)]
+    size = math.ceil(len(shown) / math.ceil(len(shown) / SCENARIOS_PER_TABLE))
+    parts = (columns("label") + shown[n : n + size] for n in range(0, len(shown), size))
+    return [Table(f"The bill {unit}", part, rows, total=True) for part in parts]
+
+
+def _ways_table(comparison: Comparison) -> Table:
+    ways = list(WAY_LABELS) if _measure(comparison)[0] == "yearly" else ["on_demand", "spot"]
+    shown = [Column("name", "Scenario"), *(Column(way, WAY_LABELS[way], "money") for way in ways)]
+    shown += columns("unpriced_core_hour_share", minor="unpriced_core_hour_share")
+    return Table("Instances for the period, by way of buying", shown, records(comparison.scenarios))
 
 
 def _price_notes(comparison: Comparison) -> list[str]:
@@ -150,48 +144,21 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
     costs = scenarios[key].tolist()
     lowest = min(row[key] for row in _contenders(records(scenarios)))
     colours = [charts.BLUE if cost == lowest else charts.SKY for cost in costs]
-    chart = charts.bars(
-        "The bill by scenario", list(scenarios["name"]), {"Bill": (costs, colours)}, costs, unit
-    )
-    ways = list(WAY_LABELS.items())[: None if key == "yearly" else 2]
-    way_columns = [
-        Column("name", "Scenario"),
-        *(Column(way, label, "money") for way, label in ways),
-        _unpriced_column(minor=True),
-    ]
+    chart = charts.bars("The bill by scenario", list(scenarios["name"]), {"Bill": (costs, colours)}, unit)
+    unpriced = [f"{_name(row)} {_leaves_unpriced(row)}" for row in records(scenarios) if row["unpriced_jobs"]]
     unsized = comparison.bills.index[comparison.bills.isna().all(axis=1)]
-    swings = comparison.bills.fillna(0).pipe(lambda bills: bills.max(axis=1) - bills.min(axis=1))
     notes = [f"Not included in any scenario: {'; '.join(unsized)}."] if len(unsized) else []
-    unpriced = [
-        f"{_name(row)} leaves out {share(row['unpriced_core_hour_share'])} of the core-hours as unpriced."
-        for row in records(scenarios)
-        if row["unpriced_jobs"]
-    ]
-    settings = len(comparison.differences)
+    notes += unpriced + _price_notes(comparison)
+
+    spread = f"The bill runs from {about(min(costs))} to {about(max(costs))} {unit}"
+    settings, lines = "The settings are all the same", "The bills are the same"
+    if len(comparison.differences):
+        settings = f"The scenarios differ in {counted(len(comparison.differences), 'setting')}"
+    swings = comparison.bills.fillna(0).pipe(lambda bills: bills.max(axis=1) - bills.min(axis=1))
+    if swings.any():
+        lines = f"The line that differs most is “{swings.idxmax()}”"
     return [
-        Section(
-            "Scenarios",
-            f"The bill runs from {about(min(costs))} to {about(max(costs))} {unit}",
-            chart=chart,
-            tables=[scenarios_table(comparison)],
-            notes=unpriced,
-        ),
-        Section(
-            "Settings",
-            f"The scenarios differ in {counted(settings, 'setting')}"
-            if settings
-            else "The settings are all the same",
-            tables=[differences_table(comparison)],
-        ),
-        Section(
-            "Bills",
-            f"The line that differs most is “{swings.idxmax()}”"
-            if swings.any()
-            else "The bills are the same",
-            tables=[
-                *_bill_tables(comparison),
-                Table("Instances for the period, by way of buying", way_columns, records(scenarios)),
-            ],
-            notes=notes + unpriced + _price_notes(comparison),
-        ),
+        Section("Scenarios", spread, chart=chart, tables=[scenarios_table(comparison)], notes=unpriced),
+        Section("Settings", settings, tables=[differences_table(comparison)]),
+        Section("Bills", lines, tables=[*_bill_tables(comparison), _ways_table(comparison)], notes=notes),
     ]

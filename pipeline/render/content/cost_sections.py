@@ -3,20 +3,11 @@
 from pipeline.analyses.results import Report
 from pipeline.costing.demand.period import HOUR, MIN_SETTLED_HOURS
 from pipeline.costing.finance.bill import owned_cores
-from pipeline.render.content import charts, tables
-from pipeline.render.content.answer import (
-    TOO_SHORT,
-    basis,
-    close_call,
-    committed,
-    contender,
-    main_figure,
-    more_or_less,
-    terms,
-    unpriced_notes,
-)
+from pipeline.render.content import answer, charts, tables
+from pipeline.render.content.answer import committed, main_figure, main_sum, more_or_less, unpriced_notes
 from pipeline.render.content.blocks import Column, Section, Table
-from pipeline.render.content.text import about, count, counted, duration, money, number, rate, sentence, share
+from pipeline.render.content.columns import columns
+from pipeline.render.content.text import about, count, counted, duration, money, number, rate, share
 
 CLUSTER_PARTS = {
     "busy": "Running jobs",
@@ -32,8 +23,8 @@ def ways_of_buying(report: Report) -> Section:
     finding = f"{last if committed(report) else 'Spot cuts'} the instance bill by {share(saving)}"
     if saving <= 1e-9:
         # Not "the cheapest way": the period, the config or the prices may have ruled the others out.
-        cost = main_figure(report.headline.cost, report.headline.yearly)
-        finding = f"Bought on demand, the instances cost {about(cost)} {basis(report)}"
+        cost = main_sum(report, report.headline.cost, report.headline.yearly)
+        finding = f"Bought on demand, the instances cost {cost}"
     if saving < -1e-9:
         finding = f"These commitments cost {share(-saving)} more than buying on demand"
     explained = (
@@ -50,19 +41,18 @@ def ways_of_buying(report: Report) -> Section:
         "On demand": (part("on_demand_part"), charts.GREY),
         "Spot": (part("spot_part"), charts.ORANGE),
     }
-    chart = charts.bars("The instance bill by way of buying", list(ways), parts, part("cost"), basis(report))
+    unit = answer.basis(report)
+    chart = charts.bars("The instance bill by way of buying", list(ways), parts, unit, part("cost"))
     if any(line.cost for line in report.bill.lines if line.key not in ("instances", "spot")):
         explained += " These figures are for instances alone; the whole bill follows below."
     if report.config.placement.mode == "shared":
         explained += " In every way shown here, jobs share instances."
-    absent = [] if report.period.representative or committed(report) else [TOO_SHORT]
+    paragraphs = (
+        [explained] if report.period.representative or committed(report) else [explained, answer.TOO_SHORT]
+    )
+    shown = chart if len(ways) > 1 else None
     return Section(
-        "Ways of buying",
-        finding,
-        [explained, *absent],
-        chart if len(ways) > 1 else None,
-        [tables.ways_table(report)],
-        unpriced_notes(report),
+        "Ways of buying", finding, paragraphs, shown, [tables.ways_table(report)], unpriced_notes(report)
     )
 
 
@@ -72,22 +62,17 @@ def hourly_usage(report: Report) -> Section | None:
         return None
     mean = number(report.core_hours / report.period.hours)
     busy = f"The work keeps {mean} cores busy on average, and {number(cores.max())} in its busiest hour"
-    notes = ["Hours that workload.exclude takes out are drawn empty."] * (
-        len(cores) < len(report.period.grid)
-    )
+    gaps = len(cores) < len(report.period.grid)
+    notes = ["Hours that workload.exclude takes out are drawn empty."] if gaps else []
     if not committed(report):
         return Section("Usage", busy, chart=charts.usage(report), notes=notes)
-    return Section(
-        "Usage",
-        f"The commitment is {share(purchase.utilization or 0)} used, "
-        f"and covers {share(purchase.coverage or 0)} of the usage",
-        [
-            f"{busy}. The commitment is owed in every hour, used or not. Usage above the line is paid at "
-            "on-demand prices, and so is usage that a plan for another family cannot cover. Spot is not drawn."
-        ],
-        charts.usage(report),
-        notes=notes,
+    used, covered = share(purchase.utilization or 0), share(purchase.coverage or 0)
+    finding = f"The commitment is {used} used, and covers {covered} of the usage"
+    explained = (
+        f"{busy}. The commitment is owed in every hour, used or not. Usage above the line is paid at "
+        "on-demand prices, and so is usage that a plan for another family cannot cover. Spot is not drawn."
     )
+    return Section("Usage", finding, [explained], charts.usage(report), notes=notes)
 
 
 def commitment_size(report: Report) -> Section | None:
@@ -95,9 +80,11 @@ def commitment_size(report: Report) -> Section | None:
     if not committed(report):
         return None
     hourly, curve = money(committed(report), 2), report.commitment_curve
-    optimal = curve is not None and curve["chosen"][curve["cost"].idxmin()]
+    finding = f"The config commits {hourly} an hour"
+    if curve is not None and curve["chosen"][curve["cost"].idxmin()]:
+        finding = f"The bill is lowest at a commitment of {hourly} an hour"
     paragraphs = [
-        f"These are {terms(report)}. They come to {about(purchase.term_total or 0)} over the term and cannot "
+        f"These are {answer.terms(report)}. They come to {about(purchase.term_total or 0)} over the term and cannot "
         "be cancelled. With less, more is paid at list price; with more, quiet hours are paid for in vain."
     ]
     if test := report.backtest:
@@ -111,16 +98,9 @@ def commitment_size(report: Report) -> Section | None:
             f"The sizes are provisional: they rest on {duration(report.period.hours * HOUR)} of logs. "
             f"Use at least {MIN_SETTLED_HOURS // 24} days before you buy."
         )
-    return Section(
-        "Commitment",
-        f"The bill is lowest at a commitment of {hourly} an hour"
-        if optimal
-        else f"The config commits {hourly} an hour",
-        paragraphs,
-        None if curve is None else charts.commitment_curve(report, curve),
-        [tables.commitments_table(report)],
-        unpriced_notes(report),
-    )
+    chart = None if curve is None else charts.commitment_curve(report, curve)
+    shown = [tables.commitments_table(report)]
+    return Section("Commitment", finding, paragraphs, chart, shown, unpriced_notes(report))
 
 
 def whole_bill(report: Report) -> Section:
@@ -145,7 +125,7 @@ def whole_bill(report: Report) -> Section:
             "It is in no other figure."
         )
     subject = "The lines sized so far come" if unsized else "The whole bill comes"
-    finding = f"{subject} to {about(main_figure(bill.cost, bill.yearly))} {basis(report)}"
+    finding = f"{subject} to {main_sum(report, bill.cost, bill.yearly)}"
     return Section("Whole bill", finding, paragraphs, tables=[tables.bill_table(report)], notes=notes)
 
 
@@ -155,26 +135,19 @@ def own_cluster(report: Report) -> Section | None:
         return None
     finding = f"Your own cluster costs {about(own.annual_cost)} a year"
     if (difference := own.cloud_minus_on_prem_yearly) is not None:
-        finding = f"{sentence(contender(report))} costs {more_or_less(difference)} than owning"
+        finding = f"{answer.verdict(report, difference)} than owning"
     source = "as measured from the logs" if own.utilization_measured else "as the config states"
     use = f"The cluster is {share(own.utilization)} busy, {source}."
     if own.cost_per_used_core_hour is not None:
         use += f" One core used for one hour costs {rate(own.cost_per_used_core_hour)} on it"
-        use += (
-            "."
-            if own.cloud_cost_per_core_hour is None
-            else f", and {rate(own.cloud_cost_per_core_hour)} in {contender(report)}."
-        )
-    if (even := own.break_even_utilization) is not None:
-        use += (
-            f" Owning is cheaper while it is more than {share(even)} busy."
-            if even <= 1
-            else " Owning would cost more even if it were always busy."
-        )
-    paragraphs = (
-        [f"Owning costs {about(own.annual_cost)} a year.{close}"] if (close := close_call(report)) else []
-    )
-    paragraphs.append(use)
+        there = own.cloud_cost_per_core_hour
+        use += "." if there is None else f", and {rate(there)} in {answer.contender(report)}."
+    if (even := own.break_even_utilization) is not None and even <= 1:
+        use += f" Owning is cheaper while it is more than {share(even)} busy."
+    elif even is not None:
+        use += " Owning would cost more even if it were always busy."
+    close = answer.close_call(report)
+    paragraphs = [f"Owning costs {about(own.annual_cost)} a year.{close}", use] if close else [use]
     if own.sunk_per_year and not owned_cores(report.config):
         sunk = (
             f"Hardware that is already bought accounts for {about(own.sunk_per_year)} a year. "
@@ -194,9 +167,8 @@ def hybrid(report: Report) -> Section | None:
     all_cloud, all_owned = mix.curve["total_yearly"].iloc[[0, -1]]
     saving = share(1 - mix.best_yearly / min(all_cloud, all_owned))
     rival = "renting" if all_cloud <= all_owned else "owning"
-    finding = (
-        f"Owning {counted(mix.best_cores, 'core')} and renting the rest costs {saving} less than {rival} all"
-    )
+    owned = counted(mix.best_cores, "core")
+    finding = f"Owning {owned} and renting the rest costs {saving} less than {rival} all"
     if not mix.best_cores or not mix.best_burst_share:
         finding = f"No mix is cheaper than {'owning' if mix.best_cores else 'renting'} every core"
     explained = (
@@ -218,7 +190,7 @@ def shared_instances(report: Report) -> Section | None:
     cluster = report.cluster
     if cluster is None or not cluster.cost or not report.headline.cost:
         return None
-    figure = f"{about(main_figure(cluster.cost, cluster.yearly))} {basis(report)}"
+    figure = main_sum(report, cluster.cost, cluster.yearly)
     replay = (
         "The jobs were replayed on a cluster that starts instances as needed, lets jobs share them, "
         f"and stops each after {duration(cluster.idle_seconds)} without work."
@@ -242,15 +214,11 @@ def shared_instances(report: Report) -> Section | None:
             f"{duration(cluster.replayed_wait_hours * HOUR)} on this one."
         )
     rows = [
-        {"name": CLUSTER_PARTS[key], "cost": cost, "share": cost / cluster.cost}
+        {"name": CLUSTER_PARTS[key], "cost": cost, "cost_share": cost / cluster.cost}
         for key, cost in cluster.parts.items()
     ]
-    columns = [
-        Column("name", "Spent on"),
-        Column("cost", "Cost for the period", "money"),
-        Column("share", "Share", "share"),
-    ]
-    table = Table("What shared instances are paid for", columns, rows, bar="share")
+    shown = [Column("name", "Spent on"), *columns("cost cost_share")]
+    table = Table("What shared instances are paid for", shown, rows, bar="cost_share")
     return Section("Sharing", finding, paragraphs, tables=[table], notes=unpriced_notes(report))
 
 
@@ -258,15 +226,10 @@ def how_sure(report: Report) -> Section | None:
     spread = report.range
     if spread is None or spread.low == spread.high:
         return None
-    low, high = main_figure(spread.low, spread.low_yearly), main_figure(spread.high, spread.high_yearly)
-    return Section(
-        "Range",
-        f"The bill could be from {about(low)} to {about(high)} {basis(report)}",
-        [
-            "Each bar changes one assumption and keeps the rest; several could go wrong at once. "
-            f"The one to check first is “{spread.cases['factor'].iloc[0]}”."
-        ],
-        charts.tornado(report, spread),
-        [tables.range_table(report)],
-        unpriced_notes(report),
+    finding = f"The bill could be from {' to '.join(answer.range_ends(spread))} {answer.basis(report)}"
+    explained = (
+        "Each bar changes one assumption and keeps the rest; several could go wrong at once. "
+        f"The one to check first is “{spread.cases['factor'].iloc[0]}”."
     )
+    chart, shown = charts.tornado(report, spread), [tables.range_table(report)]
+    return Section("Range", finding, [explained], chart, shown, unpriced_notes(report))

@@ -1,7 +1,9 @@
 """What became of every record, as `parse` prints it. It imports nothing heavy."""
 
-from rich.console import Group, RenderableType
-from rich.table import Table
+from collections.abc import Iterable, Sequence
+
+from rich.console import Group, JustifyMethod, RenderableType
+from rich.table import Column, Table
 from rich.text import Text
 
 from pipeline.jobs.ledger import Assumption, Ledger
@@ -15,15 +17,17 @@ def line(text: str, style: str = "") -> Text:
     return Text(printable(text), style, overflow="fold")
 
 
-def bullets(title: str, items: list[str], style: str = "") -> list[RenderableType]:
-    if not items:
-        return []
-    grid = Table.grid(padding=(0, 1))
-    grid.add_column(no_wrap=True)
-    grid.add_column(overflow="fold")
-    for item in items:
-        grid.add_row(line(" -", style), line(item, style))
-    return [Text(), line(title, f"bold {style}"), grid]
+def grid(rows: Iterable[tuple[Text, Text]], gap: int = 2, justify: JustifyMethod = "left") -> Table:
+    """Short labels beside text that may wrap."""
+    table = Table.grid(Column(no_wrap=True, justify=justify), Column(overflow="fold"), padding=(0, gap))
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def bullets(title: str, items: Sequence[str], style: str = "") -> list[RenderableType]:
+    rows = [(line(" -", style), line(item, style)) for item in items]
+    return [Text(), line(title, f"bold {style}"), grid(rows, gap=1)] if rows else []
 
 
 def record_counts(ledger: Ledger) -> list[tuple[str, int]]:
@@ -54,12 +58,10 @@ def _first(items: list[str]) -> list[str]:
 
 
 def ledger_summary(ledger: Ledger) -> RenderableType:
-    counts = Table.grid(padding=(0, 2))
-    counts.add_column(justify="right")
-    counts.add_column()
+    counts = []
     for label, records in record_counts(ledger):
         style = "yellow" if label == "invalid" and records else ""
-        counts.add_row(line(f"  {count(records)}", style), line(label, style))
+        counts.append((line(f"  {count(records)}", style), line(label, style)))
     unread = [f"{file.path}: {file.note}" for file in ledger.unread_files]
     quiet = [file for file in ledger.files if not (file.format or file.unread or file.unpriceable)]
     passed_over = [f"{file.path}: {file.note or 'not a log'}" for file in quiet]
@@ -67,7 +69,7 @@ def ledger_summary(ledger: Ledger) -> RenderableType:
     return Group(
         *([line(SYNTHETIC, "yellow")] if ledger.synthetic else []),
         line(ledger_sentence(ledger), "bold"),
-        counts,
+        grid(counts, justify="right"),
         *bullets("Files passed over", _first(passed_over)),
         *bullets("Jobs may be missing: these files were not read in full", _first(unread), "yellow"),
         *bullets("Invalid records, kept beside the job table if one is written", _first(sidecars), "yellow"),

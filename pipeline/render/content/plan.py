@@ -3,50 +3,43 @@
 from dataclasses import replace
 
 from pipeline.analyses.results import Plan
-from pipeline.render.content import charts, tables
-from pipeline.render.content.answer import basis, committed, main_figure, report_answer, terms, unpriced_notes
+from pipeline.render.content import answer, charts, tables
+from pipeline.render.content.answer import basis, committed, main_figure, terms, unpriced_notes
 from pipeline.render.content.blocks import Answer, Column, Section, Table
-from pipeline.render.content.text import about, count, counted, duration, money, share
+from pipeline.render.content.columns import columns
+from pipeline.render.content.text import count, counted, duration, money, share
 
 
 def plan_answer(plan: Plan) -> Answer:
-    return replace(report_answer(plan.report, "With the cheapest plan found,"), title="Cloud cost plan")
+    return replace(
+        answer.report_answer(plan.report, "With the cheapest plan found,"), title="Cloud cost plan"
+    )
 
 
 def steps_table(plan: Plan) -> Table:
     saving = "saving_yearly" if plan.report.period.representative else "saving"
-    rows = [{**row, saving: row[saving] or None} for row in tables.records(plan.steps)]
-    columns = [
-        Column("step", "Step"),
-        *tables.money_columns(plan.report),
-        Column(saving, f"Saves {basis(plan.report)}", "money"),
-    ]
-    return Table("The instance bill, step by step", columns, rows, total=True)
+    saves = Column(saving, f"Saves {basis(plan.report)}", "money")
+    shown = [Column("step", "Step"), *tables.money_columns(plan.report), saves]
+    rows = tables.without_zeros(tables.records(plan.steps), saving)
+    return Table("The instance bill, step by step", shown, rows, total=True)
 
 
 def pools_table(plan: Plan, limit: int) -> Table:
     pools = plan.pools.sort_values("cost", ascending=False, kind="stable")
-    rows = [
-        {**row, "market": "Spot" if row["spot"] else "On demand"} for row in tables.records(pools[:limit])
-    ]
+    pools["market"] = pools["spot"].map({True: "Spot", False: "On demand"})
+    rows = tables.records(pools[:limit])
     if len(rest := pools[limit:]):
         rows.append({"instance_type": f"{count(len(rest))} more", "cost": rest["cost"].sum()})
-    columns = [
-        Column("instance_type", "Instance type"),
-        Column("market", "Launched as"),
-        Column("peak_instances", "Most at once", "count"),
-        Column("cost", "Cost for the period", "money"),
-    ]
-    return Table("Instance pools", columns, rows)
+    return Table("Instance pools", columns("instance_type market peak_instances cost"), rows)
 
 
 def bound_sentence(plan: Plan) -> str:
     tried = f"The search tried {counted(plan.plans_tried, 'plan')}."
     if plan.lower_bound is None or plan.gap_share is None:
         return f"{tried} There is no lower bound for this set-up."
-    bound = about(main_figure(plan.lower_bound, plan.lower_bound_yearly))
+    bound = answer.main_sum(plan.report, plan.lower_bound, plan.lower_bound_yearly)
     return (
-        f"{tried} No plan among those allowed can have an instance bill under {bound} {basis(plan.report)}; "
+        f"{tried} No plan among those allowed can have an instance bill under {bound}; "
         f"this one is {share(plan.gap_share)} above that bound."
     )
 
@@ -71,9 +64,7 @@ def steps_section(plan: Plan) -> Section:
         "The plan",
         f"The plan's instances cost {share(abs(saving))} {'less' if saving >= 0 else 'more'} than plain on-demand",
         [f"Each step keeps the ones above it. {bound_sentence(plan)}"],
-        charts.bars(
-            "The instance bill after each step", names, {"Bill": (costs, colours)}, costs, basis(report)
-        ),
+        charts.bars("The instance bill after each step", names, {"Bill": (costs, colours)}, basis(report)),
         [steps_table(plan)],
         unpriced_notes(report),
     )

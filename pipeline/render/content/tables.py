@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from pipeline.jobs.ledger import Ledger
 from pipeline.jobs.parse_settings import applied_settings
 from pipeline.render.content.answer import committed, main_figure
 from pipeline.render.content.blocks import Column, Row, Table
+from pipeline.render.content.columns import columns
 from pipeline.render.content.ledger import record_counts
 from pipeline.render.content.text import count, sentence, words
 from pipeline.settings import flatten
@@ -27,6 +28,11 @@ BREAKDOWN_LABELS = {"hosts": "Hosts per job", "memory": "Memory per job", "runti
 
 def records(frame: pd.DataFrame) -> list[Row]:
     return list(frame.to_dict("records"))
+
+
+def without_zeros(rows: Iterable[Row], key: str) -> list[Row]:
+    """For a column in which zero means that there is nothing to show."""
+    return [{**row, key: row[key] or None} for row in rows]
 
 
 def money_columns(report: Report, missing: str = "") -> list[Column]:
@@ -47,12 +53,8 @@ def ways_shown(report: Report) -> dict[str, Purchase]:
 
 def ways_table(report: Report) -> Table:
     rows = [{"way": label, **vars(way)} for label, way in ways_shown(report).items()]
-    columns = [
-        Column("way", "Way of buying"),
-        *money_columns(report),
-        Column("saving_share", "Saving", "share"),
-    ]
-    return Table("Instances, by way of buying", columns, rows, total=True)
+    shown = [Column("way", "Way of buying"), *money_columns(report), *columns("saving_share")]
+    return Table("Instances, by way of buying", shown, rows, total=True)
 
 
 def plan_label(family: str | None) -> str:
@@ -61,33 +63,27 @@ def plan_label(family: str | None) -> str:
 
 def commitments_table(report: Report) -> Table:
     plans = report.headline.commitments
-    amounts = sorted(
-        [*plans.instance.items(), (None, plans.compute)] if plans else [], key=lambda item: -item[1]
-    )
+    amounts = [*plans.instance.items(), (None, plans.compute)] if plans else []
+    amounts.sort(key=lambda item: -item[1])
     rows = [{"plan": plan_label(family), "hourly": amount} for family, amount in amounts if amount > 0]
     if several := len(rows) > 1:
         rows.append({"plan": "Total", "hourly": committed(report)})
-    columns = [Column("plan", "Savings Plan"), Column("hourly", "Commitment per hour", "commitment")]
-    return Table("Commitments to buy", columns, rows, total=several)
+    shown = [Column("plan", "Savings Plan"), Column("hourly", "Commitment per hour", "commitment")]
+    return Table("Commitments to buy", shown, rows, total=several)
 
 
 def bill_table(report: Report) -> Table:
     bill = report.bill
     rows = [*map(vars, bill.lines), {"label": "Total", "cost": bill.cost, "yearly": bill.yearly}]
-    columns = [
-        Column("label", "Item"),
-        Column("basis", "Basis", minor=True),
-        *money_columns(report, NOT_INCLUDED),
-    ]
-    return Table("The whole cloud bill", columns, rows, total=True)
+    shown = columns("label basis", minor="basis") + money_columns(report, NOT_INCLUDED)
+    return Table("The whole cloud bill", shown, rows, total=True)
 
 
 def on_prem_table(own: OnPremCost) -> Table:
-    rows = [
-        {"label": label, "yearly": cost} for label, cost in [*own.lines.items(), ("Total", own.annual_cost)]
-    ]
-    columns = [Column("label", "Item"), Column("yearly", "A year", "money", missing=NOT_INCLUDED)]
-    return Table("Your own cluster", columns, rows, total=True)
+    lines = {**own.lines, "Total": own.annual_cost}
+    rows = [{"label": label, "yearly": cost} for label, cost in lines.items()]
+    shown = [*columns("label"), Column("yearly", "A year", "money", missing=NOT_INCLUDED)]
+    return Table("Your own cluster", shown, rows, total=True)
 
 
 def top_rows(frame: pd.DataFrame, limit: int | None) -> list[Row]:
@@ -99,33 +95,25 @@ def top_rows(frame: pd.DataFrame, limit: int | None) -> list[Row]:
     return [*records(frame.iloc[:limit]), {"name": f"{count(len(rest))} others", **rest.sum()}]
 
 
+def _breakdown_columns(label: str) -> list[Column]:
+    work = "jobs core_hours run_hours mean_wait_hours"
+    return [Column("name", label), *columns(f"{work} cost cost_share", minor=work)]
+
+
 def breakdown_table(report: Report, kind: str, limit: int | None = None) -> Table:
-    label = BREAKDOWN_LABELS.get(kind, sentence(words(kind)))
-    columns = [
-        Column("name", label),
-        Column("jobs", "Jobs", "count", minor=True),
-        Column("core_hours", "Core-hours", "number", minor=True),
-        Column("run_hours", "Run time, hours", "number", minor=True),
-        Column("mean_wait_hours", "Mean wait, hours", "number", minor=True),
-        Column("cost", "Cost for the period", "money"),
-        Column("cost_share", "Share", "share"),
-    ]
-    return Table(f"By {label.lower()}", columns, top_rows(report.breakdowns[kind], limit), bar="cost_share")
+    label, rows = BREAKDOWN_LABELS.get(kind, sentence(words(kind))), top_rows(report.breakdowns[kind], limit)
+    return Table(f"By {label.lower()}", _breakdown_columns(label), rows, bar="cost_share")
 
 
 def bands_table(report: Report) -> Table:
     """The heat map's cells, with the columns of any other breakdown."""
     cells = [row for row in records(report.memory_by_runtime) if row["jobs"]]
     rows = [{**row, "name": f"{row['memory']}, {row['runtime']}"} for row in cells]
-    columns = [Column("name", "Memory and run time"), *breakdown_table(report, "memory").columns[1:]]
-    return Table("By memory and run time", columns, rows)
+    return Table("By memory and run time", _breakdown_columns("Memory and run time"), rows)
 
 
 def rightsizing_tables(report: Report, limit: int | None = None) -> list[Table]:
-    figures = [
-        Column("jobs", "Jobs", "count"),
-        Column("saving", "Saving for the period", "money"),
-    ]
+    figures = columns("jobs saving")
     return [
         Table(f"Right-sizing by {kind}", [Column("name", sentence(kind)), *figures], top_rows(frame, limit))
         for kind, frame in (report.rightsizing.by.items() if report.rightsizing else ())
@@ -134,56 +122,30 @@ def rightsizing_tables(report: Report, limit: int | None = None) -> list[Table]:
 
 
 def range_table(report: Report) -> Table:
-    columns = [Column("factor", "Assumption"), Column("case", "Case"), *money_columns(report)]
+    shown = [Column("factor", "Assumption"), Column("case", "Case"), *money_columns(report)]
     rows = records(report.range.cases) if report.range else []
-    return Table("One change at a time", [*columns, Column("change_share", "Change", "change")], rows)
+    return Table("One change at a time", shown + columns("change_share"), rows)
 
 
 def rates_table(report: Report) -> Table:
-    columns = [
-        Column("instance_type", "Instance type"),
-        Column("cores", "Cores", "count"),
-        Column("memory_gib", "GiB", "number"),
-        Column("gpus", "GPUs", "count"),
-        Column("on_demand", "On demand", "rate"),
-        Column("spot", "Spot", "rate", missing="not sold"),
-        Column("instance_plan", "EC2 Instance plan", "rate", missing="not sold"),
-        Column("compute_plan", "Compute plan", "rate", missing="not sold"),
-        Column("instance_hours", "Instance-hours", "number"),
-        Column("spot_instance_hours", "Spot instance-hours", "number"),
-    ]
-    return Table("Prices per hour of the types in use", columns, records(report.rates))
+    shown = columns("instance_type cores memory_gib gpus on_demand spot instance_plan compute_plan")
+    shown += columns("instance_hours spot_instance_hours")
+    return Table("Prices per hour of the types in use", shown, records(report.rates))
 
 
 def quotas_table(report: Report) -> Table:
-    columns = [
-        Column("quota", "Quota"),
-        Column("peak_vcpus", "Peak vCPUs", "count"),
-        Column("default_vcpus", "AWS's default", "count", minor=True),
-        Column("request_vcpus", "Request", "count", missing="no need"),
-    ]
-    rows = [{**row, "request_vcpus": row["request_vcpus"] or None} for row in records(report.quotas)]
-    return Table("Quotas", columns, rows)
+    shown = columns("quota peak_vcpus default_vcpus request_vcpus", minor="default_vcpus")
+    return Table("Quotas", shown, without_zeros(records(report.quotas), "request_vcpus"))
 
 
 def unpriced_table(report: Report) -> Table:
-    columns = [
-        Column("reason", "Reason"),
-        Column("jobs", "Jobs", "count"),
-        Column("core_hours", "Core-hours", "number", minor=True),
-        Column("core_hour_share", "Share of core-hours", "share"),
-    ]
-    return Table("Unpriced jobs", columns, records(report.unpriced))
+    shown = columns("reason jobs core_hours core_hour_share", minor="core_hours")
+    return Table("Unpriced jobs", shown, records(report.unpriced))
 
 
 def assumptions_table(report: Report) -> Table:
-    columns = [
-        Column("text", "Assumption"),
-        Column("jobs", "Jobs", "count", minor=True),
-        Column("setting", "Setting", "code"),
-    ]
-    rows = [asdict(entry) | {"jobs": entry.jobs or None} for entry in report.assumptions]
-    return Table("Assumptions", columns, rows)
+    shown = [Column("text", "Assumption"), *columns("jobs setting", minor="jobs")]
+    return Table("Assumptions", shown, without_zeros(map(vars, report.assumptions), "jobs"))
 
 
 def settings_table(report: Report) -> Table:
@@ -191,7 +153,7 @@ def settings_table(report: Report) -> Table:
         {"setting": key, "value": value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}
         for key, value in flatten(applied_settings(report.config, report.assumptions)).items()
     ]
-    return Table("Settings", [Column("setting", "Setting", "code"), Column("value", "Value", "code")], rows)
+    return Table("Settings", [*columns("setting"), Column("value", "Value", "code")], rows)
 
 
 def ledger_tables(ledger: Ledger, limit: int | None = None) -> list[Table]:
@@ -203,22 +165,12 @@ def ledger_tables(ledger: Ledger, limit: int | None = None) -> list[Table]:
     if rest := ordered[len(files) :]:
         sums = {key: sum(getattr(file, key) for file in rest) for key in ("records", "jobs", "invalid")}
         files.append({"path": f"{count(len(rest))} more", "format": "", **sums})
-    file_columns = [
-        Column("path", "File"),
-        Column("format", "Format", minor=True, missing="passed over"),
-        *([Column("note", "Note", minor=True)] if any(file.note for file in ledger.files) else []),
-        Column("records", "Records", "count", minor=True),
-        Column("jobs", "Jobs", "count"),
-        Column("invalid", "Invalid", "count"),
-    ]
+    note = "note" if any(file.note for file in ledger.files) else ""
     return [
+        Table("Records", [Column("fate", "Counted as"), *columns("records")], fates, total=True),
         Table(
-            "Records",
-            [Column("fate", "Counted as"), Column("records", "Records", "count")],
-            fates,
-            total=True,
+            "Files", columns(f"path format {note} records jobs invalid", minor="format note records"), files
         ),
-        Table("Files", file_columns, files),
     ]
 
 

@@ -2,10 +2,10 @@
 
 from pipeline.analyses.results import Report
 from pipeline.render.content import charts, tables
-from pipeline.render.content.answer import basis, main_figure, unpriced_notes
+from pipeline.render.content.answer import main_sum, unpriced_notes
 from pipeline.render.content.blocks import Section
 from pipeline.render.content.ledger import ledger_sentence
-from pipeline.render.content.text import about, count, counted, quoted, share
+from pipeline.render.content.text import count, counted, quoted, share
 
 TOP = 10  # rows of a breakdown; the workbook and summary.json have them all
 MAX_FILES = 8
@@ -21,9 +21,7 @@ def families(report: Report) -> Section | None:
         return None
     rows = tables.top_rows(report.breakdowns["family"], TOP - 2)
     names, costs = [row["name"] for row in rows], [row["cost"] for row in rows]
-    chart = charts.bars(
-        "Cost by instance family", names, {"Cost": (costs, charts.BLUE)}, costs, "for the period"
-    )
+    chart = charts.bars("Cost by instance family", names, {"Cost": (costs, charts.BLUE)}, "for the period")
     return Section(
         "Instances",
         f"The {names[0]} family takes {share(rows[0]['cost_share'])} of the instance bill",
@@ -85,7 +83,7 @@ def rightsizing(report: Report) -> Section | None:
     )
     if sizing.saving <= 0:
         return Section("Right-sizing", "Asking for less memory would save nothing", [explained])
-    saving = f"{about(main_figure(sizing.saving, sizing.saving_yearly))} {basis(report)}"
+    saving = main_sum(report, sizing.saving, sizing.saving_yearly)
     shown = tables.rightsizing_tables(report, TOP // 2)
     shifted = any(row["saving"] < 0 for table in shown for row in table.rows)
     why = "A saving below zero is work that then bears a larger part of the costs that jobs share."
@@ -94,7 +92,7 @@ def rightsizing(report: Report) -> Section | None:
         f"Asking only for the memory that jobs use would save {saving}",
         [f"That is {share(sizing.saving_share)} of the instance bill. {explained}"],
         tables=shown,
-        notes=[why] * shifted + unpriced_notes(report),
+        notes=([why] if shifted else []) + unpriced_notes(report),
     )
 
 
@@ -102,15 +100,14 @@ def quotas(report: Report) -> Section | None:
     if report.quotas.empty:
         return None
     needed = int((report.quotas["request_vcpus"] > 0).sum())
-    return Section(
-        "Quotas",
-        f"Ask AWS to raise {counted(needed, 'quota')} first" if needed else "AWS's default quotas are enough",
-        [
-            "AWS limits how many virtual processors (vCPUs) an account may run at once. Raising a limit is "
-            "free, and reserves no capacity."
-        ],
-        tables=[tables.quotas_table(report)],
+    finding = (
+        f"Ask AWS to raise {counted(needed, 'quota')} first" if needed else "AWS's default quotas are enough"
     )
+    explained = (
+        "AWS limits how many virtual processors (vCPUs) an account may run at once. Raising a limit is "
+        "free, and reserves no capacity."
+    )
+    return Section("Quotas", finding, [explained], tables=[tables.quotas_table(report)])
 
 
 def assumptions(report: Report) -> Section:
@@ -139,11 +136,6 @@ def unpriced(report: Report) -> Section | None:
     jobs = report.jobs
     if not jobs.unpriced:
         return None
-    return Section(
-        "Unpriced jobs",
-        f"{count(jobs.unpriced)} of {counted(jobs.total, 'job')} could not be priced",
-        [
-            f"They hold {share(jobs.unpriced_core_hour_share)} of the core-hours and are in none of the costs above."
-        ],
-        tables=[tables.unpriced_table(report)],
-    )
+    finding = f"{count(jobs.unpriced)} of {counted(jobs.total, 'job')} could not be priced"
+    held = f"They hold {share(jobs.unpriced_core_hour_share)} of the core-hours and are in none of the costs above."
+    return Section("Unpriced jobs", finding, [held], tables=[tables.unpriced_table(report)])

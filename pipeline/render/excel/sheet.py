@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xlsxwriter
 from numpy.typing import ArrayLike
+from xlsxwriter.utility import quote_sheetname
 
 from pipeline.render.content.blocks import Table
 from pipeline.render.content.charts import BLUE, GREY, INK, RULE
@@ -98,6 +99,9 @@ class Tab:
             text = shorten(printable(value), MAX_CELL_LENGTH - 1)
             self.cells.write_string(self.row, column, f"{text} " if text.endswith("</r>") else text, style)
 
+    def name_cells(self, name: str, cells: str) -> None:
+        self.book.workbook.define_name(name, f"={quote_sheetname(self.name)}!{cells}")
+
     def formula(self, column: int, formula: str, value: float | str, *styles: str) -> None:
         self.cells.write_formula(self.row, column, formula, self.book.style(*styles), value)
 
@@ -115,17 +119,16 @@ class Tab:
             self.cells.set_row(self.row, 15 * min(lines, MAX_LINES) + 1)
 
     def paragraph(self, text: str, *styles: str) -> None:
-        self.cells.merge_range(
-            self.row, 0, self.row, len(self.widths) - 1, "", self.book.style("wrap", *styles)
-        )
+        style = self.book.style("wrap", *styles)
+        self.cells.merge_range(self.row, 0, self.row, len(self.widths) - 1, "", style)
         self.put(0, text, "wrap", *styles)
         self._fit([(text, sum(self.widths))])
         self.row += 1
 
-    def head(self, *labels: str) -> None:
-        """A row of labels: one for names, then some for numbers."""
+    def head(self, *labels: str, aligns: Sequence[str] = ()) -> None:
+        """A row of labels. Without `aligns`, one is for names and the rest for numbers."""
         for column, label in enumerate(labels):
-            self.put(column, label, "head", "right" if column else "text")
+            self.put(column, label, "head", aligns[column] if aligns else "right" if column else "text")
         self._fit(zip(labels, self.widths, strict=False))
         self.row += 1
 
@@ -133,9 +136,8 @@ class Tab:
         """Numbers to the end of the sheet, as (label, style, values). NaN is left empty. Returns their rows."""
         self.head(*(label for label, _, _ in columns))
         for index, (_, style, values) in enumerate(columns):
-            self.cells.set_column(
-                index, index, self.widths[min(index, len(self.widths) - 1)], self.book.style(style)
-            )
+            width = self.widths[min(index, len(self.widths) - 1)]
+            self.cells.set_column(index, index, width, self.book.style(style))
             numbers = np.asarray(values)
             filled = np.flatnonzero(~np.isnan(numbers))
             for row, number in zip((self.row + filled).tolist(), numbers[filled].tolist(), strict=True):
@@ -151,10 +153,8 @@ class Tab:
         aligns = [
             "right" if column.numeric else "indent" if n else "text" for n, column in enumerate(table.columns)
         ]
-        for index, column in enumerate(table.columns):
-            self.put(index, column.label, "head", aligns[index])
-        self._fit(zip((column.label for column in table.columns), self.widths, strict=False))
-        first = self.row = self.row + 1
+        self.head(*(column.label for column in table.columns), aligns=aligns)
+        first = self.row
         for number, row in enumerate(table.rows, 1):
             weight = "total" if table.total and number == len(table.rows) else "text"
             for index, column in enumerate(table.columns):
@@ -167,6 +167,11 @@ class Tab:
             self.row += 1
         return range(first, self.row)
 
-    def series(self, rows: range, column: int) -> list[Any]:
-        """A column of cells as charts name it."""
-        return [self.name, rows[0], column, rows[-1], column]
+    def tables(self, *tables: Table) -> None:
+        for table in tables:
+            self.table(table)
+
+    def series(self, rows: range, column: int, **more: Any) -> dict[str, Any]:
+        """A column of cells for a chart, against the names in the first column."""
+        names, values = ([self.name, rows[0], index, rows[-1], index] for index in (0, column))
+        return {"categories": names, "values": values} | more

@@ -23,6 +23,10 @@ def _cell(row: int, column: int = LIVE) -> str:
     return str(xl_rowcol_to_cell(row, column, row_abs=True, col_abs=True))
 
 
+def _held(report: Report) -> Commitments:
+    return report.headline.commitments or Commitments(0, {})
+
+
 def on_demand_formula(share_column: int, groups: int) -> str:
     """What one hour leaves at on-demand prices, with `{row}` to fill in.
 
@@ -54,7 +58,7 @@ def _commitment_inputs(sheet: Tab, held: Commitments, usage: PlanUsage) -> dict[
     )
     amounts = {None: held.compute} | {family: held.instance.get(family, 0) for family in families}
     rows = {key: _input(sheet, plan_label(key), amount, "commitment", 1e9) for key, amount in amounts.items()}
-    sheet.book.workbook.define_name("ComputeCommitment", f"='{sheet.name}'!{_cell(rows[None])}")
+    sheet.name_cells("ComputeCommitment", _cell(rows[None]))
     return rows
 
 
@@ -66,8 +70,8 @@ def _support_formula(plan: SupportPlan, charges: str, hours: str) -> str:
     return f"=MAX({plan.minimum_per_month:.10g},{tiers})*{hours}/{HOURS_PER_MONTH}"
 
 
-def write_what_if(sheet: Tab, report: Report, usage: PlanUsage | None) -> dict[str | None, int]:
-    """`usage` is None where the period allows no commitment. Returns the rows of the commitments."""
+def write_what_if(sheet: Tab, report: Report, usage: PlanUsage | None) -> dict[str | None, str]:
+    """`usage` is None where the period allows no commitment. Returns the cells of the commitments."""
     bill, yearly = report.bill, report.period.representative
     sheet.paragraph(
         "Change a yellow cell and the bill follows. The Summary sheet keeps the reported figures."
@@ -83,8 +87,7 @@ def write_what_if(sheet: Tab, report: Report, usage: PlanUsage | None) -> dict[s
     sheet.heading("What you can change")
     sheet.head("Setting", "As reported", "Your value")
     discount = _cell(_input(sheet, "Negotiated discount", report.config.prices.discount, "share", 1))
-    held = report.headline.commitments or Commitments(0, {})
-    inputs = _commitment_inputs(sheet, held, usage) if usage else {}
+    inputs = _commitment_inputs(sheet, _held(report), usage) if usage else {}
     sheet.row += 1
     sheet.put(0, "Hours in the period", "soft")
     sheet.put(LIVE, report.period.hours, "number", "soft")
@@ -110,13 +113,13 @@ def write_what_if(sheet: Tab, report: Report, usage: PlanUsage | None) -> dict[s
         if yearly:
             scaled = f"=IF(ISNUMBER({live}),{live}*{HOURS_PER_YEAR}/{hours},{live})"
             sheet.formula(YEARLY, scaled, shown if per_year is None else per_year, *styles)
-    sheet.book.workbook.define_name("TotalBill", f"='{sheet.name}'!{_cell(total_row)}")
-    return inputs
+    sheet.name_cells("TotalBill", _cell(total_row))
+    return {key: f"'{sheet.name}'!{xl_rowcol_to_cell(row, LIVE)}" for key, row in inputs.items()}
 
 
-def write_plan_order(book: Book, usage: PlanUsage, held: Commitments, inputs: dict[str, str]) -> None:
+def write_plan_order(book: Book, usage: PlanUsage, report: Report, inputs: dict[str | None, str]) -> None:
     """The named ranges that `on_demand_formula` reads. `inputs` holds the cell of each family's commitment."""
-    size = len(usage.families)
+    size, held = len(usage.families), _held(report)
     sheet = Tab(book, "Plan order", "The order in which Savings Plans apply", [34, *[10] * max(size + 1, 8)])
     sheet.paragraph(
         "Working for the Hourly sheet. In each hour AWS applies EC2 Instance plans, then the Compute plan, "
@@ -132,8 +135,7 @@ def write_plan_order(book: Book, usage: PlanUsage, held: Commitments, inputs: di
 
     def block(name: str | None, labels: tuple[str, ...], values: np.ndarray) -> None:
         if name:
-            area = xl_range_abs(sheet.row, 1, sheet.row + len(labels) - 1, values.shape[1])
-            book.workbook.define_name(name, f"='{sheet.name}'!{area}")
+            sheet.name_cells(name, xl_range_abs(sheet.row, 1, sheet.row + len(labels) - 1, values.shape[1]))
         for label, line in zip(labels, values, strict=True):
             sheet.put(0, label)
             for column, value in enumerate(line, 1):

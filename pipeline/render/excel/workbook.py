@@ -6,21 +6,20 @@ from pathlib import Path
 
 import numpy as np
 import xlsxwriter
-from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
+from xlsxwriter.utility import xl_range_abs
 
 from pipeline.analyses.results import Plan, Report
 from pipeline.aws.savings_plans import PlanUsage
 from pipeline.costing.demand.period import HOUR
 from pipeline.render.content import tables
 from pipeline.render.content.answer import basis, report_answer, unpriced_notes
-from pipeline.render.content.blocks import Answer, Table
+from pipeline.render.content.blocks import Answer
 from pipeline.render.content.charts import BLUE, GREY
 from pipeline.render.content.plan import plan_answer, pools_table, steps_table
 from pipeline.render.content.text import SYNTHETIC
 from pipeline.render.excel import what_if
 from pipeline.render.excel.sheet import Book, Tab
 from pipeline.render.privacy import AnonymousReport
-from pipeline.settings.model import Commitments
 from pipeline.support.arrays import Array
 
 # Types of one family whose discounts differ by less than this, as rounding leaves them, share a column.
@@ -37,33 +36,26 @@ def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None
         # A fixed date, so that the same report gives the same bytes.
         workbook.set_properties({"title": answer.title, "created": datetime(2000, 1, 1)})
         book = Book(workbook, [*([SYNTHETIC] if report.synthetic else []), *unpriced_notes(report)])
-        _summary(
-            book, report, answer, [steps_table(plan), pools_table(plan, MAX_BREAKDOWN_ROWS)] if plan else []
-        )
+        _summary(book, report, answer, plan)
         model = Tab(book, "What if", "Try other commitments, or a discount", [40, 20, 20, 20])
-        rows = what_if.write_what_if(model, report, usage)
+        inputs = what_if.write_what_if(model, report, usage)
         _hourly(book, report, usage)
         _daily(book, report)
         _breakdowns(book, report)
-        Tab(book, "Rates", f"Rates in {report.prices.region}, {report.prices.as_of}", [22, *[13] * 9]).table(
-            tables.rates_table(report)
-        )
+        title = f"Rates in {report.prices.region}, {report.prices.as_of}"
+        Tab(book, "Rates", title, [22, *[13] * 9]).table(tables.rates_table(report))
         _assumptions(book, report)
         if usage and usage.families:
-            inputs = {
-                str(key): f"'{model.name}'!{xl_rowcol_to_cell(row, what_if.LIVE)}"
-                for key, row in rows.items()
-            }
-            what_if.write_plan_order(book, usage, report.headline.commitments or Commitments(0, {}), inputs)
+            what_if.write_plan_order(book, usage, report, inputs)
 
 
 def _bars(sheet: Tab, rows: range, column: int, title: str, unit: str, at_column: int) -> None:
-    series = {"categories": sheet.series(rows, 0), "values": sheet.series(rows, column), "gap": 60}
-    chart = sheet.book.chart("bar", title, f"US dollars {unit}", [series | {"fill": {"color": BLUE}}])
+    series = sheet.series(rows, column, gap=60, fill={"color": BLUE})
+    chart = sheet.book.chart("bar", title, f"US dollars {unit}", [series])
     sheet.cells.insert_chart(rows[0] - 2, at_column, chart, {"x_offset": 20})
 
 
-def _summary(book: Book, report: Report, answer: Answer, plan_tables: list[Table]) -> None:
+def _summary(book: Book, report: Report, answer: Answer, plan: Plan | None) -> None:
     sheet = Tab(book, "Summary", answer.title, [54, 17, 17, 17])
     sheet.paragraph(answer.scope, "soft")
     sheet.heading(f"{answer.lead} {answer.figure} {answer.unit}")
@@ -78,15 +70,13 @@ def _summary(book: Book, report: Report, answer: Answer, plan_tables: list[Table
     ways = sheet.table(tables.ways_table(report))
     _bars(sheet, ways, len(tables.money_columns(report)), "Instances, by way of buying", basis(report), 4)
     bill = tables.bill_table(report)
-    for table in (
-        tables.commitments_table(report),
-        replace(bill, columns=[column for column in bill.columns if column.key != "basis"]),
-        *([tables.on_prem_table(report.on_prem)] if report.on_prem else []),
-        *plan_tables,
-        tables.quotas_table(report),
-        tables.unpriced_table(report),
-    ):
-        sheet.table(table)
+    sheet.table(tables.commitments_table(report))
+    sheet.table(replace(bill, columns=[column for column in bill.columns if column.key != "basis"]))
+    if report.on_prem:
+        sheet.table(tables.on_prem_table(report.on_prem))
+    if plan:
+        sheet.tables(steps_table(plan), pools_table(plan, MAX_BREAKDOWN_ROWS))
+    sheet.tables(tables.quotas_table(report), tables.unpriced_table(report))
 
 
 def _days(report: Report) -> Array:
@@ -125,7 +115,7 @@ def _hourly(book: Book, report: Report, usage: PlanUsage | None) -> None:
     rows = sheet.columns(columns)
     sheet.cells.freeze_panes(rows[0], 1)
     if usage:
-        book.workbook.define_name("OnDemandByHour", f"=Hourly!{xl_range_abs(rows[0], live, rows[-1], live)}")
+        sheet.name_cells("OnDemandByHour", xl_range_abs(rows[0], live, rows[-1], live))
     if usage and usage.families:
         formula = what_if.on_demand_formula(live + 1, len(usage.families))
         for row, left in zip(rows, hourly["on_demand_part"].tolist(), strict=True):
@@ -140,16 +130,10 @@ def _daily(book: Book, report: Report) -> None:
     sheet = Tab(book, "Daily", "Instance cost, day by day", [17, 17, 17])
     sheet.row += 1
     day = ("Day of the period", "count") if relative else ("Day (UTC)", "date")
-    rows = sheet.columns(
-        [(*day, days["day"]), *((label, "money", days[key]) for key, (label, _) in ways.items())]
-    )
+    costs = [(label, "money", days[key]) for key, (label, _) in ways.items()]
+    rows = sheet.columns([(*day, days["day"]), *costs])
     series = [
-        {
-            "name": label,
-            "categories": sheet.series(rows, 0),
-            "values": sheet.series(rows, index),
-            "line": {"color": colour, "width": 1.5},
-        }
+        sheet.series(rows, index, name=label, line={"color": colour, "width": 1.5})
         for index, (label, colour) in enumerate(ways.values(), 1)
     ]
     if len(days) > 1:
@@ -164,18 +148,14 @@ def _breakdowns(book: Book, report: Report) -> None:
         rows = sheet.table(tables.breakdown_table(report, kind, MAX_BREAKDOWN_ROWS))
         if kind == "family" and rows:
             _bars(sheet, rows[:10], 5, "The dearest families", "for the period", 7)
-    for table in (tables.bands_table(report), *tables.rightsizing_tables(report, MAX_BREAKDOWN_ROWS)):
-        sheet.table(table)
+    sheet.tables(tables.bands_table(report), *tables.rightsizing_tables(report, MAX_BREAKDOWN_ROWS))
 
 
 def _assumptions(book: Book, report: Report) -> None:
     sheet = Tab(book, "Assumptions", "What the figures rest on", [70, 34, 34, 14, 14, 14])
     for text in (f"Prices of {report.prices.as_of}, from: {report.prices.source}", *report.prices.notes):
         sheet.paragraph(text)
-    for table in (
-        tables.assumptions_table(report),
-        tables.range_table(report),
-        *(tables.ledger_tables(report.ledger, MAX_FILES) if report.ledger else []),
-        tables.settings_table(report),
-    ):
-        sheet.table(table)
+    sheet.tables(tables.assumptions_table(report), tables.range_table(report))
+    if report.ledger:
+        sheet.tables(*tables.ledger_tables(report.ledger, MAX_FILES))
+    sheet.table(tables.settings_table(report))
