@@ -1,9 +1,15 @@
+import html
 import io
 import json
+import re
 import zipfile
 
 from rich.console import Console
 
+import pipeline
+from tests.costing.support import BARE, configure, table
+
+LIST_PRICE = BARE | {"savings_plans.commitments": "none"}
 HOSTILE = [
     "<img src=x onerror=alert(1)>",
     "=1+1",
@@ -43,3 +49,13 @@ def readable(path):
             return "".join(parts.read(name).decode() for name in parts.namelist())
     text = path.read_text()
     return text.partition("</footer>")[0] if path.suffix == ".html" else text
+
+
+def page_text(path):
+    body = re.sub(r"<script.*?</script>", "", readable(path).partition("<body>")[2], flags=re.DOTALL)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", body)).split())
+
+
+def report_text(jobs, folder, settings=None):
+    pipeline.report(table(*jobs), folder, configure(folder, settings))
+    return page_text(folder / "report.html")

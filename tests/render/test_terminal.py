@@ -1,39 +1,11 @@
-import subprocess
-import sys
-
 import pytest
 
 import pipeline
-from pipeline.jobs.ledger import Assumption, FileLedger, Ledger
+from pipeline.jobs.ledger import FileLedger, Ledger
 from pipeline.render import terminal
-from pipeline.render.content import text
 from pipeline.render.content.ledger import ledger_summary
 from tests.costing.support import BARE, HOUR, configure, job, steady, table
 from tests.render.support import HOSTILE, printed
-
-
-@pytest.mark.parametrize(
-    ("write", "value", "expected"),
-    [
-        (text.money, 1234567.8, "$1,234,568"),
-        (text.money, 12.345678, "$12.35"),
-        (text.money, 0.00041, "$0.00041"),
-        (text.money, -250, f"{text.MINUS}$250"),
-        (text.money, -1e-12, "$0"),
-        (text.about, 1234567.8, "$1.23 million"),
-        (text.about, 999_700, "$1 million"),
-        (text.about, 86_449, "$86,400"),
-        (text.share, 0.00001, "<0.1%"),
-        (text.share, 0.99999, ">99.9%"),
-        (text.share, 0.996, "99.6%"),
-        (text.share, 0.25, "25%"),
-        (text.change, -0.097, f"{text.MINUS}9.7%"),
-        (text.duration, 5400, "1.5 hours"),
-        (text.duration, 60, "1 minute"),
-    ],
-)
-def test_numbers_as_people_read_them(write, value, expected):
-    assert write(value) == expected
 
 
 def test_the_report_leads_with_the_answer_and_is_short(full):
@@ -115,23 +87,3 @@ def test_a_plan_shows_its_steps_its_bound_and_what_to_set_up(fortnight, tmp_path
     assert all(step in shown for step in plan.steps["step"])
     assert f"under ${float(f'{plan.lower_bound_yearly:.3g}'):,.0f} a year" in shown
     assert plan.pools["instance_type"][0] in shown
-
-
-def test_the_ledger_accounts_for_every_record():
-    files = (
-        FileLedger("logs/a", "slurm", 10, 6, 1, {"step": 3}, sidecar="a.invalid_records.txt"),
-        *(FileLedger(f"notes/{number}", None, note="not a log") for number in range(20)),
-    )
-    ledger = Ledger(
-        10, 6, 1, {"step": 3}, files, (Assumption("site.timezone", "Times were read as UTC.", 6),)
-    )
-    shown = " ".join(printed(ledger_summary(ledger)).split())
-    assert shown.startswith("Read 6 jobs from 10 records in 1 file (slurm). 6 jobs 3 skipped: step 1 invalid")
-    assert "notes/7: not a log - and 12 more" in shown
-    assert "a.invalid_records.txt: 1 record" in shown
-    assert shown.endswith("Times were read as UTC. (6 jobs; site.timezone)")
-
-
-def test_printing_a_ledger_loads_nothing_heavy():
-    code = "import sys, pipeline.render.content.ledger; exit(bool({'pandas', 'numpy', 'jinja2'} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

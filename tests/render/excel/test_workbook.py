@@ -11,7 +11,7 @@ import pytest
 import pipeline
 from pipeline.settings import override
 from tests.costing.support import BARE, HOUR, TYPES, configure, job, steady, table
-from tests.render.support import HOSTILE, summary
+from tests.render.support import HOSTILE, report_text, summary
 
 COMPUTE, DISCOUNT = "Compute plan, any family", "Negotiated discount"
 
@@ -140,3 +140,12 @@ def test_names_stay_text(hostile):
     cells = [row[0] for row in openpyxl.load_workbook(hostile[2] / "report.xlsx")["Breakdowns"].iter_rows()]
     assert {name.replace("\x1b", r"\x1b") for name in HOSTILE} <= {str(cell.value).strip() for cell in cells}
     assert all(cell.data_type != "f" and cell.hyperlink is None for cell in cells)
+
+
+def test_the_workbook_has_run_time_and_wait_by_band(tmp_path):
+    report_text([job(run=7200, cores=2, mem=3, wait=1800)] * 3, tmp_path, BARE)
+    rows = list(openpyxl.load_workbook(tmp_path / "report.xlsx")["Breakdowns"].values)
+    at = next(n for n, row in enumerate(rows) if row[0] == "Memory and run time")
+    assert list(zip(rows[at], rows[at + 1], strict=True))[1:5] == [
+        ("Jobs", 3), ("Core-hours", 12), ("Run time, hours", 6), ("Mean wait, hours", 0.5),
+    ]  # fmt: skip
