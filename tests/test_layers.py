@@ -1,6 +1,7 @@
 """Imports flow one way."""
 
 import ast
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -16,7 +17,7 @@ MAY_IMPORT = {
     "jobs": BASE,
     "prices": BASE | {"instance_types"},
     "synthetic": BASE | {"jobs"},
-    "logs": BASE | {"jobs", "schedulers"},
+    "logs": BASE | {"jobs"},
     "schedulers": BASE | {"jobs", "logs"},
     "aws": BASE | {"instance_types"},
     "costing": BASE | {"jobs", "aws", "instance_types", "analyses"},
@@ -68,6 +69,14 @@ def test_no_folder_holds_over_15_modules(package):
     modules = Counter(path.parent for path in (ROOT / package).rglob("*.py"))
     assert modules
     assert {folder: count for folder, count in modules.items() if count > 15} == {}
+
+
+def test_the_machinery_for_logs_names_no_scheduler():
+    names = "slurm|sacct|sbatch|scrontab|lsf|bsub|pbs|torque|qstat|sge|grid.?engine|univa|qacct|swf|accelerator|condor"
+    pattern = re.compile(rf"(?<![a-z])({names})", re.IGNORECASE)
+    modules = list((ROOT / "pipeline/logs").rglob("*.py"))
+    found = {path.name: pattern.findall(path.read_text(encoding="utf-8")) for path in modules}
+    assert modules and {name: words for name, words in found.items() if words} == {}
 
 
 def test_help_loads_nothing_heavy():

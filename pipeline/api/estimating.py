@@ -14,6 +14,7 @@ from pipeline.jobs.ledger import read_ledger
 from pipeline.logs import read_logs
 from pipeline.prices import load_prices
 from pipeline.render.files import JOB_COSTS, PLAN_FILES, REPORT_FILES, write_report
+from pipeline.schedulers import FORMATS
 from pipeline.settings import Config, load_config, override
 from pipeline.support.errors import HpccostError
 from pipeline.support.outputs import Outputs
@@ -50,7 +51,9 @@ def estimate(
             claim_table(table, outputs)
         names = (*REPORT_FILES, *PLAN_FILES, JOB_COSTS, "jobs.csv", "jobs.csv.ledger.json")
         ours = [folder / name for name in names] if folder else []
-        with read_logs(paths, config, format=format, dask=dask, ignore=ours, progress=progress) as parsed:
+        with read_logs(
+            paths, config, FORMATS, format=format, dask=dask, ignore=ours, progress=progress
+        ) as parsed:
             outputs.protect(parsed.files)
             ledger = parsed.ledger
             if synthetic:

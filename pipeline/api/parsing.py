@@ -9,6 +9,7 @@ from pipeline.jobs.columns import SCHEMA
 from pipeline.jobs.files import read_table, to_frame, write_table
 from pipeline.jobs.ledger import Ledger, ledger_path, read_ledger
 from pipeline.logs import ParsedLogs, read_logs
+from pipeline.schedulers import FORMATS
 from pipeline.settings import Config, load_config
 from pipeline.support.errors import HpccostError
 from pipeline.support.outputs import Outputs
@@ -36,7 +37,14 @@ def parse(
         if table:
             claim_table(table, outputs)
         with read_logs(
-            paths, settings, format=format, all_columns=all_columns, dask=dask, ignore=ours, progress=progress
+            paths,
+            settings,
+            FORMATS,
+            format=format,
+            all_columns=all_columns,
+            dask=dask,
+            ignore=ours,
+            progress=progress,
         ) as parsed:
             if table is None:
                 frame = to_frame(parsed.batches(), parsed.schema)

@@ -7,8 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pipeline.jobs import bare_memory
 from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB
 from pipeline.settings.model import Lsf
+from pipeline.support.units import PREFIXES, unit_gib
 from pipeline.tables import Rows, Sheet
 
 COLUMNS = pa.schema(
@@ -23,9 +25,6 @@ _REQUEST = (
     r"rusage\[(?:[^\]]*[^\]\w])?mem=(?P<amount>\d{1,15}(?:\.\d+)?)(?P<unit>[KMGT]?)B?(?P<scope>(?:/\w+)?)"
 )
 _GPUS = r"rusage\[(?:[^\]]*[^\]\w])?ngpus\w*=(?P<amount>\d{1,4})(?:\.\d+)?(?P<scope>(?:/task)?)"
-_GIB = {"K": 2.0**-20, "M": 2.0**-10, "G": 1.0, "T": 2.0**10}
-_LARGEST_TYPICAL_MB = 256 * 1024  # a median request above this is in KB
-_TINY_MB = (32, 512)  # requests whose median and largest are below these are in GB
 
 
 def wrote(sheet: Sheet) -> bool:
@@ -69,13 +68,16 @@ class Converter:
         stated = columns["max_mem_gb"]
         request = pc.extract_regex(rows.column("resource_request"), _REQUEST)
         amount, stated_gib = _amounts(request), stated.to_numpy(zero_copy_only=False)
-        read_as_kb = (amount > 0) & np.isclose(stated_gib, amount * _GIB["K"], rtol=0.01, atol=0)
+        read_as_kb = (amount > 0) & np.isclose(stated_gib, amount * unit_gib("KB"), rtol=0.01, atol=0)
         if not read_as_kb.any():
             return stated
         unit, scope = (pc.struct_field(request, name).fill_null("") for name in ("unit", "scope"))
         unit = pc.if_else(pc.equal(unit, ""), self._bare_unit()[0], unit)
         scope = pc.if_else(pc.equal(scope, ""), f"/{self._lsf.memory_scope}", scope)
-        gib = amount * np.array(list(_GIB.values()))[pc.index_in(unit, pa.array(list(_GIB)))]
+        gib = (
+            amount
+            * np.array([unit_gib(each) for each in PREFIXES])[pc.index_in(unit, pa.array(list(PREFIXES)))]
+        )
         gib *= np.asarray(pc.if_else(pc.equal(scope, "/task"), columns["num_cores"], 1))
         wrong = read_as_kb & (gib > stated_gib * 1.5)
         rows.refuse(wrong & (gib > MAX_MEM_GB), "resource_request", "is too large. Set site.lsf.memory_unit.")
@@ -99,10 +101,8 @@ def _unit_evidence(text: pa.Array, _: pa.DataType) -> str | None:
     bare = _amounts(request.filter(pc.equal(request.field("unit"), "")))
     if not len(bare):
         return None
-    median, largest = np.quantile(bare, [0.5, 1])
-    if median > _LARGEST_TYPICAL_MB:
-        return "KB"
-    return "GB" if median <= _TINY_MB[0] and largest <= _TINY_MB[1] else "MB"
+    unknown = np.full(len(bare), np.nan)  # the table has no peaks that can be trusted
+    return bare_memory.choose_unit("auto", bare_memory.evidence(bare, unknown, unknown))[0]
 
 
 def _seconds(text: pa.Array) -> pa.Array:

@@ -1,6 +1,5 @@
-"""Stage one: accounting logs to the job table."""
+"""Stage one: accounting logs to the job table. The formats come from `pipeline.schedulers`."""
 
 from pipeline.logs.driver import ParsedLogs, read_logs
-from pipeline.schedulers.registry import FORMATS
 
-__all__ = ["FORMATS", "ParsedLogs", "read_logs"]
+__all__ = ["ParsedLogs", "read_logs"]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,14 +10,14 @@ import pyarrow.compute as pc
 
 from pipeline.jobs.columns import SCHEMA, WIDE_SCHEMA
 from pipeline.logs import limits
-from pipeline.logs.formats import PADDING, Block, Reader, Unreadable
+from pipeline.logs.formats import PADDING, Block, Format, Reader, Unreadable
 from pipeline.logs.merge.joins import INDEX, mix
 from pipeline.logs.pieces import Piece
 from pipeline.logs.records import PART, Note, Options, Records, Runs
 from pipeline.logs.scan.clocks import zone_note
 from pipeline.logs.scan.text import Array, Text
-from pipeline.schedulers.lsf import memory_unit as lsf_memory
 
+_UNFINISHED = pa.array(["RUNNING", "SUSPENDED"])
 EXCLUSIVE_NOTE = Note(
     "site.host_cores",
     "Exclusive jobs were given whole hosts, sized by the config or else by the largest grant seen there "
@@ -26,15 +27,21 @@ NO_REQUEST_NOTE = Note(
     "workload.default_max_mem_gb",
     "Jobs with no memory request were sized by their measured peak, or by the default where that is larger.",
 )
-UNIT_NOTE = Note("site.lsf.memory_unit", "")  # worded once the unit is chosen
+
+
+class Origin(NamedTuple):
+    """What the files of one chunk have in common."""
+
+    format: Format
+    reader: Reader
+    cluster: str | None  # from `site.clusters`
 
 
 @dataclass(frozen=True)
 class Chunk:
     """A piece of a large file, or several small files."""
 
-    reader: Reader
-    cluster: str | None  # from `site.clusters`
+    origin: Origin
     pieces: tuple[Piece, ...]
     label: str  # names the file in a message
 
@@ -56,7 +63,7 @@ class Result:
     parts: Array = field(default_factory=lambda: np.empty(0, PART))
     suspended: Array = field(default_factory=lambda: np.empty(0, np.uint64))  # families
     largest_grants: pa.Table | None = None
-    unit_evidence: Array | None = None
+    evidence: Array | int = 0
     leftovers: pa.Table | None = None
 
 
@@ -76,12 +83,12 @@ def parse_chunk(chunk: Chunk, options: Options) -> Result:
     result = Result((np.searchsorted(block.newlines, starts + sizes) - first_lines).tolist(), [])
     with np.errstate(all="ignore"):  # unknown and unreadable values are NaN and infinity
         try:
-            runs = chunk.reader.read(block, options)
+            runs = chunk.origin.reader.read(block, options)
         except Unreadable as error:
             raise Unreadable(f"{chunk.label} {error}") from None
         records = runs.fields.records
         piece = piece_of(records.text)
-        _tabulate(runs, chunk, options, files[piece[runs.fields.rows]], result)
+        _tabulate(runs, chunk.origin, options, files[piece[runs.fields.rows]], result)
     _account(records, block, piece, first_lines, files, result)
     if runs.leftovers is not None and len(runs.leftovers):
         result.leftovers = pa.table(
@@ -117,10 +124,10 @@ def _account(
         result.invalid.append((where, line, reasons[code], bytes(data[start:end])))
 
 
-def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: Result) -> None:
+def _tabulate(runs: Runs, origin: Origin, options: Options, files: Array, result: Result) -> None:
     columns, fields = runs.columns, runs.fields
     ids = (Text.of(columns["job_id"]) if runs.identity is None else runs.identity).hashes()
-    scheduler = Text.of([chunk.reader.scheduler]).hashes()
+    scheduler = Text.of([origin.format.scheduler]).hashes()
     submit = np.nan_to_num(columns.get("submit_time", 0), posinf=0).clip(
         0, 2**32 - 1
     )  # before it is corrected
@@ -134,7 +141,8 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
     kept = fields.records.codes[fields.rows] == 0
 
     codes, names = Text.of(columns.pop("cluster", pa.nulls(len(fields)))).distinct()
-    result.clusters = tuple(name or chunk.cluster for name in names.to_pylist())
+    result.clusters = tuple(name or origin.cluster for name in names.to_pylist())
+    result.evidence = origin.format.rules.evidence(runs, valid)
     extra = _site_evidence(runs, valid, result)
     result.gpu_clusters = frozenset(
         result.clusters[code] for code in np.unique(codes[valid & (columns["num_gpus"] > 0)])
@@ -144,7 +152,7 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
         for end, past in (("start", before), ("end", after))
         for code in np.unique(codes[past])
     )
-    salt = mix(scheduler, Text.of([chunk.cluster]).hashes())
+    salt = mix(scheduler, Text.of([origin.cluster]).hashes())
     result.parts = runs.parts
     result.parts["family"] = mix(runs.parts["family"], salt)
     if runs.suspended is not None:
@@ -158,20 +166,17 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
     state = arrays.get("state", pa.nulls(len(fields), pa.string()))
     # The rows of a resized job share their start. Without submit times, only their ends tell them apart.
     index = np.zeros(len(fields), INDEX)
-    index["resized"] = _is_one_of(state, "RESIZING")
+    index["resized"] = runs.resized
     resized = np.where(index["resized"] & (submit == 0), finish, 0)
     index["key"], index["submit"] = mix(ids, scheduler, start, resized), submit
     index["family"] = mix(ids if runs.family is None else runs.family, salt)
     index["start"], index["finish"], index["file"], index["cluster"] = start, finish, files, codes
     index["notes"] = sum(mask.astype(np.uint32) << bit for bit, mask in enumerate(notes.values()))
-    index["finished"] = ~_is_one_of(state, "RUNNING", "SUSPENDED")
+    index["finished"] = ~(np.asarray(pc.is_in(state, _UNFINISHED)) | runs.doubtful)
     index["local"] = runs.notes.get(zone_note(options.site.timezone), False)
-    if runs.doubtful is not None:
-        index["finished"] &= ~runs.doubtful
     index["detail"] = np.array([name is not None for name in result.clusters])[codes]
     index["detail"] += sum(_filled(array) for name, array in arrays.items() if name in SCHEMA.names)
-    if runs.exact is not None:
-        index["detail"][runs.exact] += len(SCHEMA)
+    index["detail"][runs.exact] += len(SCHEMA)
     result.notes, result.index = tuple(notes), index if kept.all() else index[kept]
     filled = {name: array for name, array in (arrays | extra).items() if array.null_count < len(array)}
     if kept.any():
@@ -180,29 +185,18 @@ def _tabulate(runs: Runs, chunk: Chunk, options: Options, files: Array, result: 
 
 def _site_evidence(runs: Runs, valid: Array, result: Result) -> dict[str, pa.Array]:
     """Gather what settles a site's facts, from all dates; return the columns that await them."""
-    extra = {}
-    unasked = np.isnan(runs.columns["requested_mem_gb"])
+    extra = {name: _typed(values, pa.float64()) for name, values in runs.pending.items()}
     if runs.grants is not None:
-        result.largest_grants = runs.grants.largest(valid, runs.exclusive)
-        if runs.exclusive is not None and runs.exclusive.any():
-            extra["whole_hosts"] = runs.grants.host_lists(runs.exclusive)
-            runs.notes[EXCLUSIVE_NOTE] = runs.exclusive
-    if runs.unitless_mem is not None:
-        known = (runs.unitless_mem, runs.columns["used_mem_gb"], runs.columns["num_hosts"])
-        result.unit_evidence = lsf_memory.evidence(*(values[valid] for values in known))
-        extra["unitless_mem"] = _typed(runs.unitless_mem, pa.float64())
-        runs.notes[UNIT_NOTE] = runs.unitless_mem > 0
-        unasked &= ~runs.notes[UNIT_NOTE]
+        result.largest_grants = runs.grants.largest(valid, valid & ~runs.exclusive)
+        if (exclusive := np.asarray(runs.exclusive)).any():
+            extra["whole_hosts"] = runs.grants.host_lists(exclusive)
+            runs.notes[EXCLUSIVE_NOTE] = exclusive
     if runs.active_seconds is not None:
         extra["active_seconds"] = _typed(runs.active_seconds, pa.int64())
     if runs.host is not None:
         extra["own_host"] = pa.array(runs.host)
-    runs.notes[NO_REQUEST_NOTE] = unasked
+    runs.notes[NO_REQUEST_NOTE] = np.isnan(runs.columns["requested_mem_gb"]) & ~runs.asks_memory
     return extra
-
-
-def _is_one_of(values: pa.Array, *words: str) -> Array:
-    return np.asarray(pc.is_in(values, pa.array(words)))
 
 
 def _typed(values: Array | pa.Array, kind: pa.DataType) -> pa.Array:

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,8 +12,8 @@ import pyarrow as pa
 from pipeline.jobs import parse_settings
 from pipeline.jobs.ledger import FileLedger, Ledger
 from pipeline.logs import workers
-from pipeline.logs.chunks import Chunk, Result
-from pipeline.logs.formats import Reader
+from pipeline.logs.chunks import Chunk, Origin, Result
+from pipeline.logs.formats import Format
 from pipeline.logs.merge.assembly import Assembly
 from pipeline.logs.merge.spool import Extent, Spool, open_spool
 from pipeline.logs.paths import SIDECAR_SUFFIX, STDIN, find_sources
@@ -21,7 +21,6 @@ from pipeline.logs.pieces import Piece
 from pipeline.logs.recognition import LogFile, Recogniser
 from pipeline.logs.records import Options
 from pipeline.logs.scan.text import Array, Text
-from pipeline.schedulers.registry import FORMATS
 from pipeline.settings.model import Config
 from pipeline.settings.window import utc_text, window_seconds
 from pipeline.support.errors import HpccostError
@@ -45,12 +44,21 @@ class ParsedLogs:
         """The job table in input order; at least one batch. May be called more than once."""
         return self._assembly.batches()
 
+    def invalid_records(self) -> Iterator[tuple[bytes, bytes]]:
+        """The heading and the text of each, as a sidecar has them."""
+        return itertools.chain.from_iterable(map(self._entries, self._logs))
+
+    def _entries(self, log: LogFile) -> Iterator[tuple[bytes, bytes]]:
+        for table in map(self._spool.table, log.invalid_records):
+            for line, reason, record in zip(*table.to_pydict().values(), strict=True):
+                yield b"# line %d\n# %s\n" % (line, reason.encode()), record + b"\n"
+
     def stage_sidecars(self, outputs: Outputs, folder: Path) -> None:
         """Write each log's invalid records, and remove what an earlier run wrote for a log that has none."""
         for log, name in zip(self._logs, _sidecar_names(self._logs), strict=True):
             if log.invalid:
                 with outputs.stage(folder / name).open("wb") as file:
-                    file.writelines(map(self._spool.get, log.sidecar))
+                    file.writelines(map(b"".join, self._entries(log)))
             else:
                 outputs.remove(folder / name)
 
@@ -59,6 +67,7 @@ class ParsedLogs:
 def read_logs(
     paths: Sequence[Path],
     config: Config,
+    formats: Mapping[str, Format],
     *,
     format: str | None = None,
     all_columns: bool = False,
@@ -74,34 +83,35 @@ def read_logs(
     """
     options = Options(config.site, all_columns, window_seconds(config))
     # A log that stands where an output would go is an input all the same, and must not be replaced.
-    probe = Recogniser([], config.site, None, silent)
+    probe = Recogniser(formats, config.site)
     searched = any(path.is_dir() for path in paths)
     ignore = [path for path in ignore if searched and not (path.is_file() and probe.holds_records(path))]
     logs = [LogFile(source) for source in find_sources(paths, ignore)]
-    recogniser = Recogniser(logs, config.site, format, progress)
+    recogniser = Recogniser(formats, config.site, format)
     with open_spool() as spool:
         assembly = Assembly(spool, config, all_columns)
-        leftovers: dict[tuple[Reader, str | None], list[Extent]] = defaultdict(list)
+        leftovers: dict[Origin, list[Extent]] = defaultdict(list)
         with workers.dask_cluster(dask, options) if dask else workers.threads(options) as pool:
-            for chunk, result in pool.parse(recogniser.chunks()):
+            for chunk, result in pool.parse(recogniser.chunks(logs, progress)):
                 _enter(chunk, result, logs, spool)
-                assembly.add(chunk, result)
+                assembly.add(chunk.origin, result)
                 if result.leftovers is not None:
-                    leftovers[chunk.reader, chunk.cluster].append(spool.put(result.leftovers))
+                    leftovers[chunk.origin].append(spool.put(result.leftovers))
             for chunk, result in pool.parse(_rejoined(leftovers, spool)):
                 _reclassify(result, logs)
-                assembly.add(chunk, result)
+                assembly.add(chunk.origin, result)
         for log in logs:
-            if log.invalid and not log.sidecar:  # damaged before its first record
-                log.sidecar.append(spool.put(_entry(1, log.first_invalid or "", b"")))
+            if log.invalid and not log.invalid_records:  # damaged before its first record
+                _keep_invalid(log, [(1, log.first_invalid or "", b"")], spool)
         ledger = _ledger(logs, assembly, options)
         if ledger.records == ledger.invalid and not allow_empty:
-            raise HpccostError(_why_nothing(logs, paths))
+            raise HpccostError(_why_nothing(logs, paths, formats))
         yield ParsedLogs(assembly, spool, logs, ledger)
 
 
-def _entry(line: int, reason: str, record: bytes) -> bytes:
-    return b"# line %d\n# %s\n%s\n" % (line, reason.encode(), record)
+def _keep_invalid(log: LogFile, entries: Sequence[tuple[int, str, bytes]], spool: Spool) -> None:
+    columns = list(zip(*entries, strict=True))
+    log.invalid_records.append(spool.put(pa.table(columns, ["line", "reason", "record"])))
 
 
 def _enter(chunk: Chunk, result: Result, logs: Sequence[LogFile], spool: Spool) -> None:
@@ -112,8 +122,7 @@ def _enter(chunk: Chunk, result: Result, logs: Sequence[LogFile], spool: Spool) 
     for number, (piece, lines) in enumerate(zip(chunk.pieces, result.lines, strict=True)):
         log = logs[piece.file]
         if found := invalid.get(number):
-            entries = (_entry(log.line + line, reason, record) for _, line, reason, record in found)
-            log.sidecar.append(spool.put(b"".join(entries)))
+            _keep_invalid(log, [(log.line + line, why, record) for _, line, why, record in found], spool)
             log.invalid += len(found)
             log.first_invalid = log.first_invalid or f"line {log.line + found[0][1]}: {found[0][2]}"
         if log.invalid > MAX_INVALID_RECORDS:
@@ -124,15 +133,15 @@ def _enter(chunk: Chunk, result: Result, logs: Sequence[LogFile], spool: Spool) 
         log.line += lines
 
 
-def _rejoined(leftovers: dict[tuple[Reader, str | None], list[Extent]], spool: Spool) -> Iterator[Chunk]:
+def _rejoined(leftovers: dict[Origin, list[Extent]], spool: Spool) -> Iterator[Chunk]:
     def load(extents: list[Extent]) -> Iterator[tuple[Array, Text]]:
         for table in map(spool.table, extents):
             yield table["file"].to_numpy(), Text.of(table["text"])
 
-    for (reader, cluster), extents in leftovers.items():
-        pieces = (Piece(int(file), record) for file, record in reader.rejoin(partial(load, extents)))
+    for origin, extents in leftovers.items():
+        pieces = (Piece(int(file), record) for file, record in origin.reader.rejoin(partial(load, extents)))
         while some := tuple(itertools.islice(pieces, _REJOINED_PER_CHUNK)):
-            yield Chunk(reader, cluster, some, "A log")
+            yield Chunk(origin, some, "A log")
 
 
 def _reclassify(result: Result, logs: Sequence[LogFile]) -> None:
@@ -198,7 +207,7 @@ def _ledger(logs: Sequence[LogFile], assembly: Assembly, options: Options) -> Le
     )
 
 
-def _why_nothing(logs: Sequence[LogFile], paths: Sequence[Path]) -> str:
+def _why_nothing(logs: Sequence[LogFile], paths: Sequence[Path], formats: Collection[str]) -> str:
     for log in logs:
         if log.invalid:
             return f"No record of {log.source.path} could be read: {log.first_invalid}."
@@ -210,4 +219,4 @@ def _why_nothing(logs: Sequence[LogFile], paths: Sequence[Path]) -> str:
     where = ", ".join(map(str, paths[:3])) + (", ..." if len(paths) > 3 else "")
     if logs and all(log.source.named or log.format for log in logs):
         return f"There are no records in {where}: the log is empty. Check the dates of the export."
-    return f"No accounting log was found in {where}. Known formats: {', '.join(FORMATS)}."
+    return f"No accounting log was found in {where}. Known formats: {', '.join(formats)}."

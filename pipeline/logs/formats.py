@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
+from pipeline.logs.merge.rules import WholeLogRules
 from pipeline.logs.records import Options, Runs
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, as_bytes
@@ -77,7 +78,8 @@ class Block:
         lines = self.spans(np.append(0, self.newlines + 1), np.append(self.newlines, len(self.data)))
         lines = lines.strip(PADDING)
         for row in np.flatnonzero(lines.byte(0) == BYTE_ORDER_MARK[0]):  # where files were joined
-            lines.start[row] += len(BYTE_ORDER_MARK) * lines[row].startswith(BYTE_ORDER_MARK)
+            if lines[row].startswith(BYTE_ORDER_MARK):
+                lines.start[row] += len(BYTE_ORDER_MARK)
         return lines.take(lines.present & ~lines.starts_with(comment) if comment else lines.present)
 
 
@@ -88,7 +90,6 @@ class Reader(ABC):
     Readers are sent to other machines, and small files whose readers are equal share a chunk.
     """
 
-    scheduler: ClassVar[str]  # forms of one scheduler can hold duplicates of each other's jobs
     joinable: ClassVar[bool] = True  # whether two files, end to end, can be read as one
     # A chunk has a fixed cost, and takes memory by the job, so long records get larger chunks.
     chunk_scale: ClassVar[float] = 1
@@ -147,8 +148,12 @@ def split_run_together(lines: Text, suspects: Text, opening: str) -> Text | None
     return Text(lines.data, start, end).strip(PADDING)
 
 
+# The reader for a file of one format, else None. Raises Unreadable for one that cannot be priced.
+Recognise = Callable[[Head], Reader | None]
+
+
 @dataclass(frozen=True)
 class Format:
-    description: str
-    # The reader for a file of this format, else None. Raises Unreadable for one that cannot be priced.
-    recognise: Callable[[Head], Reader | None]
+    scheduler: str  # forms of one scheduler can hold duplicates of each other's jobs
+    recognise: Recognise
+    rules: WholeLogRules

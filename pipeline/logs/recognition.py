@@ -1,21 +1,21 @@
 """Recognising each file, and dealing the files out as chunks."""
 
 import contextlib
+import itertools
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pipeline.logs import pieces
-from pipeline.logs.chunks import Chunk
-from pipeline.logs.formats import HEAD_BYTES, Head, Reader, Unreadable
+from pipeline.logs.chunks import Chunk, Origin
+from pipeline.logs.formats import HEAD_BYTES, Format, Head, Reader, Unreadable
 from pipeline.logs.merge.spool import Extent
 from pipeline.logs.paths import Source
 from pipeline.logs.pieces import Piece, Stream
-from pipeline.schedulers.registry import FORMATS
 from pipeline.settings.model import Site
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
@@ -50,38 +50,25 @@ class LogFile:
     invalid: int = 0
     first_invalid: str | None = None
     skipped: Counter[str] = field(default_factory=Counter)
-    sidecar: list[Extent] = field(default_factory=list)
+    invalid_records: list[Extent] = field(default_factory=list)
 
     def mark_unread(self, note: str) -> None:
         self.unread, self.note = True, note
 
 
 class Recogniser:
-    def __init__(self, files: Sequence[LogFile], site: Site, format: str | None, progress: Progress) -> None:
-        if format is not None and format.lower() not in FORMATS:
-            raise HpccostError(f"--format {format} is unknown. Choose from {', '.join(FORMATS)}.")
-        self._files, self._site, self._progress = files, site, progress
-        self._forced = format is not None
-        self._candidates = [format.lower()] if format else list(FORMATS)
+    def __init__(self, formats: Mapping[str, Format], site: Site, forced: str | None = None) -> None:
+        if forced is not None and forced.lower() not in formats:
+            raise HpccostError(f"--format {forced} is unknown. Choose from {', '.join(formats)}.")
+        self._formats, self._site, self._forced = formats, site, forced is not None
+        self._candidates = [forced.lower()] if forced else list(formats)
 
-    def chunks(self) -> Iterator[Chunk]:
+    def chunks(self, files: Sequence[LogFile], progress: Progress) -> Iterator[Chunk]:
         """In input order. Small files that are read alike share a chunk."""
-        held: list[Piece] = []
-        kind: tuple[Reader, str | None] | None = None
-        size = lines = 0
-        for reader, cluster, piece in self._pieces():
-            full = pieces.CHUNK_BYTES * reader.chunk_scale
-            apart = kind != (reader, cluster) or piece.damage or size + len(piece.data) > full
-            if kind and held and (apart or lines + piece.lines > reader.chunk_lines):
-                yield self._chunk(*kind, held)
-                held, size, lines = [], 0, 0
-            held.append(piece)
-            kind, size, lines = (reader, cluster), size + len(piece.data), lines + piece.lines
-            if piece.damage or not reader.joinable or size > full * 0.9:
-                yield self._chunk(*kind, held)
-                held, size, lines = [], 0, 0
-        if kind and held:
-            yield self._chunk(*kind, held)
+        for origin, found in itertools.groupby(self._pieces(files, progress), lambda each: each[0]):
+            for held in _packed((piece for _, piece in found), origin.reader):
+                first, last = (str(files[piece.file].source.path) for piece in (held[0], held[-1]))
+                yield Chunk(origin, tuple(held), first if first == last else f"One of {first} to {last}")
 
     def holds_records(self, path: Path) -> bool:
         """Whether a file is a log of any format, priceable or not."""
@@ -90,14 +77,10 @@ class Recogniser:
             return bool(self._reader(file, stream) or file.unpriceable)
         return True  # what cannot be read may be one
 
-    def _chunk(self, reader: Reader, cluster: str | None, held: list[Piece]) -> Chunk:
-        first, last = (str(self._files[piece.file].source.path) for piece in (held[0], held[-1]))
-        return Chunk(reader, cluster, tuple(held), first if first == last else f"One of {first} to {last}")
-
-    def _pieces(self) -> Iterator[tuple[Reader, str | None, Piece]]:
-        streams = any(file.source.size is None and file.source.named for file in self._files)
-        total, done = None if streams else sum(file.source.size or 0 for file in self._files), 0
-        for number, file in enumerate(self._files):
+    def _pieces(self, files: Sequence[LogFile], progress: Progress) -> Iterator[tuple[Origin, Piece]]:
+        streams = any(file.source.size is None and file.source.named for file in files)
+        total, done = None if streams else sum(file.source.size or 0 for file in files), 0
+        for number, file in enumerate(files):
             if file.source.unreachable:
                 file.mark_unread(f"It cannot be read: {file.source.unreachable}.")
                 continue
@@ -108,10 +91,10 @@ class Recogniser:
                 with pieces.open_stream(file.source) as stream:
                     if reader := self._reader(file, stream):
                         file.line += stream.head.count(b"\n", 0, reader.offset)
-                        cluster = self._cluster(file.source)
+                        origin = Origin(self._formats[str(file.format)], reader, self._cluster(file.source))
                         for piece in stream.pieces(number, reader):
-                            yield reader, cluster, piece
-                            self._progress(_TASK, done + stream.consumed_bytes, total)
+                            yield origin, piece
+                            progress(_TASK, done + stream.consumed_bytes, total)
             except OSError as error:
                 if file.source.named:
                     raise HpccostError(f"Cannot read {file.source.path}: {error.strerror}.") from error
@@ -123,7 +106,7 @@ class Recogniser:
             elif stream.head.startswith(_ZEROED):
                 file.mark_unread("It begins with zero bytes, where records may have been.")
             done += file.source.size or stream.consumed_bytes
-        self._progress(_TASK, done, done)
+        progress(_TASK, done, done)
 
     def _cluster(self, source: Source) -> str | None:
         if not self._site.clusters:
@@ -149,7 +132,9 @@ class Recogniser:
         if stream.damage and not file.refusal:
             file.invalid, file.first_invalid = 1, stream.damage
         elif file.source.named:
-            known = f" in a known format ({', '.join(FORMATS)}); docs/exporting.md says how to export one."
+            known = (
+                f" in a known format ({', '.join(self._formats)}); docs/exporting.md says how to export one."
+            )
             raise HpccostError(f"{file.source.path} {file.refusal or problem + known}")
         else:
             file.note = "It " + re.split(r" \(['\"]|\. ", problem)[0].rstrip(".") + "."
@@ -164,11 +149,37 @@ class Recogniser:
         for pattern, problem in _NOT_LOGS.items():
             if re.match(pattern, head.data[:4096]):
                 raise Unreadable(problem)
+        refusals = []  # one counts only if no format takes the file, so their order does not matter
         for name in self._candidates if next(head.lines(), None) else ():
-            if reader := FORMATS[name].recognise(head):
-                file.format = name
-                self._candidates.sort(key=lambda other: other != name)  # the next file is likely the same
-                return reader
+            try:
+                if reader := self._formats[name].recognise(head):
+                    file.format = name
+                    self._candidates.sort(key=lambda other: other != name)  # the next file is likely the same
+                    return reader
+            except Unreadable as refusal:
+                refusals.append(refusal)
+        if refusals:
+            raise refusals[0]
         if _JOB_TABLE.match(head.data):
             raise Unreadable("is a job table, not a log. Price it with hpccost report.")
         return None
+
+
+def _packed(found: Iterable[Piece], reader: Reader) -> Iterator[list[Piece]]:
+    """As many pieces at a time as fill a chunk."""
+    full = pieces.CHUNK_BYTES * reader.chunk_scale
+    held: list[Piece] = []
+    size = lines = 0
+    for piece in found:
+        if held and (
+            piece.damage or size + len(piece.data) > full or lines + piece.lines > reader.chunk_lines
+        ):
+            yield held
+            held, size, lines = [], 0, 0
+        held.append(piece)
+        size, lines = size + len(piece.data), lines + piece.lines
+        if piece.damage or not reader.joinable or size > full * 0.9:
+            yield held
+            held, size, lines = [], 0, 0
+    if held:
+        yield held

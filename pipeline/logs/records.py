@@ -16,6 +16,7 @@ from pipeline.settings.model import Site
 PART = np.dtype(
     [("family", "u8"), ("identity", "u8"), ("host", "u8"), ("time", "f8"), ("mem_gb", "f8"), ("cpu", "f8")]
 )
+Mask = Array | np.bool_  # one value stands for all rows
 
 
 @dataclass(frozen=True)
@@ -124,13 +125,15 @@ class Runs:
     columns: dict[str, Array | pa.Array]
     notes: dict[Note, Array] = field(default_factory=dict)  # a mask of the jobs that each applies to
     grants: Grants | None = None
-    exclusive: Array | None = None  # jobs that hold the whole of each host in `grants`
-    unitless_mem: Array | None = None  # a job's memory request, where the log omits its unit
+    exclusive: Mask = np.False_  # jobs that hold the whole of each host in `grants`
+    pending: dict[str, Array] = field(default_factory=dict)  # more columns, for `WholeLogRules.settled`
+    asks_memory: Mask = np.False_  # jobs whose memory request is still among those
+    resized: Mask = np.False_  # rows that end because their job changed size
     parts: Array = field(default_factory=lambda: np.empty(0, PART))
     family: Array | None = None  # what `parts` know their job by, if not the hash of its id
     host: Array | None = None  # the hash of a job's own host, where `parts` have hosts
-    exact: Array | None = None  # jobs whose whole allocation is logged; they win over other copies
-    doubtful: Array | None = None  # jobs whose finish may be too late; they lose to other copies
+    exact: Mask = np.False_  # jobs whose whole allocation is logged; they win over other copies
+    doubtful: Mask = np.False_  # jobs whose finish may be too late; they lose to other copies
     identity: Text | None = None  # what copies of a run have in common, if not the whole job id
     suspended: Text | None = None  # the identities of jobs that some record shows suspended
     active_seconds: Array | None = None  # the run time, should the job be among those

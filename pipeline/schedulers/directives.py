@@ -3,17 +3,13 @@
 import dataclasses
 import re
 import shlex
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB, MAX_RUN_SECONDS
-from pipeline.schedulers.grid_engine import script as sge
-from pipeline.schedulers.lsf import script as lsf
-from pipeline.schedulers.pbs import script as pbs
-from pipeline.schedulers.request import Directive, Request
-from pipeline.schedulers.slurm import script as slurm
-from pipeline.settings.model import Config, Site
+from pipeline.schedulers.contract import Dialect
+from pipeline.schedulers.registry import DIALECTS
+from pipeline.schedulers.request import Directive, Request, Script
+from pipeline.settings.model import Config
 from pipeline.support.errors import HpccostError
 
 MAX_SCRIPT_BYTES = 4 << 20  # Slurm's own default limit
@@ -23,29 +19,16 @@ _DASHES = "\u2010-\u2015\u2212"  # what word processors and web pages make of - 
 _BEFORE_COMMENT = re.compile(r"""(?:"[^"]*"|'[^']*'|\\.|[^#]|(?<!\s)#)*+""")
 
 
-class _Dialect(NamedTuple):
-    prefix: str
-    read: Callable[[Sequence[Directive], Site, list[str]], Request]
-    stops_at_first_command: bool
-    may_be_indented: bool
-    comments_need_a_blank: bool = False  # as in nodes=2#excl
-
-
-_DIALECTS = (
-    _Dialect("#SBATCH", slurm.read, stops_at_first_command=True, may_be_indented=False),
-    _Dialect("#PBS", pbs.read, stops_at_first_command=True, may_be_indented=True, comments_need_a_blank=True),
-    _Dialect("#BSUB", lsf.read, stops_at_first_command=False, may_be_indented=True),
-    _Dialect("#$", sge.read, stops_at_first_command=False, may_be_indented=False),
-)
-
-
 def read_script(path: Path, config: Config) -> Request:
     lines = _lines(path)
-    found = {dialect: _scan(lines, dialect) for dialect in _DIALECTS}
-    present = sorted((each for each in _DIALECTS if found[each][0]), key=lambda each: min(found[each][0]))
+    found = {dialect: _scan(lines, dialect) for dialect in DIALECTS}
+    present = sorted((each for each in DIALECTS if found[each][0]), key=lambda each: min(found[each][0]))
     if not present:
         passed_over = [note for _, notes in found.values() for note in notes]
-        raise HpccostError(" ".join([f"{path} has no #SBATCH, #PBS, #BSUB or #$ directives.", *passed_over]))
+        *first, last = (dialect.prefix for dialect in DIALECTS)
+        raise HpccostError(
+            " ".join([f"{path} has no {', '.join(first)} or {last} directives.", *passed_over])
+        )
     dialect, *others = present
     texts, notes = found[dialect]
     notes += [
@@ -59,7 +42,7 @@ def read_script(path: Path, config: Config) -> Request:
     directives = [
         _directive(f"{path}, line {number}", text, dialect, notes) for number, text in texts.items()
     ]
-    request = dialect.read(directives, config.site, notes)
+    request = dialect.read(Script(directives, config.site, notes))
     for what, amount, limit in (
         ("cores", request.num_cores, MAX_CORES),
         ("hosts", request.num_hosts, MAX_CORES),
@@ -85,7 +68,7 @@ def _lines(path: Path) -> list[str]:
     return text.split("\n")
 
 
-def _scan(lines: list[str], dialect: _Dialect) -> tuple[dict[int, str], list[str]]:
+def _scan(lines: list[str], dialect: Dialect) -> tuple[dict[int, str], list[str]]:
     """The text of each directive by line number, and a note on those that the scheduler would not see."""
     directive = re.compile(
         rf"(\s*){re.escape(dialect.prefix)}(?=\s*[-{_DASHES}]|\s+(?:het|pack)job\b|(?<!\$)\s+[\w-]+=)(.*)"
@@ -106,7 +89,7 @@ def _scan(lines: list[str], dialect: _Dialect) -> tuple[dict[int, str], list[str
             unseen.setdefault("is indented", number)
         else:
             parts = [found[2]]
-            while parts[-1].endswith("\\") and dialect.prefix == "#PBS":
+            while parts[-1].endswith("\\") and dialect.continues_after_backslash:
                 parts[-1:] = [parts[-1][:-1], next(numbered, (0, ""))[1]]
             texts[number] = "".join(parts)
     return texts, [
@@ -115,7 +98,7 @@ def _scan(lines: list[str], dialect: _Dialect) -> tuple[dict[int, str], list[str
     ]
 
 
-def _directive(where: str, text: str, dialect: _Dialect, notes: list[str]) -> Directive:
+def _directive(where: str, text: str, dialect: Dialect, notes: list[str]) -> Directive:
     text = _BEFORE_COMMENT.findall(text)[0]
     try:
         words = shlex.split(text, comments=not dialect.comments_need_a_blank)

@@ -16,7 +16,7 @@ _COUNTED = re.compile(r"\W*(n|num[-_]?)?((?P<gpu>gpu)|cpu|core|proc|node|task|sl
 class Request:
     """One task of the job. Cores, GPUs and memory are totals over its hosts."""
 
-    scheduler: str  # slurm, pbs, lsf or sge
+    scheduler: str  # its name in the registry
     num_cores: int
     num_hosts: int | None  # None where the scheduler is free to choose
     num_gpus: int
@@ -59,29 +59,68 @@ class Option:
             self.fail("has a number or size that cannot be read")
 
 
-def pass_over(option: Option, notes: list[str]) -> None:
-    """Every option is read, is known to have no bearing on size, or comes here."""
-    text = f"{option.name}{' ' if option.name.startswith('-') else '='}{option.value}".rstrip(" =")
-    notes.append(f"{text[:60]!r} was passed over, so whatever it asks for is not in the price.")
+@dataclass(frozen=True)
+class Script:
+    """The directives of one scheduler in a script, and the notes made while reading them."""
 
+    directives: Sequence[Directive]
+    site: Site
+    notes: list[str]
 
-def pass_over_resource(resource: Option, advice: str, notes: list[str]) -> None:
-    """Without a count of cores, hosts or GPUs the size would be plainly wrong, so those are refused."""
-    counted = _COUNTED.fullmatch(resource.name)
-    if counted and re.match(r"[1-9]" if counted["gpu"] else r"[2-9]|1\d", resource.value):
-        resource.fail(f"is not read in this place, and the size would be wrong without it. {advice}")
-    pass_over(resource, notes)
+    def note(self, text: str) -> None:
+        self.notes.append(text)
 
+    def pass_over(self, option: Option) -> None:
+        """Every option is read, is known to have no bearing on size, or comes here."""
+        text = f"{option.name}{' ' if option.name.startswith('-') else '='}{option.value}".rstrip(" =")
+        self.note(f"{text[:60]!r} was passed over, so whatever it asks for is not in the price.")
 
-def dash_options(directives: Sequence[Directive]) -> list[Option]:
-    """`-name value` in order. The words up to the next option are its value."""
-    options = []
-    for directive in directives:
-        starts = [at for at, word in enumerate(directive.words) if not at or re.match("--?[A-Za-z]", word)]
-        for start, end in zip(starts, [*starts[1:], None], strict=False):
-            name, *value = directive.words[start:end]
-            options.append(Option(directive.where, name, " ".join(value)))
-    return options
+    def pass_over_resource(self, resource: Option, advice: str) -> None:
+        """Without a count of cores, hosts or GPUs the size would be plainly wrong, so those are refused."""
+        counted = _COUNTED.fullmatch(resource.name)
+        if counted and re.match(r"[1-9]" if counted["gpu"] else r"[2-9]|1\d", resource.value):
+            resource.fail(f"is not read in this place, and the size would be wrong without it. {advice}")
+        self.pass_over(resource)
+
+    def dash_options(self) -> list[Option]:
+        """`-name value` in order. The words up to the next option are its value."""
+        options = []
+        for directive in self.directives:
+            starts = [
+                at for at, word in enumerate(directive.words) if not at or re.match("--?[A-Za-z]", word)
+            ]
+            for start, end in zip(starts, [*starts[1:], None], strict=False):
+                name, *value = directive.words[start:end]
+                options.append(Option(directive.where, name, " ".join(value)))
+        return options
+
+    def largest(self, option: Option, ends: Sequence[str | None]) -> int:
+        """Schedulers grant as much of a range as they can, and a cloud always can."""
+        low, high = ends
+        size = max(int(low or 1), int(high or 0))
+        if high and size != int(low or 1):
+            self.note(f"{option.name} {option.value} is a range; its upper end was taken.")
+        elif high == "":
+            self.note(f"{option.name} {option.value} has no upper end; its lower end was taken.")
+        return size or option.fail("must be at least 1")
+
+    def assumed_hosts(self, hosts: int | None, cores: int) -> int:
+        """The hosts that amounts per host are multiplied by."""
+        if hosts is None:
+            hosts = math.ceil(cores / self.site.cores_per_host)
+            self.note(
+                f"The script leaves the number of hosts open. Amounts per host were counted for {hosts}, "
+                f"at {self.site.cores_per_host} cores each (site.cores_per_host)."
+            )
+        return hosts
+
+    def exclusive_cores(self, hosts: int | None, cores: int) -> int:
+        whole = self.assumed_hosts(hosts, cores) * self.site.cores_per_host
+        if whole > cores:
+            self.note(
+                f"The job holds whole hosts, taken to have {self.site.cores_per_host} cores (site.cores_per_host)."
+            )
+        return max(whole, cores)
 
 
 def array_size(option: Option | None) -> int:
@@ -98,35 +137,3 @@ def array_size(option: Option | None) -> int:
             option.fail("is not a list of at most 5 million array indices, such as 1-100")
         indices.update(span)
     return len(indices)
-
-
-def largest(option: Option, ends: Sequence[str | None], notes: list[str]) -> int:
-    """Schedulers grant as much of a range as they can, and a cloud always can."""
-    low, high = ends
-    size = max(int(low or 1), int(high or 0))
-    if high and size != int(low or 1):
-        notes.append(f"{option.name} {option.value} is a range; its upper end was taken.")
-    elif high == "":
-        notes.append(f"{option.name} {option.value} has no upper end; its lower end was taken.")
-    return size or option.fail("must be at least 1")
-
-
-def assumed_hosts(hosts: int | None, cores: int, site: Site, notes: list[str]) -> int:
-    """The hosts that amounts per host are multiplied by."""
-    if hosts is None:
-        hosts = math.ceil(cores / site.cores_per_host)
-        note = (
-            f"The script leaves the number of hosts open. Amounts per host were counted for {hosts}, "
-            f"at {site.cores_per_host} cores each (site.cores_per_host)."
-        )
-        notes += [] if note in notes else [note]
-    return hosts
-
-
-def exclusive_cores(hosts: int | None, cores: int, site: Site, notes: list[str]) -> int:
-    whole = assumed_hosts(hosts, cores, site, notes) * site.cores_per_host
-    if whole > cores:
-        notes.append(
-            f"The job holds whole hosts, taken to have {site.cores_per_host} cores (site.cores_per_host)."
-        )
-    return max(whole, cores)

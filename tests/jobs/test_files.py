@@ -357,6 +357,7 @@ def test_the_simulators_own_table(shared):
         (4, "4096.00", "auto", 4),
         (6, "6291456.00", "auto", 6),
         (4 / 2**20, "4", "GB", 4),
+        (300_000 / 2**20, "300000", "auto", 300_000 / 1024),  # MB is the default, and hosts have 293 GiB
         (16 / 2**20, "16", "auto", 16),
         (4 / 2**20, "4G/task", "auto", 8),
     ],

@@ -8,6 +8,7 @@ import pytest
 
 from pipeline.jobs.ledger import Ledger
 from pipeline.logs import pieces, read_logs
+from pipeline.schedulers import FORMATS
 from pipeline.settings import load_config
 from pipeline.support.outputs import Outputs
 
@@ -49,7 +50,10 @@ def parse(tmp_path):
         for log, path in zip(logs, paths, strict=True):
             if log is not path:
                 path.write_bytes(log.encode() if isinstance(log, str) else log)
-        with read_logs(paths, load_config(None, list(settings)), **options) as parsed, Outputs() as outputs:
+        with (
+            read_logs(paths, load_config(None, list(settings)), FORMATS, **options) as parsed,
+            Outputs() as outputs,
+        ):
             table, ledger = pa.concat_tables(parsed.batches()), parsed.ledger
             parsed.stage_sidecars(outputs, folder / "out")
             assert table.schema == parsed.schema

@@ -6,6 +6,7 @@ import tempfile
 import pytest
 
 from pipeline.logs import read_logs
+from pipeline.schedulers import FORMATS
 from pipeline.settings import load_config
 from pipeline.support.errors import HpccostError
 from pipeline.support.outputs import Outputs
@@ -49,7 +50,7 @@ def test_many_small_files_keep_their_own_accounts(parse, folder):
 def test_logs_of_one_name_get_a_sidecar_each_and_a_clean_rerun_removes_them(folder, tmp_path):
     def sidecars(junk):
         root = folder({"a/acct": sge(1) + junk, "b/acct": sge(2) + junk})
-        with read_logs([root], load_config()) as parsed, Outputs() as outputs:
+        with read_logs([root], load_config(), FORMATS) as parsed, Outputs() as outputs:
             parsed.stage_sidecars(outputs, tmp_path)
         written = sorted(path.name for path in tmp_path.glob("*.txt"))
         assert written == [file.sidecar for file in parsed.ledger.files if file.sidecar]
@@ -125,7 +126,7 @@ def test_all_columns_add_hosts_and_counters_but_no_command(parse):
 
 
 def test_batches_can_be_read_twice(folder):
-    with read_logs([folder({"a": log("sge", range(50))})], load_config()) as parsed:
+    with read_logs([folder({"a": log("sge", range(50))})], load_config(), FORMATS) as parsed:
         assert list(parsed.batches()) == list(parsed.batches())
 
 

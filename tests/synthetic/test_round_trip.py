@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 
 from benchmarks.writers.logs import FORMATS, write_log
+from pipeline import schedulers
 from pipeline.jobs.columns import FAILED_STATES, SCHEMA
 from pipeline.jobs.files import to_frame
 from pipeline.logs import read_logs
@@ -56,7 +57,7 @@ def in_order(jobs):
 def test_a_log_parses_back_to_its_workload(format, seed, jobs, days, tmp_path):
     generated = pa.concat_tables(generate(jobs, days=days, seed=seed))
     write_log(tmp_path / "log", format, [generated.slice(start, 1500) for start in range(0, jobs, 1500)])
-    with read_logs([tmp_path / "log"], load_config()) as parsed:
+    with read_logs([tmp_path / "log"], load_config(), schedulers.FORMATS) as parsed:
         found, ledger = in_order(to_frame(parsed.batches(), SCHEMA)), parsed.ledger
     wanted = to_frame([generated], SCHEMA)
     wanted = in_order(wanted.assign(job_id=[spelled(job_id, format) for job_id in wanted.job_id]))

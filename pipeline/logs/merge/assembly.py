@@ -19,13 +19,13 @@ from pipeline.jobs.columns import (
 )
 from pipeline.jobs.ledger import Assumption
 from pipeline.jobs.site_facts import assume_gpus, gpu_assumption, host_counts
-from pipeline.logs.chunks import EXCLUSIVE_NOTE, UNIT_NOTE, Chunk, Result
+from pipeline.logs.chunks import EXCLUSIVE_NOTE, Origin, Result
 from pipeline.logs.merge import copies, joins
 from pipeline.logs.merge.hosts import HostSizes
+from pipeline.logs.merge.rules import Overlap, WholeLogRules
 from pipeline.logs.merge.spool import Extent, Spool
 from pipeline.logs.records import PART, Note
 from pipeline.logs.scan.text import Array
-from pipeline.schedulers.lsf import memory_unit as lsf_memory
 from pipeline.settings.model import Config
 
 BATCH_ROWS = 120_000
@@ -33,10 +33,6 @@ _Site = tuple[str, str | None]  # a scheduler, and the name that `site.clusters`
 _UNSIZED_NOTE = Note(
     "site.host_cores",
     "The logs do not show how large the hosts of some exclusive jobs are, so their cores may be far too few.",
-)
-_OVERLAP_NOTE = Note(
-    "",
-    "Rows of one job overlap, after a resize or an export with --truncate; the time they share was billed once.",
 )
 _SHIFTED_NOTE = Note(
     "site.timezone",
@@ -59,7 +55,7 @@ class _Stored:
     notes: tuple[Note, ...]
     dropped: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     repeated_seconds: Array | None = None  # at the start of each run, that another row has too
-    after_resize: Array | None = None  # the runs for which that is the time before a resize
+    continues: Array | None = None  # the runs that only carry on that other row
     part_rows: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     parts: Array = field(default_factory=lambda: np.zeros(0, PART))
 
@@ -71,16 +67,14 @@ class _Stored:
             self.index, self.dropped = np.delete(self.index, rows), np.append(self.dropped, spooled[rows])
         return counts
 
-    def trim(self, overlap: tuple[Array, Array], resize: tuple[Array, Array], files: int) -> Array | int:
-        """Each is some rows, and until when others cover them. Those covered whole are dropped and counted."""
-        rows, until = map(np.append, overlap, resize)
-        if not len(rows):
-            return 0
+    def trim(self, overlap: Overlap, files: int) -> Array:
+        """Leave out the rows that others cover whole, and say how many each file had."""
+        rows, until = overlap.rows, overlap.until
         covered = np.unique(rows[until >= self.index["finish"][rows]])
         repeated = np.zeros(len(self.index), np.int64)
         np.maximum.at(repeated, rows, until - self.index["start"][rows])
         self.repeated_seconds = np.delete(repeated, covered)
-        self.after_resize = np.delete(np.isin(np.arange(len(self.index)), resize[0]), covered)
+        self.continues = np.delete(np.isin(np.arange(len(self.index)), overlap.continues), covered)
         return self.drop(covered, files)
 
 
@@ -97,14 +91,16 @@ class Assembly:
         self._all_clusters: set[tuple[str, str | None]] = set()
         self._beyond_window: dict[str, set[tuple[str, str | None]]] = {"start": set(), "end": set()}
         self._grants: dict[_Site, list[Extent]] = defaultdict(list)
-        self._unit_evidence: dict[_Site, Array] = {}
-        self._units: dict[_Site, tuple[str, Note]] = {}
+        self._rules: dict[str, WholeLogRules] = {}  # by scheduler
+        self._evidence: dict[_Site, Array] = defaultdict(lambda: np.zeros(1, np.int64))
         self._host_sizes: dict[_Site, HostSizes] = {}
         self._mixed = False
-        self._unnamed_is: str | None = None  # the cluster of Slurm jobs that name none
+        self._unnamed_is: dict[str, str] = {}  # by scheduler, the cluster of the jobs that name none
 
-    def add(self, chunk: Chunk, result: Result) -> None:
-        site = chunk.reader.scheduler, chunk.cluster
+    def add(self, origin: Origin, result: Result) -> None:
+        site = origin.format.scheduler, origin.cluster
+        self._rules[site[0]] = origin.format.rules
+        self._evidence[site] = self._evidence[site] + result.evidence
         self._parts.append(result.parts)
         self._suspended.append(result.suspended)
         self._gpu_clusters |= {(site[0], name) for name in result.gpu_clusters}
@@ -112,8 +108,6 @@ class Assembly:
             self._beyond_window[end].add((site[0], name))
         if result.largest_grants is not None:
             self._grants[site].append(self._spool.put(result.largest_grants))
-        if result.unit_evidence is not None:
-            self._unit_evidence[site] = result.unit_evidence + self._unit_evidence.get(site, 0)
         if result.jobs is not None:
             codes = np.array(
                 [self._clusters.setdefault(name, len(self._clusters)) for name in result.clusters]
@@ -129,25 +123,17 @@ class Assembly:
         if not self._stored:
             return jobs, duplicates
         self._mixed = len({stored.site[0] for stored in self._stored}) > 1
-        setting = self._config.site.lsf.memory_unit
-        self._units = {
-            site: lsf_memory.choose_unit(setting, seen) for site, seen in self._unit_evidence.items()
-        }
-        slurm = [stored for stored in self._stored if stored.site[0] == "slurm"]
-        # One cluster's exports may differ in whether they have the Cluster column.
-        exports = [stored for stored in slurm if stored.site[1] is None]
-        self._unnamed_is = list(self._clusters)[copies.cluster_of_unnamed([each.index for each in exports])]
+        for scheduler, rules in self._rules.items():
+            if code := rules.cluster_of_unnamed(self._without_configured_cluster(scheduler)):
+                self._unnamed_is[scheduler] = str(list(self._clusters)[code])
         duplicates += self._drop(copies.second_copies, files)
         duplicates += (shifted := self._drop(copies.shifted_copies, files))
         self._notes[_SHIFTED_NOTE] = int(shifted.sum())
-        if slurm:
-            indexes = [each.index for each in slurm]
-            for stored, overlap, resize in zip(
-                slurm, copies.overlaps(indexes), copies.resizes(indexes), strict=True
-            ):
-                duplicates += stored.trim(overlap, resize, files)
-        if self._unnamed_is:
-            self._notes[_UNNAMED_NOTE] = sum(int((each.index["cluster"] == 0).sum()) for each in exports)
+        for scheduler in self._rules:
+            duplicates += self._trim_overlaps(scheduler, files)
+        for scheduler in self._unnamed_is:
+            indexes = self._without_configured_cluster(scheduler)
+            self._notes[_UNNAMED_NOTE] += sum(int((index["cluster"] == 0).sum()) for index in indexes)
         for stored in self._stored:
             jobs += np.bincount(stored.index["file"], minlength=files)
         parts, self._parts = np.concatenate(self._parts), []
@@ -156,6 +142,17 @@ class Assembly:
             stored.part_rows, stored.parts = rows, parts
         return jobs, duplicates
 
+    def _without_configured_cluster(self, scheduler: str) -> list[Array]:
+        return [stored.index for stored in self._stored if stored.site == (scheduler, None)]
+
+    def _trim_overlaps(self, scheduler: str, files: int) -> Array:
+        own = [stored for stored in self._stored if stored.site[0] == scheduler]
+        dropped = np.zeros(files, np.int64)
+        for number, overlap in self._rules[scheduler].overlaps([each.index for each in own]).items():
+            dropped += own[number].trim(overlap, files)
+            self._notes[overlap.note] += int(np.count_nonzero(np.asarray(own[number].repeated_seconds)))
+        return dropped
+
     def _drop(self, find: Callable[[list[Array]], list[Array]], files: int) -> Array:
         found = zip(self._stored, find([stored.index for stored in self._stored]), strict=True)
         return np.asarray(sum(stored.drop(rows, files) for stored, rows in found))
@@ -163,10 +160,7 @@ class Assembly:
     def all_clusters_reach(self, end: str) -> bool:
         """Whether each cluster has a run beyond the window's "start", or its "end"."""
         logged, reaching = (
-            {
-                (scheduler, name or (self._unnamed_is if scheduler == "slurm" else None))
-                for scheduler, name in clusters
-            }
+            {(scheduler, name or self._unnamed_is.get(scheduler)) for scheduler, name in clusters}
             for clusters in (self._all_clusters, self._beyond_window[end])
         )
         return bool(logged) and logged <= reaching
@@ -175,13 +169,13 @@ class Assembly:
         counts = self._notes.copy()
         for stored in self._stored:
             for bit, note in enumerate(stored.notes):
-                worded = self._units[stored.site][1] if note == UNIT_NOTE else note
+                worded = self._rules[stored.site[0]].worded(
+                    note, self._evidence[stored.site], self._config.site
+                )
                 counts[worded] += int(np.count_nonzero(stored.index["notes"] & (1 << bit)))
             if EXCLUSIVE_NOTE in stored.notes:
                 unsized = int(self._whole_hosts(stored, self._columns(stored))[1].sum())
                 counts.update({_UNSIZED_NOTE: unsized, EXCLUSIVE_NOTE: -unsized})
-            if stored.repeated_seconds is not None:
-                counts[_OVERLAP_NOTE] += int(np.count_nonzero(stored.repeated_seconds))
         stated = [
             Assumption(*note, jobs) for note, jobs in sorted(counts.items(), key=lambda each: each[0]) if jobs
         ]
@@ -199,9 +193,10 @@ class Assembly:
                 batch, tables = pa.concat_tables(tables), []
                 if self._may_assume_gpus():
                     batch = assume_gpus(batch, self._config.site, self._recorded_gpus()).cast(self.schema)
-                if self._unnamed_is:  # only now, since an export without that column may lack GPUs too
-                    unnamed = pc.is_in(batch["cluster"], pa.array([self._name("slurm", None)], pa.string()))
-                    named = pc.if_else(unnamed, self._unnamed_is, batch["cluster"])
+                # Only now, since an export that names no cluster may lack GPUs too.
+                for scheduler, cluster in self._unnamed_is.items():
+                    unnamed = pc.is_in(batch["cluster"], pa.array([self._name(scheduler, None)], pa.string()))
+                    named = pc.if_else(unnamed, cluster, batch["cluster"])
                     batch = batch.set_column(self.schema.get_field_index("cluster"), "cluster", named)
                 yield batch
         if not self._stored:
@@ -246,8 +241,8 @@ class Assembly:
         columns = self._columns(stored)
         if stored.repeated_seconds is not None:
             _start_later(columns, stored.repeated_seconds)
-            for name in ("submit_time", "eligible_time"):  # the rest of a resized job did not wait
-                columns[name] = pc.if_else(stored.after_resize, columns["start_time"], columns[name])
+            for name in ("submit_time", "eligible_time"):  # the rest of a job did not wait
+                columns[name] = pc.if_else(stored.continues, columns["start_time"], columns[name])
         if "active_seconds" in columns and len(suspended := np.concatenate(self._suspended)):
             active = pc.if_else(
                 joins.is_in(stored.index["family"], suspended), columns["active_seconds"], None
@@ -259,10 +254,9 @@ class Assembly:
             columns["num_cores"] = pa.array(
                 np.maximum(columns["num_cores"].to_numpy(), held).astype(np.int32)
             )
-        if "unitless_mem" in columns:
-            size = pc.multiply(columns["unitless_mem"], lsf_memory.UNIT_GB[self._units[stored.site][0]])
-            size = pc.if_else(pc.less_equal(size, MAX_MEM_GB), size, None)
-            columns["requested_mem_gb"] = pc.coalesce(columns["requested_mem_gb"], size)
+        columns |= self._rules[stored.site[0]].settled(
+            columns, self._evidence[stored.site], self._config.site
+        )
         fallback = columns["used_mem_gb"].fill_null(0)
         if default := self._config.workload.default_max_mem_gb:
             per_job = np.minimum(

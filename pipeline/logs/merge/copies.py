@@ -1,14 +1,12 @@
 """Finding the runs that several exports hold, from the index of each chunk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from pipeline.logs.merge.joins import (
     chunk_ends,
     gathered,
-    is_in,
-    latest_before,
     mix,
     repeated_keys,
     rows_among,
@@ -77,7 +75,7 @@ def shifted_copies(indexes: Sequence[Array]) -> list[Array]:
 
 def _shifted_pairs(runs: Array, key: Array) -> tuple[Array, Array]:
     """Runs of one key that agree in all but a shift of the clock: the ones to keep, and their copies."""
-    # A job that starts twice in one file on the same minute and second recurs, as under scrontab.
+    # A job that starts twice in one file on the same minute and second recurs, as a scheduled one does.
     order = np.lexsort((runs["file"], key))
     again = (
         (np.diff(key[order]) == 0)
@@ -117,54 +115,3 @@ def _explain_their_files(one: Array, other: Array, indexes: Sequence[Array]) -> 
             fewest, np.searchsorted(logged, latest, "right") - np.searchsorted(logged, earliest)
         )
     return np.asarray(((matched >= _FEWEST_SHIFTED_RUNS) & (2 * matched > fewest))[group])
-
-
-def cluster_of_unnamed(indexes: Sequence[Array]) -> int:
-    """The cluster that runs without one belong to, or 0.
-
-    It is the one that has some of the same runs, or else the only one, if the two exports follow each other.
-    """
-    if all(index["cluster"].all() for index in indexes) or not any(
-        index["cluster"].any() for index in indexes
-    ):
-        return 0
-    cluster, key, finish = (
-        np.concatenate([index[name] for index in indexes]) for name in ("cluster", "key", "finish")
-    )
-    named = cluster > 0
-    found = np.unique(cluster[named & is_in(key, key[~named])])
-    if not len(found) and max(finish[named].min(), finish[~named].min()) >= min(
-        finish[named].max(), finish[~named].max()
-    ):
-        found = np.unique(cluster[named])
-    return int(found[0]) if len(found) == 1 else 0
-
-
-def overlaps(indexes: Sequence[Array]) -> list[tuple[Array, Array]]:
-    """For each chunk, the rows that begin inside an earlier run of their job, and until when such runs last."""
-    jobs = [mix(index["family"], index["submit"], index["cluster"]) for index in indexes]
-    if not len(keys := repeated_keys(jobs)):
-        return [(np.zeros(0, np.int64), np.zeros(0, np.int64)) for _ in indexes]
-    rows = [
-        each[index["submit"][each] > 0] for each, index in zip(rows_among(jobs, keys), indexes, strict=True)
-    ]
-    runs, job = gathered(indexes, rows), np.searchsorted(keys, gathered(jobs, rows)) << 32
-    order = np.argsort(job | runs["start"], kind="stable")
-    until = np.zeros(len(runs), np.int64)
-    until[order[1:]] = np.maximum.accumulate((job | runs["finish"])[order])[:-1] - job[order[1:]]
-    cuts = chunk_ends(rows)[:-1]
-    found = zip(rows, np.split(until, cuts), np.split(until > runs["start"], cuts), strict=True)
-    return [(each[inside], times[inside]) for each, times, inside in found]
-
-
-def resizes(indexes: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
-    """As `overlaps`, for the rows that Slurm logs from their job's first start although they follow a resize."""
-    ended = np.concatenate([index[index["resized"]] for index in indexes])
-    for index in indexes:
-        rows = np.flatnonzero(is_in(index["family"], ended["family"]))
-        runs = index[rows]
-        resized, job = (mix(each["family"], each["cluster"]) for each in (ended, runs))
-        # A second earlier for a row that ends in a resize, so that it does not find itself.
-        last = latest_before(resized, ended["finish"], job, runs["finish"] - runs["resized"])
-        until = np.where(last >= 0, ended["finish"][last], 0).astype(np.int64)
-        yield rows[until > runs["start"]], until[until > runs["start"]]

@@ -50,17 +50,15 @@ class Grants:
     def joined_names(self) -> pa.Array:
         return Text.of(pc.binary_join(self.host_lists(), ",")).strings()
 
-    def largest(self, valid: Array, exclusive: Array | None) -> pa.Table:
-        """The largest grant on each host among the jobs in the mask `valid`, and among those that shared it."""
+    def largest(self, valid: Array, shared: Array) -> pa.Table:
+        """The largest grant on each host among the jobs in the mask `valid`, and among those in `shared`."""
 
         def among(jobs: Array) -> Array:
             cores = np.zeros(len(self.names))
             np.maximum.at(cores, self.host, np.where(jobs[self.job] & np.isfinite(self.cores), self.cores, 0))
             return cores
 
-        cores = among(valid)
-        shared = among(valid & ~exclusive) if exclusive is not None and exclusive.any() else cores
-        return pa.table({"host": self.names, "cores": cores, "shared": shared})
+        return pa.table({"host": self.names, "cores": among(valid), "shared": among(shared)})
 
 
 class HostSizes:

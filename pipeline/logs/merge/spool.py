@@ -21,24 +21,18 @@ class Spool:
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._lock = file, threading.Lock()
 
-    def put(self, data: bytes | pa.Table) -> Extent:
+    def put(self, table: pa.Table) -> Extent:
         with self._lock, _disk_errors():
             offset = self._file.seek(0, os.SEEK_END)
-            if isinstance(data, bytes):
-                self._file.write(data)
-            else:
-                with pa.ipc.new_stream(self._file, data.schema) as writer:
-                    writer.write_table(data)
+            with pa.ipc.new_stream(self._file, table.schema) as writer:
+                writer.write_table(table)
             self._file.flush()
             return Extent(offset, self._file.tell() - offset)
 
-    def get(self, extent: Extent) -> bytes:
+    def table(self, extent: Extent) -> pa.Table:
         with self._lock:
             self._file.seek(extent.offset)
-            return self._file.read(extent.size)
-
-    def table(self, extent: Extent) -> pa.Table:
-        return pa.ipc.open_stream(self.get(extent)).read_all()
+            return pa.ipc.open_stream(self._file.read(extent.size)).read_all()
 
 
 @contextlib.contextmanager

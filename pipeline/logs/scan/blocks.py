@@ -48,7 +48,7 @@ def gather(
 
 
 def read_calendar(text: Text) -> tuple[Array, Array]:
-    """As `clocks.read_times`, and also `Tue Mar  5 14:02:11 2024` and Univa's `03/05/2024 14:02:11.250`."""
+    """As `clocks.read_times`, and also `Tue Mar  5 14:02:11 2024` and `03/05/2024 14:02:11.250`."""
     seconds = np.full(len(text), np.nan)
     for form in _CALENDAR_FORMS:
         rest = text.only(np.isnan(seconds)).partition(b".")[0].strings()

@@ -19,14 +19,13 @@ MAX_DEPTH = 64
 _BETWEEN = b" \t\r\n\0,"
 # What closes one document and may open the next, where exports were joined.
 _ENVELOPE = re.compile(rb"[\]}]\s*(?:[,}\]]|$)")
-_IN_EVERY_JOB = re.compile(rb'"(?:job_id|job_state|job_number)"')
 _WRAPPED = {"set": pa.bool_(), "infinite": pa.bool_()}
 
 
-def find_objects(block: Block, start: Array, opening: Array | None = None) -> Records:
+def find_objects(block: Block, start: Array, job_key: bytes, opening: Array | None = None) -> Records:
     """The records that begin at `start`, with their brace at `opening` if a key comes first.
 
-    Any other text between them is an invalid record.
+    Any other text between them is an invalid record. `job_key` is in every job, and in no envelope.
     """
     bound = np.append(start[1:], len(block.data))[: len(start)]
     end, depth = np.zeros((2, len(start)), np.int64)
@@ -35,7 +34,9 @@ def find_objects(block: Block, start: Array, opening: Array | None = None) -> Re
     objects = block.spans(start, np.where(end > 0, end, bound)).strip(_BETWEEN)
     gaps = block.spans(np.append(0, np.where(end > 0, end, bound)), np.append(start, len(block.data)))
     gaps = gaps.strip(_BETWEEN)
-    gaps = gaps.take(np.array([row for row in np.flatnonzero(gaps.present) if _is_junk(gaps[row])], np.intp))
+    gaps = gaps.take(
+        np.array([row for row in np.flatnonzero(gaps.present) if _is_junk(gaps[row], job_key)], np.intp)
+    )
 
     order = np.argsort(np.append(objects.start, gaps.start), kind="stable")
     records = Records(
@@ -48,9 +49,9 @@ def find_objects(block: Block, start: Array, opening: Array | None = None) -> Re
     return records
 
 
-def _is_junk(text: bytes) -> bool:
+def _is_junk(text: bytes, job_key: bytes) -> bool:
     if _ENVELOPE.match(text):
-        return bool(_IN_EVERY_JOB.search(text))
+        return job_key in text
     return any(line.strip()[:1] not in b"#" for line in text.splitlines())
 
 
@@ -103,7 +104,7 @@ def _struct(tree: dict[str, Any]) -> pa.DataType:
 
 
 def _as_written(kind: pa.DataType, example: object) -> pa.DataType:
-    """From release to release, Slurm has turned numbers into objects and words into lists."""
+    """From release to release, an exporter may turn numbers into objects and words into lists."""
     if isinstance(example, dict) and not pa.types.is_nested(kind):
         return pa.struct({**_WRAPPED, "number": kind})
     return pa.list_(kind) if isinstance(example, list) and not pa.types.is_nested(kind) else kind

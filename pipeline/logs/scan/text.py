@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 
 from pipeline.logs.scan import kernels
 from pipeline.logs.scan.kernels import Array as Array
+from pipeline.support.units import PREFIXES, unit_bytes
 
-GIB = 2**30
-_POWER_OF_1024 = np.full(256, np.nan)
-_POWER_OF_1024[list(b"KMGTPkmgtp")] = np.tile(1024.0 ** np.arange(1, 6), 2)
+_UNIT_BYTES = np.full(256, np.nan)  # by the letter
+_UNIT_BYTES[list((PREFIXES + PREFIXES.lower()).encode())] = [unit_bytes(each) for each in PREFIXES * 2]
 
 
 def as_bytes(buffer: Any) -> Array:
@@ -149,7 +149,7 @@ class Text:
     def sizes(self, bare: float = 1) -> tuple[Array, "Text"]:
         """Numbers times their K, M, G, T or P (powers of 1024), else times `bare`; and the text after it."""
         values, rest = self.leading_number()
-        factor = _POWER_OF_1024[rest.byte(0)]
+        factor = _UNIT_BYTES[rest.byte(0)]
         scaled = factor > 0
         return values * np.where(scaled, factor, bare), Text(self.data, rest.start + scaled, rest.end)
 

@@ -11,6 +11,7 @@ from pipeline.logs.formats import Block, Head, Reader, Unreadable, split_run_tog
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, as_bytes, choose, first_known, positive
+from pipeline.support.units import GIB, MIB, unit_gib
 
 EXPORT_COMMAND = (
     'nc cmd vovsql_query -e "select jobs.id, jobs.submittime, jobs.starttime, jobs.endtime, resources.name, '
@@ -25,7 +26,6 @@ _OPENING = r"\d{1,12} +\d{10} +\d{10} +(?:\d{10}|0|\{\}) +[^\d ]"
 _TERM = re.compile(
     r"(?<![^\s(&|{])(CORES|CPUS|RAM|GPUS?)[/#](\d+\.?\d*)([KMGT]?)B?(?![^\s)&|}])", re.IGNORECASE
 )
-_GIB_PER_UNIT = {"K": 2**-20, "": 2**-10, "M": 2**-10, "G": 1, "T": 2**10}
 _CORES_NOTE = Note("", "The job's resources name no CORES, so it was given one core.")
 _SUSPENDED_NOTE = Note("", "The suspended time was read as seconds and taken off the run time.")
 
@@ -41,7 +41,6 @@ def recognise(head: Head) -> Reader | None:
 
 @dataclass(frozen=True)
 class Query(Reader):
-    scheduler = "accelerator"
     chunk_scale = 0.5
 
     def read(self, block: Block, options: Options) -> Runs:
@@ -64,7 +63,7 @@ class Query(Reader):
             "start_time": start,
             "finish_time": finish,
             "run_seconds": finish - start - np.where(suspended, number["susptime"], 0),
-            "used_mem_gb": positive(number["maxram"]) / 1024,
+            "used_mem_gb": positive(number["maxram"]) * MIB / GIB,
             "cpu_seconds": number["cputime"] / 1000,
             "queue": fields["jobclass"].strings(),
             "project": fields["project"].strings(),
@@ -109,6 +108,6 @@ def _request(resources: str) -> tuple[float, float, float]:
     """Cores, GiB and GPUs. Of alternatives, the first is taken."""
     asked: dict[str, float] = {}
     for name, amount, unit in _TERM.findall(resources.upper()):
-        asked.setdefault(name.rstrip("S"), float(amount) * (_GIB_PER_UNIT[unit] if name == "RAM" else 1))
+        asked.setdefault(name.rstrip("S"), float(amount) * (unit_gib(unit or "M") if name == "RAM" else 1))
     cores = asked.get("CORE") or asked.get("CPU") or math.nan
     return float(np.ceil(cores)), asked.get("RAM") or math.nan, float(np.ceil(asked.get("GPU", 0)))

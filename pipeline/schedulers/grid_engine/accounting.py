@@ -41,8 +41,6 @@ def recognise(head: Head) -> Reader | None:
 
 @dataclass(frozen=True)
 class GridEngineAccounting(Reader):
-    scheduler = "sge"
-
     def read(self, block: Block, options: Options) -> Runs:
         lines = block.lines()
         lines = lines.take(lines.lengths > 1)

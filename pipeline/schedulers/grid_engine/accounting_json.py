@@ -33,12 +33,11 @@ def recognise(head: Head) -> Reader | None:
 
 @dataclass(frozen=True)
 class JsonLines(Reader):
-    scheduler = "sge"
     chunk_scale = 1.5
 
     def read(self, block: Block, options: Options) -> Runs:
         lines = block.lines()
-        records = find_objects(block, lines.start[lines.starts_with(b"{")])
+        records = find_objects(block, lines.start[lines.starts_with(b"{")], b'"job_number"')
         counters = RUSAGE_COUNTERS if options.all_columns else ("ru_maxrss",)
         usage = {name: [f"usage.rusage.{name}"] for name in counters}
         usage |= {name: [f"{group}.{name}" for group in _USAGE_GROUPS] for name in ("cpu", "maxrss")}

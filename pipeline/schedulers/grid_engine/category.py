@@ -11,10 +11,9 @@ import pyarrow as pa
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, first_known
 from pipeline.settings.model import GridEngine
+from pipeline.support.units import unit_bytes
 
 _SIZE = re.compile(r"(\d+(?:\.\d*)?|\.\d+)([kmgtKMGT]?)[bB]?")
-_UNIT_BYTES = {"": 1} | {unit: 1000**power for power, unit in enumerate("kmgt", 1)}
-_UNIT_BYTES |= {unit: 1024**power for power, unit in enumerate("KMGT", 1)}
 _DURATION = re.compile(r"(?:(\d*):(\d*):)?(\d*\.?\d*)", re.ASCII)
 _MASTER, _SLAVE = b"ms"
 _COUNT = re.compile(r"\d+\.?\d*")
@@ -109,7 +108,7 @@ def _hard_items(categories: Text) -> tuple[Array, Text, Array]:
 
 def _size(text: str) -> float:
     if found := _SIZE.fullmatch(text):
-        return float(found[1]) * _UNIT_BYTES[found[2]] or math.nan
+        return float(found[1]) * unit_bytes(found[2], 1000 if found[2].islower() else 1024) or math.nan
     return math.nan if text.isalpha() or not text else math.inf
 
 

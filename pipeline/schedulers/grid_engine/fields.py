@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 from pipeline.jobs.columns import RUSAGE_COUNTERS
 from pipeline.logs.merge.hosts import Grants
 from pipeline.logs.records import PART, Fields, Note, Options, Runs
-from pipeline.logs.scan.text import GIB, Array, Text, choose, first_known, positive
+from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
 from pipeline.schedulers.grid_engine.category import read_requests
 from pipeline.settings.model import GridEngine
+from pipeline.support.units import GIB, KIB
 
 _MIGRATED, _RESCHEDULED, _LIMIT_ENFORCED, _KILLED = 24, 25, 37, 100
 _PROCESSORS_NOTE = Note("", "A job of one slot that asked for num_proc was given that many cores.")
@@ -44,7 +45,9 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     cores = np.where(by_processors, np.ceil(processors), slots)
     # ru_maxrss is one process. For a parallel job that is better than nothing, but no ground to cut a request.
     whole_job_gb = positive(fields["maxrss"].numbers()) / GIB
-    process_gb = np.where((slots > 1) & (memory > 0), np.nan, positive(fields["ru_maxrss"].numbers()) / 2**20)
+    process_gb = np.where(
+        (slots > 1) & (memory > 0), np.nan, positive(fields["ru_maxrss"].numbers()) * KIB / GIB
+    )
     peak_gb = first_known(whole_job_gb, process_gb)
     cpu = fields["cpu"].numbers()
 

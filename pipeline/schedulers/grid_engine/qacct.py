@@ -50,7 +50,6 @@ def _attributes(block: Block) -> tuple[Records, dict[str, Text]]:
 
 @dataclass(frozen=True)
 class Qacct(Reader):
-    scheduler = "sge"
     chunk_lines = LISTING_CHUNK_LINES
     joinable = False  # damage at the start of one file would pass for the end of another's last record
 

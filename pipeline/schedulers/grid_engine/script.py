@@ -2,23 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
 
-from pipeline.logs.scan.text import GIB
 from pipeline.schedulers.grid_engine.category import request_parser
 from pipeline.schedulers.grid_engine.fields import stays_on_one_host
-from pipeline.schedulers.request import (
-    Directive,
-    Option,
-    Request,
-    array_size,
-    dash_options,
-    exclusive_cores,
-    largest,
-    pass_over,
-    pass_over_resource,
-)
+from pipeline.schedulers.request import Option, Request, Script, array_size
 from pipeline.settings.model import Site
+from pipeline.support.units import GIB
 
 _READ = ("-pe", "-q", "-t")
 _NO_BEARING = (
@@ -29,15 +18,15 @@ _NO_BEARING = (
 _ADVICE = "Ask for slots with -pe, and name a GPU resource in site.grid_engine.gpu_resources"
 
 
-def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Request:
-    settings = site.grid_engine
+def read(script: Script) -> Request:
+    settings = script.site.grid_engine
     parse = request_parser(settings)
     given: dict[str, Option] = {}
     resources: dict[str, str] = {}
     named = (*settings.memory_resources, *settings.gpu_resources, *settings.exclusive_resources)
     known = {"h_rt", "s_rt", "gpu_model", "gpu_type", *map(str.lower, named)}
     hard = True
-    for option in dash_options(directives):
+    for option in script.dash_options():
         if option.name == "-clear":
             given, resources = {}, {}
         elif option.name in ("-hard", "-soft"):
@@ -47,31 +36,31 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
                 name, _, value = item.partition("=")
                 resource = Option(option.where, name, value)
                 if name.lower() in known:
-                    _check(resource, parse(f"-l {item}"), site)
+                    _check(resource, parse(f"-l {item}"), script.site)
                     resources[name.lower()] = item
                 elif name == "num_proc":  # chooses hosts by their size
-                    pass_over(resource, notes)
+                    script.pass_over(resource)
                 elif item:
-                    pass_over_resource(resource, _ADVICE, notes)
+                    script.pass_over_resource(resource, _ADVICE)
         elif option.name in _READ:
             given[option.name] = option
         elif option.name not in _NO_BEARING:
-            pass_over_resource(option, _ADVICE, notes)
+            script.pass_over_resource(option, _ADVICE)
     size, gpus, limit, exclusive, model = parse(f"-l {','.join(resources.values())}")
     slots, hosts = 1, None
     if environment := given.get("-pe"):
         found = environment.match(
             r"(\S+) (?=-?\d)(\d{0,9})(?:-(\d{0,9}))?", "an environment and a slot count"
         )
-        slots = largest(environment, found.groups()[1:], notes)
+        slots = script.largest(environment, found.groups()[1:])
         hosts = 1 if stays_on_one_host(found[1], settings) else None
     hosts = 1 if slots == 1 else hosts
     for amount, what, scope in ((size, "memory", settings.memory_scope), (gpus, "gpu", settings.gpu_scope)):
         if amount > 0 and slots > 1:
-            notes.append(f"The {what} request was taken as per {scope} (site.grid_engine.{what}_scope).")
+            script.note(f"The {what} request was taken as per {scope} (site.grid_engine.{what}_scope).")
     return Request(
         scheduler="sge",
-        num_cores=exclusive_cores(hosts, slots, site, notes) if exclusive else slots,
+        num_cores=script.exclusive_cores(hosts, slots) if exclusive else slots,
         num_hosts=hosts,
         num_gpus=math.ceil(gpus * (slots if settings.gpu_scope == "slot" else 1)),
         gpu_model=model,

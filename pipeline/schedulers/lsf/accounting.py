@@ -49,7 +49,6 @@ def recognise(head: Head) -> Reader | None:
 
 @dataclass(frozen=True)
 class LsbAcct(Reader):
-    scheduler = "lsf"
     chunk_scale = 2
 
     def cut(self, data: bytearray) -> int:

@@ -12,7 +12,9 @@ from pipeline.jobs.columns import RUSAGE_COUNTERS
 from pipeline.logs.merge.hosts import Grants
 from pipeline.logs.records import Fields, Note, Options, Runs
 from pipeline.logs.scan.cells import Cells
-from pipeline.logs.scan.text import GIB, Array, Text, choose, first_known, positive
+from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
+from pipeline.schedulers.lsf.whole_log import BARE_MEMORY, UNIT_NOTE
+from pipeline.support.units import GIB, KIB, unit_bytes
 
 _EXCLUSIVE_OPTION = 0x40
 _DONE = 64
@@ -28,7 +30,6 @@ _STATES = {  # by exitInfo
 _DISPATCH_SECONDS = 30
 
 SCOPES = {"": 0, "host": 1, "task": 2, "job": 3}
-_UNIT_BYTES = {"k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40, "p": 2**50}
 _RUSAGE = re.compile(r"rusage ?\[([^\[\]]*)")
 _AMOUNT = r" ?= ?\(? ?(\d+\.?\d*) ?(?:([kmgtp])b?\b)?(?:[ \d.kmgtb]{0,200}\))?(?:/(host|task|job))?"
 _MEMORY = re.compile(rf"(?<![\w.])mem{_AMOUNT}")
@@ -59,7 +60,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     request = effective.apply(parse_request, *_REQUEST_TYPES)
     if (silent := np.isnan(request[0])).any():
         _fill_in(request, fields["resReq"].only(silent).apply(parse_request, *_REQUEST_TYPES))
-    amount, unit_bytes, memory_scope, gpus, gpu_scope, gpu_model = request
+    amount, unit_size, memory_scope, gpus, gpu_scope, gpu_model = request
     scope = options.site.lsf.memory_scope
     times = np.stack([np.nan_to_num(hosts, nan=1), tasks, np.ones(len(fields))])
     memory = positive(amount) * _times(times, memory_scope, scope)
@@ -75,13 +76,13 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "num_hosts": hosts,
         "num_gpus": np.ceil(gpus * _times(times, gpu_scope, "task" if scope == "task" else "host")),
         "gpu_model": gpu_model,
-        "requested_mem_gb": memory * unit_bytes / GIB,
+        "requested_mem_gb": memory * unit_size / GIB,
         "submit_time": submit,
         "eligible_time": submit + np.fmax(fields["ineligiblePendTime"].numbers(), 0),
         "start_time": start,
         "finish_time": finish,
         "run_seconds": np.where((ran > 0) & (ran < span - _DISPATCH_SECONDS), ran, span),
-        "used_mem_gb": positive(fields["maxRMem"].numbers()) * 1024 / GIB,
+        "used_mem_gb": positive(fields["maxRMem"].numbers()) * KIB / GIB,
         "cpu_seconds": np.where(cpu[0] >= 0, cpu[0] + np.fmax(cpu[1], 0), np.nan),
         "queue": fields["queue"].strings(),
         "project": fields["projectName"].strings(),
@@ -106,13 +107,15 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "site.lsf.memory_scope",
         f"LSF does not log what a memory request covers; in parallel jobs it was taken as per {scope}.",
     )
+    bare = np.where(np.isnan(unit_size), memory, np.nan)
     return Runs(
         fields,
         columns,
-        notes={note: (memory > 0) & (memory_scope == 0) & (tasks > 1)},
+        notes={note: (memory > 0) & (memory_scope == 0) & (tasks > 1), UNIT_NOTE: bare > 0},
         grants=grants,
         exclusive=_whole(fields["options"].numbers()) & _EXCLUSIVE_OPTION > 0,
-        unitless_mem=np.where(np.isnan(unit_bytes), memory, np.nan),
+        pending={BARE_MEMORY: bare},
+        asks_memory=bare > 0,
     )
 
 
@@ -162,7 +165,7 @@ def _reserved(text: str, resource: re.Pattern[str]) -> tuple[float, float, int]:
         return _compound([(int(slots), *_reserved(term, resource)) for slots, term in terms])
     for section in _RUSAGE.findall(text):
         if found := resource.search(section):
-            return float(found[1]), _UNIT_BYTES.get(found[2], math.nan), SCOPES[found[3] or ""]
+            return float(found[1]), unit_bytes(found[2]) if found[2] else math.nan, SCOPES[found[3] or ""]
     return math.nan, math.nan, 0
 
 

@@ -2,25 +2,11 @@
 
 import math
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
-from pipeline.logs.scan.text import GIB
 from pipeline.schedulers.lsf.fields import SCOPES, parse_request
-from pipeline.schedulers.lsf.memory_unit import UNIT_GB
-from pipeline.schedulers.request import (
-    Directive,
-    Option,
-    Request,
-    array_size,
-    assumed_hosts,
-    dash_options,
-    exclusive_cores,
-    largest,
-    pass_over,
-    pass_over_resource,
-)
-from pipeline.settings.model import Site
+from pipeline.schedulers.request import Option, Request, Script, array_size
+from pipeline.support.units import GIB, unit_gib
 
 _SIZING = ("-n", "-nnodes", "-W", "-M", "-gpu", "-q", "-J")
 _NO_BEARING = (
@@ -41,12 +27,13 @@ _UNDERSTOOD = {
 }
 
 
-def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Request:
-    given, requirement = _options(directives, notes)
+def read(script: Script) -> Request:
+    settings = script.site.lsf
+    given, requirement = _options(script)
     tasks = 1
     if option := given.get("-n"):
-        tasks = largest(
-            option, option.match(r"(\d{1,9})(?:, ?(\d{1,9}))?", "a number or min,max").groups(), notes
+        tasks = script.largest(
+            option, option.match(r"(\d{1,9})(?:, ?(\d{1,9}))?", "a number or min,max").groups()
         )
     elif terms := re.findall(r"(?<!\d)(\d{1,9}) ?\* ?\{", requirement):
         tasks = sum(map(int, terms)) or 1
@@ -54,33 +41,33 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
     bound = re.search(r"affinity\[ ?(?:core|thread)\(([1-9]\d{0,8})", requirement)
     cores = tasks * (int(bound[1]) if bound else 1)
     if "-x" in given or "-nnodes" in given:
-        cores = exclusive_cores(hosts, cores, site, notes)
+        cores = script.exclusive_cores(hosts, cores)
 
     def times(scope: int, default: str) -> int:
         scope = scope or SCOPES[default]
         if scope == SCOPES["host"]:
-            return assumed_hosts(hosts, cores, site, notes)
+            return script.assumed_hosts(hosts, cores)
         return tasks if scope == SCOPES["task"] else 1
 
-    amount, unit_bytes, memory_scope, gpus, gpu_scope, model = parse_request(requirement)
+    amount, unit_size, memory_scope, gpus, gpu_scope, model = parse_request(requirement)
     if math.isnan(amount) and "-M" in given:
         limit = given["-M"].match(r"(\d+\.?\d* ?(?:[kmgtp]b?)?)!?", "a size such as 4000 or 4GB")[1]
-        amount, unit_bytes, *_ = parse_request(f"rusage[mem={limit}]")
-        notes.append("The script reserves no memory, so its limit (-M) was taken as the request.")
+        amount, unit_size, *_ = parse_request(f"rusage[mem={limit}]")
+        script.note("The script reserves no memory, so its limit (-M) was taken as the request.")
     if option := given.get("-gpu"):
-        gpus, gpu_scope, model = _gpus(option, notes)
-    scope, memory = site.lsf.memory_scope, None
+        gpus, gpu_scope, model = _gpus(option, script)
+    scope, memory = settings.memory_scope, None
     if amount > 0:
-        unit = "MB" if site.lsf.memory_unit == "auto" else site.lsf.memory_unit
+        unit = "MB" if settings.memory_unit == "auto" else settings.memory_unit
         memory = (
             amount
-            * (UNIT_GB[unit] if math.isnan(unit_bytes) else unit_bytes / GIB)
+            * (unit_gib(unit) if math.isnan(unit_size) else unit_size / GIB)
             * times(memory_scope, scope)
         )
-        if math.isnan(unit_bytes):
-            notes.append(f"Memory without a unit was read as {unit} (site.lsf.memory_unit).")
+        if math.isnan(unit_size):
+            script.note(f"Memory without a unit was read as {unit} (site.lsf.memory_unit).")
         if tasks > 1 and not memory_scope:
-            notes.append(f"Memory was taken as per {scope} (site.lsf.memory_scope).")
+            script.note(f"Memory was taken as per {scope} (site.lsf.memory_scope).")
     indices = re.search(r"\[(.*)\]", given["-J"].value[:1000]) if "-J" in given else None
     return Request(
         scheduler="lsf",
@@ -97,25 +84,25 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
     )
 
 
-def _options(directives: Sequence[Directive], notes: list[str]) -> tuple[dict[str, Option], str]:
+def _options(script: Script) -> tuple[dict[str, Option], str]:
     given: dict[str, Option] = {}
     requirements = []
-    for option in dash_options(directives):
+    for option in script.dash_options():
         if joined := re.fullmatch(r"(-[nWM](?=\d)|-[RqJ](?!d$))(.+)", option.name):  # as in -n4
             option = Option(option.where, joined[1], f"{joined[2]} {option.value}".strip())
         if option.name == "-R":
             if re.search(r"\b(mem|ptile|hosts|ngpus\w{0,20}) ?= ?[^\d (!']", option.value):
                 option.fail("has an amount that is not a number")
-            _pass_over_the_rest(option, notes)
+            _pass_over_the_rest(option, script)
             requirements.append(option.value)
         elif option.name not in (*_SIZING, "-x", *_NO_BEARING):
-            pass_over_resource(option, _ADVICE, notes)
+            script.pass_over_resource(option, _ADVICE)
         elif given.setdefault(option.name, option).value != option.value and option.name in _SIZING:
-            notes.append(f"{option.name} is given twice; the first was taken.")
+            script.note(f"{option.name} is given twice; the first was taken.")
     return given, " ".join(requirements)
 
 
-def _pass_over_the_rest(requirement: Option, notes: list[str]) -> None:
+def _pass_over_the_rest(requirement: Option, script: Script) -> None:
     for section, items in _SECTION.findall(requirement.value):
         for item in map(str.strip, re.split("[:,]", items)):
             if re.fullmatch(_UNDERSTOOD.get(section, ""), item):
@@ -123,11 +110,11 @@ def _pass_over_the_rest(requirement: Option, notes: list[str]) -> None:
             if section == "affinity" and re.match("socket|numa", item):
                 requirement.fail("gives no number of cores. Write it as affinity[core(16)]")
             if section == "rusage":
-                pass_over_resource(Option(requirement.where, *item.partition("=")[::2]), _ADVICE, notes)
+                script.pass_over_resource(Option(requirement.where, *item.partition("=")[::2]), _ADVICE)
             else:
-                pass_over(replace(requirement, value=f"{section}[{item}]"), notes)
+                script.pass_over(replace(requirement, value=f"{section}[{item}]"))
     if re.search("[A-Za-z]", rest := _SECTION.sub("", requirement.value)):
-        pass_over(replace(requirement, value=rest.strip()), notes)
+        script.pass_over(replace(requirement, value=rest.strip()))
 
 
 def _hosts(requirement: str, tasks: int) -> int | None:
@@ -137,14 +124,14 @@ def _hosts(requirement: str, tasks: int) -> int | None:
     return math.ceil(tasks / int(tile[1])) if tile else None
 
 
-def _gpus(option: Option, notes: list[str]) -> tuple[float, int, str | None]:
+def _gpus(option: Option, script: Script) -> tuple[float, int, str | None]:
     """`num=2/task:gmodel=TeslaV100`. `-gpu -` asks for the default, one per host."""
     settings = dict(item.partition("=")[::2] for item in re.split("[:,]", option.value.replace(" ", "")))
     for name, value in settings.items():
         if name.isdecimal():
             option.fail("is not a GPU request such as num=2")
         if name not in ("num", "gmodel", *_GPU_NO_BEARING):
-            pass_over_resource(Option(option.where, name, value), _ADVICE, notes)
+            script.pass_over_resource(Option(option.where, name, value), _ADVICE)
     number = replace(option, value=settings.get("num", "1")).match(
         r"(\d{1,9})(?:/(task|host))?", "a GPU count"
     )

@@ -35,7 +35,6 @@ def _split(lines: Text) -> tuple[Text, Text, Text, Text]:
 
 @dataclass(frozen=True)
 class PbsAccounting(Reader):
-    scheduler = "pbs"
     chunk_scale = 2
 
     def read(self, block: Block, options: Options) -> Runs:

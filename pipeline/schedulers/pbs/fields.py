@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from pipeline.logs.merge.hosts import Grants
 from pipeline.logs.records import Fields, Note, Options, Runs
 from pipeline.logs.scan.cells import Cells
-from pipeline.logs.scan.text import GIB, Array, Text, choose, first_known, positive
+from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
+from pipeline.support.units import GIB, unit_bytes
 
 _RESOURCES = """
     select nodes nodect procs ncpus mem pmem ngpus gpus gpu gpu_type gpu_model walltime place naccesspolicy
@@ -211,8 +212,7 @@ def _number(text: str) -> float:
 def size_bytes(text: str) -> float:
     if not (found := _SIZE.fullmatch(text)):
         return math.inf
-    power = " kmgtp".index(found[2].lower() or " ")
-    return float(found[1]) * 1024.0**power * (_WORD_BYTES if found[3].lower() == "w" else 1)
+    return float(found[1]) * unit_bytes(found[2]) * (_WORD_BYTES if found[3].lower() == "w" else 1)
 
 
 def _parts(text: str) -> Iterator[tuple[float, dict[str, str]]]:

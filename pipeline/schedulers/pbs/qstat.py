@@ -45,7 +45,6 @@ def recognise(head: Head) -> Reader | None:
 
 @dataclass(frozen=True)
 class Qstat(Reader):
-    scheduler = "pbs"
     chunk_lines = LISTING_CHUNK_LINES
     joinable = False  # damage at the start of one file would pass for the end of another's last record
 

@@ -41,7 +41,6 @@ def recognise(head: Head) -> Reader | None:
 
 @dataclass(frozen=True)
 class QstatJson(Reader):
-    scheduler = "pbs"
     chunk_lines = LISTING_CHUNK_LINES
     joinable = False
 
@@ -53,7 +52,7 @@ class QstatJson(Reader):
 
     def read(self, block: Block, options: Options) -> Runs:
         spans = np.array([found.span() for found in _JOB.finditer(block.data)], np.int64).reshape(-1, 2)
-        records = find_objects(block, spans[:, 0], spans[:, 1] - 1)
+        records = find_objects(block, spans[:, 0], b'"job_state"', spans[:, 1] - 1)
         quoted_id, objects = records.text.slice(1).partition(b'"')
         objects = objects.partition(b":")[1].strip(b" \t\r\n")
         values: list[Any] = []

@@ -6,20 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from pipeline.logs.scan.text import GIB
 from pipeline.schedulers.pbs.fields import gres_items, parse_nodes, parse_select, size_bytes
-from pipeline.schedulers.request import (
-    Directive,
-    Option,
-    Request,
-    array_size,
-    assumed_hosts,
-    dash_options,
-    exclusive_cores,
-    pass_over,
-    pass_over_resource,
-)
-from pipeline.settings.model import Site
+from pipeline.schedulers.request import Option, Request, Script, array_size
+from pipeline.support.units import GIB
 
 _FLAGS = "JLlnqtW" + "AaCcDdEefhIjkMmNoPpRrSuVvwXz"  # those that are read, and those with no bearing on size
 _SHAPES = ("select", "nodes", "mppwidth", "procs", "ncpus")  # the first that is given counts
@@ -45,29 +34,29 @@ class _Shape(NamedTuple):
     properties: str | None = None
 
 
-def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Request:
-    flags, asked, task_groups = _options(directives, notes)
+def read(script: Script) -> Request:
+    flags, asked, task_groups = _options(script)
 
     def text(*names: str) -> str:
         return next((asked[name].value for name in names if name in asked), "")
 
-    shape = _task_groups(task_groups, asked, notes) if task_groups else _shape(asked, notes)
+    shape = _task_groups(task_groups, asked, script) if task_groups else _shape(asked, script)
     cores, hosts, gpus, size, model, properties = shape
     gpus = gpus or next((asked[name].count(0) for name in ("ngpus", "gpus", "gpu") if name in asked), 0)
-    if (per_host := _gres_gpus(asked, notes)) and not gpus:
-        gpus = per_host * assumed_hosts(hosts, cores, site, notes)
-        notes.append("The GPUs in gres were taken as per host.")
+    if (per_host := _gres_gpus(asked, script)) and not gpus:
+        gpus = per_host * script.assumed_hosts(hosts, cores)
+        script.note("The GPUs in gres were taken as per host.")
     size = size or _bytes(asked, "mem")
     if "select" not in asked:  # PBS Pro's pmem is only a limit
         size = max(size, _bytes(asked, "pmem") * cores)
     if not size and (size := max(_bytes(asked, "vmem"), _bytes(asked, "pvmem") * cores)):
-        notes.append("The script limits only virtual memory, which was taken as its request.")
+        script.note("The script limits only virtual memory, which was taken as its request.")
     place = text("place").split(":") + text("nodes").split("#")[1:]
     if "pack" in place:
         hosts = 1
     alone = "-n" in flags or re.search("single(job|task)", text("naccesspolicy").lower())
     if alone or {"excl", "exclhost"} & set(place):
-        cores = exclusive_cores(hosts, cores, site, notes)
+        cores = script.exclusive_cores(hosts, cores)
     return Request(
         scheduler="pbs",
         num_cores=cores,
@@ -82,18 +71,16 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
     )
 
 
-def _options(
-    directives: Sequence[Directive], notes: list[str]
-) -> tuple[_Resources, _Resources, list[Option]]:
+def _options(script: Script) -> tuple[_Resources, _Resources, list[Option]]:
     """Flags, resources, and every -L."""
     flags: _Resources = {}
     asked: _Resources = {}
     task_groups = []
-    for option in dash_options(directives):
+    for option in script.dash_options():
         name, value = option.name[:2], f"{option.name[2:]} {option.value}".strip()  # as in -lselect=2
         flags[name] = Option(option.where, name, value)
         if not re.fullmatch(f"-[{_FLAGS}]", name):
-            pass_over(option, notes)
+            script.pass_over(option)
         if name == "-L":
             task_groups.append(flags[name])
         items = re.findall(r"[^,;\s]+", value) if name in ("-l", "-W") else []
@@ -106,17 +93,17 @@ def _options(
             if key.lower() in _RESOURCES:
                 asked[key.lower()] = resource
             elif name == "-l" or extensions:
-                pass_over_resource(resource, _ADVICE, notes)
+                script.pass_over_resource(resource, _ADVICE)
     return flags, asked, task_groups
 
 
-def _shape(asked: _Resources, notes: list[str]) -> _Shape:
+def _shape(asked: _Resources, script: Script) -> _Shape:
     kind, *others = [name for name in _SHAPES if name in asked] or [""]
     if not kind:
         return _Shape(1, 1)
     option = asked[kind]
     if kind in _INSIDE:
-        shape = _chunks(kind, option, notes)
+        shape = _chunks(kind, option, script)
     elif kind == "mppwidth":  # Cray's: processes, the cores of each, and processes per host
         depth = asked["mppdepth"].count() if "mppdepth" in asked else 1
         hosts = math.ceil(option.count() / asked["mppnppn"].count()) if "mppnppn" in asked else None
@@ -127,11 +114,11 @@ def _shape(asked: _Resources, notes: list[str]) -> _Shape:
         if kind == "nodes" and "ppn" not in option.value:
             shape = shape._replace(cores=max(shape.cores, asked[name].count()))
         else:
-            pass_over(asked[name], notes)
+            script.pass_over(asked[name])
     return shape
 
 
-def _chunks(kind: str, option: Option, notes: list[str]) -> _Shape:
+def _chunks(kind: str, option: Option, script: Script) -> _Shape:
     if not re.fullmatch(r"[^\s$]+", option.value) or re.search(r"\d{16}|(^|\+)0*(:|\+|$)", option.value):
         option.fail("is not a list of chunks or nodes such as 2:ncpus=8 or 2:ppn=8")
     for part in option.value.split("+"):
@@ -140,7 +127,7 @@ def _chunks(kind: str, option: Option, notes: list[str]) -> _Shape:
             if name not in _INSIDE[kind]:
                 if name.lower() in ("mem", "walltime"):
                     option.fail(f"cannot hold {name}. {_ADVICE}")
-                pass_over_resource(Option(option.where, name, value), _ADVICE, notes)
+                script.pass_over_resource(Option(option.where, name, value), _ADVICE)
         if kind == "select" and "ncpus" not in items and items.get("mpiprocs", "1") != "1":
             option.fail("has mpiprocs but no ncpus, so its cores depend on the site. Add ncpus")
     hosts, cores, gpus, properties = parse_nodes(option.value)  # chunks are counted as nodes are
@@ -153,7 +140,7 @@ def _chunks(kind: str, option: Option, notes: list[str]) -> _Shape:
     return _Shape(int(cores), int(hosts), int(gpus), size if size > 0 else 0, model, properties)
 
 
-def _task_groups(groups: Sequence[Option], asked: _Resources, notes: list[str]) -> _Shape:
+def _task_groups(groups: Sequence[Option], asked: _Resources, script: Script) -> _Shape:
     """Torque's `-L tasks=4:lprocs=16:memory=32gb:gpus=1`. Amounts are per task, and the groups add up."""
     for name in _SHAPES:
         if name in asked:
@@ -172,17 +159,17 @@ def _task_groups(groups: Sequence[Option], asked: _Resources, notes: list[str]) 
         size += count * _bytes(items, "memory")
         for name, item in items.items():
             if name != "memory":
-                pass_over_resource(item, "Write it as tasks=4:lprocs=16:gpus=1", notes)
+                script.pass_over_resource(item, "Write it as tasks=4:lprocs=16:gpus=1")
     return _Shape(cores, 1 if tasks == 1 else None, gpus, size)
 
 
-def _gres_gpus(asked: _Resources, notes: list[str]) -> int:
+def _gres_gpus(asked: _Resources, script: Script) -> int:
     gpus = 0
     for item, count in gres_items(asked["gres"].value) if "gres" in asked else ():
         if count is not None:
             gpus += replace(asked["gres"], value=count).count(0)
         else:
-            pass_over(replace(asked["gres"], value=item), notes)
+            script.pass_over(replace(asked["gres"], value=item))
     return gpus
 
 

@@ -6,12 +6,14 @@ import re
 from collections.abc import Collection
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.logs.formats import Unreadable
 from pipeline.logs.records import PART, Fields, Note, Options, Runs
 from pipeline.logs.scan import clocks
-from pipeline.logs.scan.text import GIB, Array, Text, first_known, positive
+from pipeline.logs.scan.text import Array, Text, first_known, positive
+from pipeline.support.units import GIB, MIB
 
 EXPORT_COLUMNS = (
     "JobID,JobIDRaw,Cluster,Partition,Account,User,State,ExitCode,Submit,Eligible,Start,End,ElapsedRaw,"
@@ -27,10 +29,8 @@ _NEEDED = {
     "End or Elapsed": {"end", "elapsed", "elapsedraw"},
     "AllocTRES or NCPUS": {"alloctres", "ncpus", "alloccpus", "reqtres", "reqcpus"},
 }
-_MIB = 2**20
-_PER_CPU_FLAG_BYTES = (
-    2**31 * _MIB
-)  # some versions print the flag that marks --mem-per-cpu as part of the size
+# Some versions print the flag that marks --mem-per-cpu as part of the size.
+_PER_CPU_FLAG_BYTES = 2**31 * MIB
 _TRES_KEYS = ("cpu", "mem", "node", "billing")
 _TRES_GPU = re.compile(r"(?:^|,)gres/(gpu|shard|mps)(?::([^=,]+))?=(\d+)", re.IGNORECASE)
 _GRES_GPU = re.compile(
@@ -124,9 +124,8 @@ def runs_of(fields: Fields, options: Options) -> Runs:
             "ru_stime": fields["systemcpu"].seconds(),
         }
     notes[_REQUESTED_NOTE] = requested_only
-    return Runs(
-        fields, columns, notes, parts=parts, family=family[~is_step], exact=fields["alloctres"].present
-    )
+    exact, resized = fields["alloctres"].present, np.asarray(pc.is_in(state, pa.array(["RESIZING"])))
+    return Runs(fields, columns, notes, parts=parts, family=family[~is_step], exact=exact, resized=resized)
 
 
 def _times(
@@ -193,7 +192,7 @@ def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
     kinds = Text.of(distinct)
     tres = kinds.pairs(b",", _TRES_KEYS)
     cores, hosts = _count(tres["cpu"])[kind], _count(tres["node"])[kind]
-    memory = _gib(tres["mem"], _MIB)[kind]
+    memory = _gib(tres["mem"], MIB)[kind]
     gpus, model = kinds.only(kinds.contains(b"/")).apply(_tres_gpus, float, str)
     gpus = gpus[kind]
     shape = {"billing_units": tres["billing"].numbers()[kind], "gpu_model": model.take(kind)}
@@ -212,7 +211,7 @@ def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
         wanted = first_known(_count(asked["cpu"]), _count(old["reqcpus"]))
         cores[rows] = cpus = first_known(cpus, np.where(wanted < nodes, nodes, wanted))
         memory[rows] = first_known(
-            memory[rows], _gib(asked["mem"], _MIB), _req_mem(old["reqmem"], cpus, nodes)
+            memory[rows], _gib(asked["mem"], MIB), _req_mem(old["reqmem"], cpus, nodes)
         )
     for name, parse in (("reqtres", _tres_gpus), ("allocgres", gres_gpus), ("reqgres", gres_gpus)):
         if name in fields:
@@ -227,7 +226,7 @@ def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
 
 def _req_mem(text: Text, cores: Array, hosts: Array) -> Array:
     """Up to 20.11 it ends in c (per CPU) or n (per node); since then it is the job's total."""
-    size, rest = text.sizes(_MIB)
+    size, rest = text.sizes(MIB)
     per = np.where(rest.lengths > 1, 1, rest.byte(0) | 32)
     flagged = (size >= _PER_CPU_FLAG_BYTES) & (size < 2 * _PER_CPU_FLAG_BYTES)
     times = np.select(

@@ -48,8 +48,6 @@ def recognise(head: Head) -> Reader | None:
 
 @dataclass(frozen=True)
 class Completions(Reader):
-    scheduler = "slurm"
-
     def read(self, block: Block, options: Options) -> Runs:
         lines = block.lines()
         raw_id, values = _values(lines)

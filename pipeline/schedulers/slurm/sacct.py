@@ -101,7 +101,6 @@ def _check(layout: Layout, rows: list[bytes]) -> None:
 
 @dataclass(frozen=True)
 class Sacct(Reader):
-    scheduler = "slurm"
     chunk_scale = 2
     layout: Layout
 

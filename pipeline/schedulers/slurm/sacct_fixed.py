@@ -50,7 +50,6 @@ def recognise(head: Head) -> Reader | None:
 
 @dataclass(frozen=True)
 class Fixed(Reader):
-    scheduler = "slurm"
     chunk_lines = 50_000  # a line takes more memory here than in other forms
     joinable = False  # a last line without its line break is how a cut file is known
 

@@ -70,7 +70,6 @@ def recognise(head: Head) -> Reader | None:
 
 @dataclass(frozen=True)
 class SacctJson(Reader):
-    scheduler = "slurm"
     chunk_lines = 2 * LISTING_CHUNK_LINES
     chunk_scale = 2
     joinable = False
@@ -96,7 +95,9 @@ class SacctJson(Reader):
         openings, at = [], -1
         while (at := block.data.find(self.first_key, at + 1)) >= 0:
             openings.append(self._opening(block.data, at))
-        records = find_objects(block, np.array([each for each in openings if each >= 0], np.int64))
+        records = find_objects(
+            block, np.array([each for each in openings if each >= 0], np.int64), b'"job_id"'
+        )
         rows, values = read_values(records, _WANTED)
         columns = {
             **{name: values[path] for path, name in (_WORDS | _NUMBERS).items()},

@@ -4,23 +4,13 @@ import difflib
 import math
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from pipeline.schedulers.request import (
-    Directive,
-    Option,
-    Request,
-    array_size,
-    assumed_hosts,
-    exclusive_cores,
-    largest,
-    pass_over,
-    pass_over_resource,
-)
+from pipeline.schedulers.request import Option, Request, Script, array_size
 from pipeline.schedulers.slurm.fields import feature_names, gres_gpus, host_count
-from pipeline.settings.model import Site
 from pipeline.support.errors import HpccostError
+from pipeline.support.units import unit_gib
 
 _SHORT = {
     "a": "--array", "c": "--cpus-per-task", "C": "--constraint", "G": "--gpus", "n": "--ntasks",
@@ -44,21 +34,20 @@ _NO_BEARING = (
 _SHORT_NO_BEARING = "AbdDeHiJkmMoqQvWx"
 _LOOK_ALIKES = ("--ntasks-per-core", "--threads-per-core", "--nodefile")  # real, and no typos
 _SHORT_FLAGS = "HIOQsvW"  # these take no value, so another option may follow in the same word
-_UNIT_GB = {"k": 2**-20, "m": 2**-10, "g": 1, "t": 2**10}
 
 _Options = dict[str, Option]
 
 
-def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Request:
-    given = _options(directives, notes)
+def read(script: Script) -> Request:
+    given = _options(script)
 
     def count(name: str) -> int | None:
         return given[name].count() if name in given else None
 
-    hosts, tasks = _nodes(given, notes), count("--ntasks")
-    per_host = count("--ntasks-per-node") or _tasks_by_socket(given, notes)
+    hosts, tasks = _nodes(given, script), count("--ntasks")
+    per_host = count("--ntasks-per-node") or _tasks_by_socket(given, script)
     per_task, per_gpu = count("--cpus-per-task") or 1, count("--ntasks-per-gpu")
-    in_job, on_host, in_task, model = _gpus(given, notes)
+    in_job, on_host, in_task, model = _gpus(given, script)
     if tasks and hosts:
         hosts = min(hosts, tasks)
     elif tasks and per_host:
@@ -71,7 +60,7 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
     hosts = 1 if tasks == 1 else hosts
 
     def host_count() -> int:
-        return assumed_hosts(hosts, cores, site, notes)
+        return script.assumed_hosts(hosts, cores)
 
     gpus = (
         in_job
@@ -83,18 +72,18 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
     if least := count("--mincpus"):
         cores = max(cores, least * host_count())
     if "--exclusive" in given and not given["--exclusive"].value:  # =user and =mcs still share the host
-        cores = exclusive_cores(hosts, cores, site, notes)
+        cores = script.exclusive_cores(hosts, cores)
     memory = None
     if option := given.get("memory"):
         amount, unit = option.match(r"(\d{1,15})(?:([kmgt])b?)?", "a size such as 4000M or 16G").groups()
         times = {"--mem-per-cpu": cores, "--mem-per-gpu": gpus}
         memory = (
             int(amount)
-            * _UNIT_GB[(unit or "m").lower()]
+            * unit_gib(unit or "M")
             * (times[option.name] if option.name in times else host_count())
         )
         if not int(amount):
-            notes.append(
+            script.note(
                 "A memory request of 0 means all of a host's memory, which is unknown; none was counted."
             )
     return Request(
@@ -111,9 +100,9 @@ def read(directives: Sequence[Directive], site: Site, notes: list[str]) -> Reque
     )
 
 
-def _options(directives: Sequence[Directive], notes: list[str]) -> _Options:
+def _options(script: Script) -> _Options:
     given: _Options = {}
-    for directive in directives:
+    for directive in script.directives:
         if directive.words[0] in ("hetjob", "packjob") or ":" in directive.words:
             raise HpccostError(
                 f"{directive.where}: the parts of a heterogeneous job need different instances. "
@@ -131,10 +120,10 @@ def _options(directives: Sequence[Directive], notes: list[str]) -> _Options:
                 value = words.popleft()
             option = Option(directive.where, name, value)
             if name in _LONG:
-                for each in _spelled_out(option, notes):
+                for each in _spelled_out(option, script):
                     given["memory" if each.name.startswith("--mem") else each.name] = each
             elif name not in _NO_BEARING and not re.fullmatch(f"-[{_SHORT_NO_BEARING}]", name):
-                _pass_over(option, notes)
+                _pass_over(option, script)
     return given
 
 
@@ -145,37 +134,37 @@ def _long_name(typed: str) -> str:
     return fitting[0].replace("--tasks", "--ntasks") if len(fitting) == 1 else typed
 
 
-def _pass_over(option: Option, notes: list[str]) -> None:
+def _pass_over(option: Option, script: Script) -> None:
     names = (*_LONG, *_NO_BEARING, *_LOOK_ALIKES)
     near = difflib.get_close_matches(option.name[:60].lower(), names, 1, 0.85)
     if near and near[0] in _LONG:
-        notes.append(
+        script.note(
             f"{option.name[:60]!r} is not an option of sbatch and was passed over. Is it meant to be {near[0]}?"
         )
     else:
-        pass_over_resource(option, "Use --nodes, --ntasks, --cpus-per-task or --gpus", notes)
+        script.pass_over_resource(option, "Use --nodes, --ntasks, --cpus-per-task or --gpus")
 
 
-def _spelled_out(option: Option, notes: list[str]) -> Iterator[Option]:
+def _spelled_out(option: Option, script: Script) -> Iterator[Option]:
     """An option that stands for several, as those."""
     if option.name == "--tres-per-task":
         for item in option.value.split(","):
             if found := re.fullmatch(r"(?:gres[:/])?(cpu|gpu)[:=](.+)", item, re.IGNORECASE):
                 yield Option(option.where, f"--{found[1].lower()}s-per-task", found[2].replace("=", ":"))
             else:
-                pass_over(replace(option, value=item), notes)
+                script.pass_over(replace(option, value=item))
     elif option.name == "--extra-node-info":
         names = ("--sockets-per-node", "--cores-per-socket", "--threads-per-core")
         for name, value in zip(names, option.value.split(":"), strict=False):
             if name not in _LONG:
-                pass_over(Option(option.where, name, value), notes)
+                script.pass_over(Option(option.where, name, value))
             elif value != "*":
                 yield Option(option.where, name, value)
     else:
         yield option
 
 
-def _tasks_by_socket(given: _Options, notes: list[str]) -> int | None:
+def _tasks_by_socket(given: _Options, script: Script) -> int | None:
     """Tasks per host. Cores per socket only choose hosts, unless nothing else gives the number of tasks."""
     option = given.get("--ntasks-per-socket") or given.get("--cores-per-socket")
     sockets, counted = given.get("--sockets-per-node"), "--ntasks" in given
@@ -183,23 +172,23 @@ def _tasks_by_socket(given: _Options, notes: list[str]) -> int | None:
         return None
     only_chooses = option.name == "--cores-per-socket" and (counted or "--cpus-per-task" in given)
     if only_chooses or (counted and not sockets):
-        pass_over(option, notes)
+        script.pass_over(option)
         return None
     if sockets is None:
         option.fail("gives no size without the number of sockets. Add --sockets-per-node or --ntasks")
     return option.count() * sockets.count()
 
 
-def _nodes(given: _Options, notes: list[str]) -> int | None:
+def _nodes(given: _Options, script: Script) -> int | None:
     if option := given.get("--nodes"):
-        return largest(
-            option, option.match(r"(\d{1,9})(?:-(\d{1,9}))?", "a number or a range").groups(), notes
+        return script.largest(
+            option, option.match(r"(\d{1,9})(?:-(\d{1,9}))?", "a number or a range").groups()
         )
     (listed,) = host_count(given["--nodelist"].value[:1000]) if "--nodelist" in given else (math.nan,)
     return int(listed) if math.isfinite(listed) else None
 
 
-def _gpus(given: _Options, notes: list[str]) -> tuple[int, int, int, str | None]:
+def _gpus(given: _Options, script: Script) -> tuple[int, int, int, str | None]:
     """GPUs per job, per host and per task, and their model."""
     counts, models = {}, []
     for name in ("--gpus", "--gres", "--gpus-per-node", "--gpus-per-socket", "--gpus-per-task"):
@@ -212,10 +201,10 @@ def _gpus(given: _Options, notes: list[str]) -> tuple[int, int, int, str | None]
                     items.append(item)
                 elif item.lower() != "none":
                     resource = Option(option.where, *item.partition(":")[::2])
-                    pass_over_resource(resource, "Write it as --gres=gpu:2", notes)
+                    script.pass_over_resource(resource, "Write it as --gres=gpu:2")
             if any("shard" in item or "mps" in item for item in items):
                 items = ["gpu"]
-                notes.append("A share of a GPU was counted as a whole one.")
+                script.note("A share of a GPU was counted as a whole one.")
         else:
             items = [f"gpu:{item}" for item in option.value.split(",")]
         if items:

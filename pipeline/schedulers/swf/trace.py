@@ -12,6 +12,7 @@ from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
 from pipeline.settings.window import epoch_seconds
+from pipeline.support.units import GIB, KIB
 
 _NAMES = """
     job submit wait run allocated cpu used_kb requested limit requested_kb status user group executable queue
@@ -19,7 +20,6 @@ _NAMES = """
 """.split()  # noqa: SIM905
 _RECORD = re.compile(rb"\s*\d+(?:\s+-?\d+(?:\.\d*)?(?:e[+-]\d\d)?){17}\s*$")
 _FAILED, _COMPLETED, _CONTINUED, _LAST_COMPLETED, _LAST_FAILED, _CANCELLED = range(6)
-_KB_PER_GIB = 2**20
 _DEFAULT_START_DATE = "2001-01-01"  # a Monday
 _DATES_NOTE = Note(
     "site.swf.start_date",
@@ -48,7 +48,6 @@ def _header_number(header: bytes, key: bytes) -> int:
 
 @dataclass(frozen=True)
 class Trace(Reader):
-    scheduler = "swf"
     chunk_scale = 0.5
     joinable = False  # every file numbers its jobs from 1
 
@@ -86,11 +85,11 @@ class Trace(Reader):
             "job_id": fields["job"].strings(),
             "num_cores": processors * per_processor,
             "cores_per_host": positive(np.full(len(fields), self.processors_per_node * per_processor)),
-            "requested_mem_gb": positive(values["requested_kb"]) * processors / _KB_PER_GIB,
+            "requested_mem_gb": positive(values["requested_kb"]) * processors * KIB / GIB,
             "submit_time": submit,
             "start_time": start,
             "finish_time": start + run.round(),
-            "used_mem_gb": positive(values["used_kb"]) * processors / _KB_PER_GIB,
+            "used_mem_gb": positive(values["used_kb"]) * processors * KIB / GIB,
             "cpu_seconds": _known(values["cpu"]) * processors,
             "queue": _label(fields["queue"]).strings(),
             "partition": _label(fields["partition"]).strings(),

@@ -218,3 +218,7 @@ def test_a_token_default_request_does_not_turn_megabytes_into_gigabytes(parse):
     asked = [100] * 6 + [16_384] * 4
     log = "".join(lsf(n, effective=f"rusage[mem={mb}]", peak_kb=2 * 2**20) for n, mb in enumerate(asked, 1))
     assert parse(log).column("requested_mem_gb") == [mb / 1024 for mb in asked]
+
+
+def test_a_large_request_without_peaks_is_still_megabytes(parse):
+    assert parse(lsf(effective="rusage[mem=300000]")).job["requested_mem_gb"] == 300_000 / 1024

@@ -1,0 +1,83 @@
+"""What only all of Slurm's exports together can tell: resized jobs, overlaps, and a missing cluster name."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pipeline.logs.merge.joins import (
+    chunk_ends,
+    gathered,
+    is_in,
+    latest_before,
+    mix,
+    repeated_keys,
+    rows_among,
+)
+from pipeline.logs.merge.rules import Overlap, WholeLogRules
+from pipeline.logs.records import Note
+from pipeline.logs.scan.text import Array
+
+_OVERLAP_NOTE = Note(
+    "",
+    "Rows of one job overlap, after a resize or an export with --truncate; the time they share was billed once.",
+)
+
+
+class SlurmRules(WholeLogRules):
+    def cluster_of_unnamed(self, indexes: Sequence[Array]) -> int:
+        """One cluster's exports may differ in whether they have the Cluster column.
+
+        The cluster is the one that has some of the same runs, or else the only one, if the exports follow each other.
+        """
+        if all(index["cluster"].all() for index in indexes) or not any(
+            index["cluster"].any() for index in indexes
+        ):
+            return 0
+        cluster, key, finish = (
+            np.concatenate([index[name] for index in indexes]) for name in ("cluster", "key", "finish")
+        )
+        named = cluster > 0
+        found = np.unique(cluster[named & is_in(key, key[~named])])
+        if not len(found) and max(finish[named].min(), finish[~named].min()) >= min(
+            finish[named].max(), finish[~named].max()
+        ):
+            found = np.unique(cluster[named])
+        return int(found[0]) if len(found) == 1 else 0
+
+    def overlaps(self, indexes: Sequence[Array]) -> dict[int, Overlap]:
+        found = zip(_overlaps(indexes), _resizes(indexes), strict=True) if indexes else ()
+        return {
+            number: Overlap(np.append(rows, resized), np.append(until, resized_at), resized, _OVERLAP_NOTE)
+            for number, ((rows, until), (resized, resized_at)) in enumerate(found)
+            if len(rows) or len(resized)
+        }
+
+
+def _overlaps(indexes: Sequence[Array]) -> list[tuple[Array, Array]]:
+    """For each chunk, the rows that begin inside an earlier run of their job, and until when such runs last."""
+    jobs = [mix(index["family"], index["submit"], index["cluster"]) for index in indexes]
+    if not len(keys := repeated_keys(jobs)):
+        return [(np.zeros(0, np.int64), np.zeros(0, np.int64)) for _ in indexes]
+    rows = [
+        each[index["submit"][each] > 0] for each, index in zip(rows_among(jobs, keys), indexes, strict=True)
+    ]
+    runs, job = gathered(indexes, rows), np.searchsorted(keys, gathered(jobs, rows)) << 32
+    order = np.argsort(job | runs["start"], kind="stable")
+    until = np.zeros(len(runs), np.int64)
+    until[order[1:]] = np.maximum.accumulate((job | runs["finish"])[order])[:-1] - job[order[1:]]
+    cuts = chunk_ends(rows)[:-1]
+    found = zip(rows, np.split(until, cuts), np.split(until > runs["start"], cuts), strict=True)
+    return [(each[inside], times[inside]) for each, times, inside in found]
+
+
+def _resizes(indexes: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
+    """As `_overlaps`, for the rows that Slurm logs from their job's first start although they follow a resize."""
+    ended = np.concatenate([index[index["resized"]] for index in indexes])
+    for index in indexes:
+        rows = np.flatnonzero(is_in(index["family"], ended["family"]))
+        runs = index[rows]
+        resized, job = (mix(each["family"], each["cluster"]) for each in (ended, runs))
+        # A second earlier for a row that ends in a resize, so that it does not find itself.
+        last = latest_before(resized, ended["finish"], job, runs["finish"] - runs["resized"])
+        until = np.where(last >= 0, ended["finish"][last], 0).astype(np.int64)
+        yield rows[until > runs["start"]], until[until > runs["start"]]
