@@ -12,7 +12,7 @@ import yaml
 from pipeline.analyses.results import Comparison, Plan, Report
 from pipeline.render.content.text import SYNTHETIC
 from pipeline.render.excel.workbook import write_workbook
-from pipeline.render.html.page import comparison_page, plan_page, report_page
+from pipeline.render.html.page import comparison_page, report_page
 from pipeline.render.parallelcluster import scheduling_yaml
 from pipeline.render.privacy import anonymized, anonymized_comparison, comparison_without_paths, without_paths
 from pipeline.render.summary import comparison_json, declared_columns, summary_json
@@ -57,7 +57,7 @@ def write_comparison(
     page, summary, scenarios = _stage_summaries(COMPARISON_FILES, folder, outputs)
     _write_text(page, comparison_page(shown))
     _write_text(summary, comparison_json(shown))
-    _write_frame(scenarios, declared_columns(shown.scenarios, "scenarios"), shown.synthetic)
+    _write_frame(scenarios, shown.scenarios, "scenarios", shown.synthetic)
 
 
 def _stage_summaries(names: tuple[str, ...], folder: Path, outputs: Outputs) -> list[Path]:
@@ -70,9 +70,9 @@ def _write_figures(
     page, summary, hourly, workbook = _stage_summaries(REPORT_FILES, folder, outputs)
 
     def write_summaries() -> None:
-        _write_text(page, plan_page(plan) if plan else report_page(report))
+        _write_text(page, report_page(report, plan))
         _write_text(summary, summary_json(report, plan))
-        _write_frame(hourly, declared_columns(report.hourly, "hourly"), report.synthetic)
+        _write_frame(hourly, report.hourly, "hourly", report.synthetic)
         write_workbook(workbook, report, plan)
 
     # The job rows spend their time in Arrow, which leaves the interpreter to the rest.
@@ -87,8 +87,8 @@ def _write_text(path: Path, text: str) -> None:
     path.write_text(text, "utf-8", newline="\n")
 
 
-def _write_frame(path: Path, frame: pd.DataFrame, synthetic: bool) -> None:
-    table = pa.Table.from_pandas(frame, preserve_index=False)
+def _write_frame(path: Path, frame: pd.DataFrame, key: str, synthetic: bool) -> None:
+    table = pa.Table.from_pandas(declared_columns(frame, key), preserve_index=False)
     _write_rows(path, [table], table.schema, synthetic)
 
 

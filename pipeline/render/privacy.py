@@ -94,7 +94,8 @@ def anonymized_comparison(comparison: Comparison) -> Comparison:
         configs[name] = _anonymous_config(config, lambda date: HIDDEN)
         prices[name] = _anonymous_prices(comparison.prices[name], config)
         given, shown = flatten(to_dict(config)), flatten(to_dict(configs[name]))
-        private |= {".".join(key.split(".")[:2]) for key in given if given[key] != shown.get(key)}
+        changed = (key for key in given if key not in shown or given[key] != shown[key])
+        private |= {".".join(key.split(".")[:2]) for key in changed}
     differences = _without_values(comparison.differences, sorted(private))
     scenarios = comparison.scenarios.assign(price_date=[each.as_of for each in prices.values()])
     return replace(comparison, scenarios=scenarios, differences=differences, configs=configs, prices=prices)
@@ -116,9 +117,8 @@ def _config_without_paths(config: Config) -> Config:
     site, catalog = config.site, config.prices.catalog
     host_cores = {f"{HIDDEN} {n}": cores for n, cores in enumerate(site.host_cores.values(), 1)}
     site = replace(site, clusters=dict.fromkeys(site.clusters, HIDDEN), host_cores=host_cores)
-    return replace(
-        config, site=site, prices=replace(config.prices, catalog=catalog and PurePath(catalog).name), files=()
-    )
+    prices = replace(config.prices, catalog=catalog and PurePath(catalog).name)
+    return replace(config, site=site, prices=prices, files=())
 
 
 def _anonymous_config(config: Config, hide: HideDate) -> Config:
@@ -130,9 +130,8 @@ def _anonymous_config(config: Config, hide: HideDate) -> Config:
         endtime=asked.endtime and hide(asked.endtime),
         exclude=tuple((hide(start), hide(end)) for start, end in asked.exclude),
     )
-    return replace(
-        shown, workload=window, site=replace(shown.site, gpus=gpus) if gpus == "none" else shown.site
-    )
+    site = replace(shown.site, gpus=gpus) if gpus == "none" else shown.site  # a choice, not a name
+    return replace(shown, workload=window, site=site)
 
 
 def _anonymous_prices(prices: PriceSource, config: Config) -> PriceSource:

@@ -47,13 +47,9 @@ def ways_of_buying(report: Report) -> Section:
         explained += " These figures are for instances alone; the whole bill follows below."
     if report.config.placement.mode == "shared":
         explained += " In every way shown here, jobs share instances."
-    paragraphs = (
-        [explained] if report.period.representative or committed(report) else [explained, answer.TOO_SHORT]
-    )
-    shown = chart if len(ways) > 1 else None
-    return Section(
-        "Ways of buying", finding, paragraphs, shown, [tables.ways_table(report)], unpriced_notes(report)
-    )
+    absent = [] if report.period.representative or committed(report) else [answer.TOO_SHORT]
+    drawn, shown = chart if len(ways) > 1 else None, [tables.ways_table(report)]
+    return Section("Ways of buying", finding, [explained, *absent], drawn, shown, unpriced_notes(report))
 
 
 def hourly_usage(report: Report) -> Section | None:

@@ -9,11 +9,15 @@ from pipeline.render.content.blocks import Answer, Column, Section, Table
 from pipeline.render.content.columns import columns
 from pipeline.render.content.text import count, counted, duration, money, share
 
+PLAN_FILES_NOTE = (
+    "plan.yaml holds these settings, and parallelcluster.yaml the matching Scheduling section for "
+    "AWS ParallelCluster."
+)
+
 
 def plan_answer(plan: Plan) -> Answer:
-    return replace(
-        answer.report_answer(plan.report, "With the cheapest plan found,"), title="Cloud cost plan"
-    )
+    opened = answer.report_answer(plan.report, "With the cheapest plan found,")
+    return replace(opened, title="Cloud cost plan")
 
 
 def steps_table(plan: Plan) -> Table:
@@ -60,14 +64,11 @@ def steps_section(plan: Plan) -> Section:
     if plan.lower_bound is not None:
         names, colours = [*names, "Lower bound"], [*colours, charts.GREY]
         costs = [*costs, main_figure(plan.lower_bound, plan.lower_bound_yearly)]
-    return Section(
-        "The plan",
-        f"The plan's instances cost {share(abs(saving))} {'less' if saving >= 0 else 'more'} than plain on-demand",
-        [f"Each step keeps the ones above it. {bound_sentence(plan)}"],
-        charts.bars("The instance bill after each step", names, {"Bill": (costs, colours)}, basis(report)),
-        [steps_table(plan)],
-        unpriced_notes(report),
-    )
+    direction = "less" if saving >= 0 else "more"
+    finding = f"The plan's instances cost {share(abs(saving))} {direction} than plain on-demand"
+    explained = f"Each step keeps the ones above it. {bound_sentence(plan)}"
+    chart = charts.bars("The instance bill after each step", names, {"Bill": (costs, colours)}, basis(report))
+    return Section("The plan", finding, [explained], chart, [steps_table(plan)], unpriced_notes(report))
 
 
 def shopping_section(plan: Plan, limit: int) -> Section:
@@ -76,14 +77,6 @@ def shopping_section(plan: Plan, limit: int) -> Section:
     if committed(report):
         finding += f" and commit {money(committed(report), 2)} an hour"
         buying = f" The commitments are {terms(report)}, in {report.prices.region}."
-    return Section(
-        "Shopping list",
-        finding,
-        [placement_sentence(plan) + buying],
-        tables=[tables.commitments_table(report), pools_table(plan, limit), tables.quotas_table(report)],
-        notes=[
-            "plan.yaml holds these settings, and parallelcluster.yaml the matching Scheduling section for "
-            "AWS ParallelCluster.",
-            *unpriced_notes(report),
-        ],
-    )
+    shown = [tables.commitments_table(report), pools_table(plan, limit), tables.quotas_table(report)]
+    notes = [PLAN_FILES_NOTE, *unpriced_notes(report)]
+    return Section("Shopping list", finding, [placement_sentence(plan) + buying], tables=shown, notes=notes)

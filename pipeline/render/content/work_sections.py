@@ -22,16 +22,14 @@ def families(report: Report) -> Section | None:
     rows = tables.top_rows(report.breakdowns["family"], TOP - 2)
     names, costs = [row["name"] for row in rows], [row["cost"] for row in rows]
     chart = charts.bars("Cost by instance family", names, {"Cost": (costs, charts.BLUE)}, "for the period")
+    finding = f"The {names[0]} family takes {share(rows[0]['cost_share'])} of the instance bill"
+    explained = (
+        "AWS sells instances in families, each in several sizes. Those that start with c are for computing, "
+        "m are general, r and x have more memory, g and p have GPUs, and hpc are for large parallel jobs."
+    )
+    shown = [tables.breakdown_table(report, "instance_type", TOP)]
     return Section(
-        "Instances",
-        f"The {names[0]} family takes {share(rows[0]['cost_share'])} of the instance bill",
-        [
-            "AWS sells instances in families, each in several sizes. Those that start with c are for computing, "
-            "m are general, r and x have more memory, g and p have GPUs, and hpc are for large parallel jobs."
-        ],
-        chart if len(rows) > 1 else None,
-        [tables.breakdown_table(report, "instance_type", TOP)],
-        unpriced_notes(report),
+        "Instances", finding, [explained], chart if len(rows) > 1 else None, shown, unpriced_notes(report)
     )
 
 
@@ -42,17 +40,13 @@ def who_spends(report: Report) -> Section | None:
     shown = [tables.breakdown_table(report, kind, TOP) for kind in kinds]
     first = report.breakdowns[kinds[0]].iloc[0]
     name = f"The {kinds[0]} {quoted(first['name'])}" if first["name"] else f"Work with no {kinds[0]}"
-    return Section(
-        "Queues and projects",
-        f"{name} accounts for {share(first['cost_share'])} of the instance bill",
-        [
-            "A queue is a line that jobs wait in; a project is who they are charged to. Work that costs little "
-            "and waits long today gains most from moving first. Commitments are shared out, so each table "
-            "adds up to the instance bill."
-        ],
-        tables=shown,
-        notes=unpriced_notes(report),
+    finding = f"{name} accounts for {share(first['cost_share'])} of the instance bill"
+    explained = (
+        "A queue is a line that jobs wait in; a project is who they are charged to. Work that costs little "
+        "and waits long today gains most from moving first. Commitments are shared out, so each table "
+        "adds up to the instance bill."
     )
+    return Section("Queues and projects", finding, [explained], tables=shown, notes=unpriced_notes(report))
 
 
 def job_sizes(report: Report) -> Section | None:
@@ -60,17 +54,13 @@ def job_sizes(report: Report) -> Section | None:
     if (cells["jobs"] > 0).sum() < 2 or not report.headline.cost:
         return None
     dearest = cells.loc[cells["cost"].idxmax()]
-    return Section(
-        "Job sizes",
-        f"One kind of job makes up {share(dearest['cost_share'])} of the instance bill",
-        [
-            f"It is the {counted(dearest['jobs'], 'job')} with memory of {dearest['memory']} and a run time of "
-            f"{dearest['runtime']}. A cell shows its share of the bill, if that is 1% or more."
-        ],
-        charts.heat_map(cells),
-        [tables.breakdown_table(report, kind, TOP) for kind in _informative(report, ("hosts", "state"))],
-        unpriced_notes(report),
+    finding = f"One kind of job makes up {share(dearest['cost_share'])} of the instance bill"
+    explained = (
+        f"It is the {counted(dearest['jobs'], 'job')} with memory of {dearest['memory']} and a run time of "
+        f"{dearest['runtime']}. A cell shows its share of the bill, if that is 1% or more."
     )
+    shown = [tables.breakdown_table(report, kind, TOP) for kind in _informative(report, ("hosts", "state"))]
+    return Section("Job sizes", finding, [explained], charts.heat_map(cells), shown, unpriced_notes(report))
 
 
 def rightsizing(report: Report) -> Section | None:

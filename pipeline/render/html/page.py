@@ -17,6 +17,7 @@ from pipeline.render.content.comparison import comparison_answer, comparison_sec
 from pipeline.render.content.plan import plan_answer, shopping_section, steps_section
 from pipeline.render.content.text import SYNTHETIC, printable
 
+TEMPLATES = files("pipeline.render.html") / "templates"
 MAX_POOLS_LISTED = 15
 # In reading order. Each gives None when it has nothing to say.
 SECTIONS = (
@@ -40,15 +41,12 @@ SECTIONS = (
 WITHOUT_COSTS = (work.unpriced, work.assumptions, work.ledger)
 
 
-def report_page(report: Report) -> str:
-    sections = SECTIONS if report.jobs.priced else WITHOUT_COSTS
-    return _page(report_answer(report), [build(report) for build in sections])
-
-
-def plan_page(plan: Plan) -> str:
-    if not plan.report.jobs.priced:
-        return report_page(plan.report)
-    rest = [build(plan.report) for build in SECTIONS if build is not work.quotas]  # they are on the list
+def report_page(report: Report, plan: Plan | None = None) -> str:
+    if not report.jobs.priced:
+        return _page(report_answer(report), [build(report) for build in WITHOUT_COSTS])
+    if plan is None:
+        return _page(report_answer(report), [build(report) for build in SECTIONS])
+    rest = [build(report) for build in SECTIONS if build is not work.quotas]  # they are on the list
     return _page(plan_answer(plan), [steps_section(plan), shopping_section(plan, MAX_POOLS_LISTED), *rest])
 
 
@@ -64,19 +62,12 @@ def _plotly_script() -> str:
 
 def _page(answer: Answer, sections: Sequence[Section | None]) -> str:
     style, script, template = (
-        (files("pipeline.render.html") / "templates" / f"page.{kind}").read_text("utf-8")
-        for kind in ("css", "js", "html")
+        (TEMPLATES / f"page.{kind}").read_text("utf-8") for kind in ("css", "js", "html")
     )
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["printable"] = printable
-    return environment.from_string(template).render(
-        answer=answer,
-        sections=[section for section in sections if section],
-        synthetic=SYNTHETIC,
-        version=__version__,
-        style=style,
-        script=script,
-        plotly=_plotly_script(),
-    )
+    page = environment.from_string(template, {"style": style, "script": script, "plotly": _plotly_script()})
+    shown = [section for section in sections if section]
+    return page.render(answer=answer, sections=shown, synthetic=SYNTHETIC, version=__version__)
