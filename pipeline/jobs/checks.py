@@ -17,15 +17,16 @@ from pipeline.jobs.columns import (
     TIME,
     suspended_seconds,
 )
-from pipeline.jobs.times import local_to_utc
 from pipeline.settings import Config
+from pipeline.support.arrays import Array
+from pipeline.support.clock import Clock, run_to_utc, to_utc
 from pipeline.tables import Rows, Sheet
 
 # Every column that a reader looks for.
 KNOWN = pa.schema([*SCHEMA, *simulator_table.COLUMNS])
 
 _Columns = dict[str, pa.Array]
-_Clock = tuple[pa.Array, pa.Array]  # as `Rows.times` gives it
+
 
 _RANGES = {
     "num_cores": (1, MAX_CORES),
@@ -49,10 +50,10 @@ def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
     schema = SCHEMA.with_metadata(simulator_table.MARK) if simulator else SCHEMA
 
     def check(rows: Rows) -> pa.Table:
-        clocks = {field.name: rows.times(field.name) for field in SCHEMA if field.type == TIME}
+        clocks = {field.name: _clock(rows, field.name) for field in SCHEMA if field.type == TIME}
         columns = {name: _values(rows, name) for name in SCHEMA.names if name not in clocks}
         for name, clock in clocks.items():
-            columns[name] = _to_utc(clock, timezone)
+            columns[name] = _times(to_utc(clock, timezone))
             limits = (EARLIEST_EPOCH_SECONDS, LATEST_EPOCH_SECONDS)
             _refuse_outside(
                 rows, name, columns[name].cast(pa.int64()), *limits, "is not between 1990 and 2100."
@@ -60,7 +61,7 @@ def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
         for name in _NEVER_EMPTY:
             rows.refuse(columns[name].is_null(), name, "is not allowed here. Fill it in, or delete the row.")
         if timezone != "UTC":
-            columns |= _settle_repeated_hour(clocks, columns, timezone)
+            columns |= _start_and_finish(clocks, columns, timezone)
         if simulator:
             columns |= simulator.columns(rows, columns, _LOST_SECONDS + _CLOCK_CHANGE_SECONDS)
         columns["run_seconds"] = _run_seconds(rows, columns, clocks)
@@ -89,28 +90,27 @@ def _refuse_outside(rows: Rows, name: str, values: pa.Array, low: int, high: int
     rows.refuse(pc.or_(pc.less(values, low), pc.greater(values, high)), name, problem)
 
 
-def _to_utc(clock: _Clock, timezone: str, *, later: bool = False) -> pa.Array:
-    seconds, is_utc = clock
-    if not is_utc.false_count:
-        return seconds.cast(TIME)
-    return pc.if_else(is_utc, seconds.cast(TIME), local_to_utc(seconds, timezone, later=later))
+def _floats(values: pa.Array) -> Array:
+    return np.asarray(values.cast(pa.int64()), float)
 
 
-def _settle_repeated_hour(clocks: dict[str, _Clock], columns: _Columns, timezone: str) -> _Columns:
-    """An autumn time that occurs twice is its second occurrence where the row's other values say so."""
-    start, finish = columns["start_time"], columns["finish_time"]
-    run = pc.add(columns["run_seconds"], columns["suspended_seconds"].fill_null(0))
-    least = pc.max_element_wise(pc.subtract(run, _LOST_SECONDS), 0)
-    late_start, late_finish = (
-        _to_utc(clocks[name], timezone, later=True) for name in ("start_time", "finish_time")
-    )
-    finish = pc.if_else(pc.less(pc.seconds_between(start, finish), least), late_finish, finish)
-    room = pc.greater_equal(pc.seconds_between(late_start, finish), least)
-    start = pc.if_else(pc.and_(run.is_valid(), room), late_start, start)
-    return {"start_time": start, "finish_time": finish}
+def _clock(rows: Rows, name: str) -> Clock:
+    seconds, is_utc = rows.times(name)
+    return Clock(_floats(seconds), ~np.asarray(is_utc.fill_null(True)))
 
 
-def _run_seconds(rows: Rows, columns: _Columns, clocks: dict[str, _Clock]) -> pa.Array:
+def _times(seconds: Array) -> pa.Array:
+    return pa.array(seconds, from_pandas=True).cast(pa.int64(), safe=False).cast(TIME)
+
+
+def _start_and_finish(clocks: dict[str, Clock], columns: _Columns, timezone: str) -> _Columns:
+    span = _floats(pc.add(columns["run_seconds"], columns["suspended_seconds"].fill_null(0)))
+    submit = _floats(columns["submit_time"])
+    start, finish = run_to_utc(submit, clocks["start_time"], clocks["finish_time"], span, timezone)
+    return {"start_time": _times(start), "finish_time": _times(finish)}
+
+
+def _run_seconds(rows: Rows, columns: _Columns, clocks: dict[str, Clock]) -> pa.Array:
     span = pc.seconds_between(columns["start_time"], columns["finish_time"])
     rows.refuse(pc.less(span, 0), "finish_time", "is before start_time.")
     suspended = columns["suspended_seconds"].fill_null(0)
@@ -125,9 +125,9 @@ def _run_seconds(rows: Rows, columns: _Columns, clocks: dict[str, _Clock]) -> pa
     return run
 
 
-def _refuse_edited_times(rows: Rows, span: pa.Array, stated: pa.Array, clocks: dict[str, _Clock]) -> None:
+def _refuse_edited_times(rows: Rows, span: pa.Array, stated: pa.Array, clocks: dict[str, Clock]) -> None:
     """`stated` is the run time plus the suspension, which an edit of the start or finish leaves behind."""
-    start, finish = (np.asarray(clocks[name][0].cast(pa.int64())) for name in ("start_time", "finish_time"))
+    start, finish = (clocks[name].seconds.astype(np.int64) for name in ("start_time", "finish_time"))
     # UTC times that have lost their Z are read as local, and then only the clock's own difference is right.
     gap, clock_gap = np.asarray(span) - np.asarray(stated), finish - start - np.asarray(stated)
     names = {*rows.sheet.names, *rows.cells.columns}

@@ -76,28 +76,40 @@ class Records:
 
 @dataclass(frozen=True)
 class Fields:
-    """Named text columns for some of a chunk's records. A column is fetched when asked for, or is empty."""
+    """Named columns for some of a chunk's records. A column is fetched when asked for, or is empty."""
 
     records: Records
     rows: Array  # the record behind each row
     columns: Mapping[str, Callable[[Array], Text]]
     positions: Array  # what to ask the columns for
+    parsed: Mapping[str, Array] = field(default_factory=dict)  # columns that a form has as numbers already
 
     @staticmethod
-    def of(records: Records, columns: Mapping[str, Text | pa.Array], rows: Array | None = None) -> "Fields":
+    def of(
+        records: Records, columns: Mapping[str, Text | pa.Array | Array], rows: Array | None = None
+    ) -> "Fields":
         """From columns with one value for each of `rows`, or else for each record."""
         rows = np.arange(len(records.text)) if rows is None else rows
-        texts = {name: each if isinstance(each, Text) else Text.of(each) for name, each in columns.items()}
-        return Fields(records, rows, {name: text.take for name, text in texts.items()}, np.arange(len(rows)))
+        parsed = {name: each for name, each in columns.items() if isinstance(each, np.ndarray)}
+        texts = {
+            name: (each if isinstance(each, Text) else Text.of(each)).take
+            for name, each in columns.items()
+            if not isinstance(each, np.ndarray)
+        }
+        return Fields(records, rows, texts, np.arange(len(rows)), parsed)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __contains__(self, name: str) -> bool:
-        return name in self.columns
+        return name in self.columns or name in self.parsed
 
     def __getitem__(self, name: str) -> Text:
         return self.columns[name](self.positions) if name in self else Text.empty(len(self))
+
+    def numbers(self, name: str, parse: Callable[[Text], Array] = Text.numbers) -> Array:
+        """`parse` is for the forms that have this column as text."""
+        return self.parsed[name][self.positions] if name in self.parsed else parse(self[name])
 
     def where(self, mask: Array) -> "Fields":
         return replace(self, rows=self.rows[mask], positions=self.positions[mask])

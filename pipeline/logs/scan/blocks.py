@@ -1,4 +1,4 @@
-"""Records that are printed for people: one attribute a line, and times as a calendar shows them."""
+"""Records that are printed for people: one attribute a line."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,9 @@ import pyarrow.compute as pc
 
 from pipeline.logs.formats import Block
 from pipeline.logs.records import Records
-from pipeline.logs.scan import clocks
-from pipeline.logs.scan.text import Array, Text, first_known
+from pipeline.logs.scan.text import Text
 
 _MOST_RECORD_LINES = 150_000
-_CALENDAR_FORMS = ("%a %b %d %H:%M:%S %Y", "%m/%d/%Y %H:%M:%S")
 
 
 def cut_before_line(data: bytearray, opening: bytes) -> int:
@@ -45,33 +43,3 @@ def gather(
     records.reject(repeats > 2, "two records run together")
     spans = zip(names, start.reshape(len(names), -1), end.reshape(len(names), -1), strict=True)
     return records, {name: Text(values.data, *span) for name, *span in spans}
-
-
-def read_calendar(text: Text) -> tuple[Array, Array]:
-    """As `clocks.read_times`, and also `Tue Mar  5 14:02:11 2024` and `03/05/2024 14:02:11.250`."""
-    seconds = np.full(len(text), np.nan)
-    for form in _CALENDAR_FORMS:
-        rest = text.only(np.isnan(seconds)).partition(b".")[0].strings()
-        clock = pc.strptime(rest, form, "s", error_is_null=True).cast(pa.int64())
-        seconds = first_known(seconds, clock.to_numpy(zero_copy_only=False))
-    other, local = clocks.read_times(text.only(np.isnan(seconds)))
-    return first_known(seconds, other), local | ~np.isnan(seconds)
-
-
-def run_times(
-    submit: Text, start: Text, finish: Text, span: Array, timezone: str
-) -> tuple[Array, Array, Array, Array]:
-    """The three in UTC, and where they carried no zone. The logged `span` settles the repeated autumn hour."""
-    read = [read_calendar(text) for text in (submit, start, finish)]
-    submitted, started, finished = (clocks.to_utc(*clock, timezone) for clock in read)
-    began, ended = clocks.settle(started, finished, span)
-    second_pass = (began < submitted[0]) & (started[1] > began)
-    began, ended = np.where(second_pass, started[1], began), np.where(second_pass, finished[1], ended)
-    return submitted[0], began, ended, read[1][1]
-
-
-def as_text(values: Array) -> Text:
-    """Whole numbers, in the form in which a scheduler's meaning takes them."""
-    readable = np.abs(values) < 2**62
-    digits = pa.array(np.where(readable, values, 0).round().astype(np.int64), mask=np.isnan(values))
-    return Text.of(pc.if_else(readable | np.isnan(values), digits.cast(pa.string()), "?"))

@@ -1,16 +1,17 @@
-"""Timestamps as logs print them, and local times across daylight-saving changes."""
+"""Timestamps as logs print them."""
 
 import re
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from pipeline.jobs.columns import LATEST_EPOCH_SECONDS
-from pipeline.jobs.times import local_to_utc
 from pipeline.logs.records import Note
 from pipeline.logs.scan import kernels
-from pipeline.logs.scan.text import Array, Text, positive
+from pipeline.logs.scan.text import Text, first_known, positive
+from pipeline.support.clock import Clock
 
+_CALENDAR_FORMS = ("%a %b %d %H:%M:%S %Y", "%m/%d/%Y %H:%M:%S")
 _MONTH_STARTS = np.arange("1970-01", "2101-02", dtype="M8[M]").astype("M8[s]").astype(np.int64)
 
 
@@ -18,8 +19,8 @@ def zone_note(timezone: str) -> Note:
     return Note("site.timezone", f"Times that carry no zone were read as {timezone}.")
 
 
-def read_times(text: Text) -> tuple[Array, Array]:
-    """Seconds since 1970 from epoch seconds or year-first times, and a mask of those that carry no zone."""
+def read_times(text: Text) -> Clock:
+    """From epoch seconds or year-first times."""
     seconds = np.empty(len(text))
     kernels.timestamps(text.data, text.start, text.end, _MONTH_STARTS, seconds)
     dated = np.isfinite(seconds)
@@ -32,7 +33,7 @@ def read_times(text: Text) -> tuple[Array, Array]:
         seconds[rows] = positive(text.take(rows).numbers())
         rows = rows[np.isinf(seconds[rows])]
         seconds[rows[text.take(rows).matches("^(none|unknown|n/a)$")]] = np.nan
-    return seconds, local
+    return Clock(seconds, local)
 
 
 def _offset_seconds(suffix: str) -> tuple[float]:
@@ -44,23 +45,12 @@ def _offset_seconds(suffix: str) -> tuple[float]:
     return (0 if found[1] else np.nan,)
 
 
-def to_utc(seconds: Array, local: Array, timezone: str) -> tuple[Array, Array]:
-    """The earlier and the later reading. They differ only in the hour that the autumn change repeats."""
-    local = local & (seconds < LATEST_EPOCH_SECONDS)
-    if timezone == "UTC" or not local.any():
-        return seconds, seconds
-    clock = pa.array(seconds[local].astype(np.int64), pa.timestamp("s"))
-    earlier, later = seconds.copy(), seconds.copy()
-    earlier[local] = local_to_utc(clock, timezone).cast(pa.int64()).to_numpy()
-    later[local] = local_to_utc(clock, timezone, later=True).cast(pa.int64()).to_numpy()
-    return earlier, later
-
-
-def settle(start: tuple[Array, Array], finish: tuple[Array, Array], span: Array) -> tuple[Array, Array]:
-    """Of the readings from `to_utc`, the pair that best fits a logged `span`; failing that, the earliest."""
-    if start[0] is start[1] and finish[0] is finish[1]:
-        return start[0], finish[0]
-    starts, finishes = np.stack([start[0], start[0], start[1], start[1]]), np.stack([*finish, *finish])
-    misfit = np.where(np.isnan(span), finishes < starts, np.abs(finishes - starts - span))
-    best, rows = np.nan_to_num(misfit).argmin(axis=0), np.arange(len(span))
-    return starts[best, rows], finishes[best, rows]
+def read_calendar(text: Text) -> Clock:
+    """As `read_times`, and also `Tue Mar  5 14:02:11 2024` and `03/05/2024 14:02:11.250`."""
+    seconds = np.full(len(text), np.nan)
+    for form in _CALENDAR_FORMS:
+        rest = text.only(np.isnan(seconds)).partition(b".")[0].strings()
+        clock = pc.strptime(rest, form, "s", error_is_null=True).cast(pa.int64())
+        seconds = first_known(seconds, clock.to_numpy(zero_copy_only=False))
+    other, local = read_times(text.only(np.isnan(seconds)))
+    return Clock(first_known(seconds, other), local | ~np.isnan(seconds))

@@ -62,6 +62,11 @@ def read_values(records: Records, wanted: Mapping[str, pa.DataType]) -> tuple[Ar
     return records.undecided(), {path: table[path].combine_chunks() for path in wanted}
 
 
+def floats(values: pa.Array) -> Array:
+    """NaN for null."""
+    return np.asarray(values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
 def _tables(records: Records, rows: Array, wanted: Mapping[str, pa.DataType]) -> Iterator[pa.Table]:
     """All at once; failing that, by halves, down to the records at fault."""
     if not len(rows):

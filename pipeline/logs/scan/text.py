@@ -141,6 +141,10 @@ class Text:
         kernels.numbers(self.data, self.start, self.end, values, rest)
         return values, Text(self.data, rest, self.end)
 
+    def leading_numbers(self) -> Array:
+        """Whatever follows them: `0.010s`, `137 (Killed)`."""
+        return self.leading_number()[0]
+
     def numbers(self) -> Array:
         values, rest = self.leading_number()
         values[rest.present] = np.inf

@@ -45,7 +45,7 @@ class Query(Reader):
 
     def read(self, block: Block, options: Options) -> Runs:
         fields = _fields(block)
-        number = {name: fields[name].numbers() for name in _NEEDED if name != "resources"}
+        number = {name: fields.numbers(name) for name in _NEEDED if name != "resources"}
         unreadable = np.isinf(np.stack(list(number.values()))).any(axis=0) | np.isnan(number["id"])
         fields.reject(unreadable, "a field is no number")
         start, finish = positive(number["start"]), positive(number["end"])

@@ -23,9 +23,11 @@ _PEAK_NOTE = Note(
 def runs_of(fields: Fields, options: Options) -> Runs:
     """`category` is the option text; `ru_maxrss` is in KB and `maxrss` in bytes."""
     settings = options.site.grid_engine
-    fields.reject(~np.isfinite(fields["job_number"].numbers()), "job_number is no number")
-    submit, start, finish = (_epoch(fields[name]) for name in ("submission_time", "start_time", "end_time"))
-    failed, exit_status = fields["failed"].numbers(), fields["exit_status"].numbers()
+    fields.reject(~np.isfinite(fields.numbers("job_number")), "job_number is no number")
+    submit, start, finish = (
+        _epoch(fields.numbers(name)) for name in ("submission_time", "start_time", "end_time")
+    )
+    failed, exit_status = fields.numbers("failed"), fields.numbers("exit_status")
     task_number = fields["task_number"]
     job_id = pc.binary_join_element_wise(
         fields["job_number"].strings().fill_null(""),
@@ -35,7 +37,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     )
     # A task has a submit time of its own, so only the id and the start tie it to its job.
     family, host = Text.of(job_id).hashes(), fields["hostname"].hashes()
-    slots, category = fields["slots"].numbers(), _named(fields["category"])
+    slots, category = fields.numbers("slots"), _named(fields["category"])
     others, gpus, limit, exclusive, gpu_model, master, processors = read_requests(category, settings)
     if settings.memory_scope == "slot":
         memory = positive(np.fmax(master, 0) + np.where(slots > 1, np.fmax(others, 0) * (slots - 1), 0))
@@ -44,12 +46,12 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     by_processors = (slots == 1) & (processors > 1)
     cores = np.where(by_processors, np.ceil(processors), slots)
     # ru_maxrss is one process. For a parallel job that is better than nothing, but no ground to cut a request.
-    whole_job_gb = positive(fields["maxrss"].numbers()) / GIB
+    whole_job_gb = positive(fields.numbers("maxrss")) / GIB
     process_gb = np.where(
-        (slots > 1) & (memory > 0), np.nan, positive(fields["ru_maxrss"].numbers()) * KIB / GIB
+        (slots > 1) & (memory > 0), np.nan, positive(fields.numbers("ru_maxrss")) * KIB / GIB
     )
     peak_gb = first_known(whole_job_gb, process_gb)
-    cpu = fields["cpu"].numbers()
+    cpu = fields.numbers("cpu")
 
     # Every task of a parallel job repeats the job's slots, so only the master record is billed.
     task_id = _named(fields["pe_taskid"])
@@ -100,7 +102,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     if options.all_columns:
         columns |= {"hosts": fields["hostname"].strings(), "group": fields["group"].strings()}
         columns["resource_request"] = category.strings()
-        columns |= {name: fields[name].numbers() for name in RUSAGE_COUNTERS}
+        columns |= {name: fields.numbers(name) for name in RUSAGE_COUNTERS}
     grants = Grants.of(len(fields), np.arange(len(fields)), fields["hostname"], np.where(one_host, cores, 0))
     notes = _notes(settings, memory > 0, gpus > 0, slots > 1, shared_memory)
     notes[_PROCESSORS_NOTE] = by_processors
@@ -131,9 +133,8 @@ def _notes(
     }
 
 
-def _epoch(text: Text) -> Array:
+def _epoch(values: Array) -> Array:
     """Seconds, Univa's milliseconds or Open Cluster Scheduler's microseconds. A file can hold several."""
-    values = text.numbers()
     return np.asarray(np.floor(values / np.select([values > 1e14, values > 1e11], [1e6, 1e3], 1)))
 
 

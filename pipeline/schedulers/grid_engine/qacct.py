@@ -13,22 +13,14 @@ from pipeline.logs.records import Fields, Options, Records, Runs
 from pipeline.logs.scan import blocks, clocks
 from pipeline.logs.scan.text import Array, Text
 from pipeline.schedulers.grid_engine.fields import runs_of
+from pipeline.support.clock import run_to_utc, to_utc
 
-_AS_LOGGED = (
-    "hostname",
-    "group",
-    "owner",
-    "project",
-    "account",
-    "granted_pe",
-    "slots",
-    "category",
-    "pe_taskid",
-)
+_AS_LOGGED = ("qname", "hostname", "group", "owner", "project", "account", "granted_pe", "slots", "category")
 _WITH_REMARKS = ("failed", "exit_status", "cpu", *(name for name in RUSAGE_COUNTERS if name != "ru_maxrss"))
 _NAMES = (
-    *("qname", "jobnumber", "taskid", "qsub_time", "start_time", "end_time"),
-    *("ru_wallclock", "ru_maxrss", "maxrss", "maxvmem", *_AS_LOGGED, *_WITH_REMARKS),
+    *_AS_LOGGED,  # a record opens with the first
+    *("jobnumber", "taskid", "pe_taskid", "qsub_time", "start_time", "end_time"),
+    *("ru_wallclock", "ru_maxrss", "maxrss", "maxvmem", *_WITH_REMARKS),
 )
 _OPENING = b"qname "
 
@@ -61,26 +53,26 @@ class Qacct(Reader):
     def read(self, block: Block, options: Options) -> Runs:
         records, found = _attributes(block)
         records.reject(~found[self.last].present, f"no {self.last}; the record may be cut short")
-        timezone, span = options.site.timezone, found["ru_wallclock"].leading_number()[0]
-        submit, start, end, local = blocks.run_times(
-            found["qsub_time"], found["start_time"], found["end_time"], span, timezone
-        )
+        timezone, span = options.site.timezone, found["ru_wallclock"].leading_numbers()
+        submit = to_utc(clocks.read_calendar(found["qsub_time"]), timezone)
+        began, ended = (clocks.read_calendar(found[name]) for name in ("start_time", "end_time"))
+        start, end = run_to_utc(submit, began, ended, span, timezone)
         never = found["start_time"].starts_with(b"-") | (np.abs(start) < 86_400)  # -/- or a date in 1970
         columns = {
-            **{name: found[name] for name in ("qname", *_AS_LOGGED)},
-            **{name: _number(found[name]) for name in _WITH_REMARKS},
+            **{name: found[name] for name in (*_AS_LOGGED, "pe_taskid")},
+            **{name: found[name].leading_numbers() for name in _WITH_REMARKS},
             "job_number": found["jobnumber"],
             "task_number": found["taskid"],
-            "submission_time": blocks.as_text(np.where(submit < 86_400, np.nan, submit)),
-            "start_time": blocks.as_text(np.where(never, 0, start)),
-            "end_time": blocks.as_text(np.where(found["end_time"].starts_with(b"-"), 0, end)),
+            "submission_time": np.where(submit < 86_400, np.nan, submit),
+            "start_time": np.where(never, 0, start),
+            "end_time": np.where(found["end_time"].starts_with(b"-"), 0, end),
             # Son of Grid Engine scales this count of KB as if of bytes: 4.445KB is 4,552 KB.
-            "ru_maxrss": blocks.as_text(found["ru_maxrss"].sizes()[0]),
-            "maxrss": blocks.as_text(found["maxrss"].sizes()[0]),
+            "ru_maxrss": found["ru_maxrss"].sizes()[0].round(),
+            "maxrss": found["maxrss"].sizes()[0].round(),
         }
         fields = Fields.of(records, columns)
         runs = runs_of(fields, options)
-        runs.notes[clocks.zone_note(timezone)] = local
+        runs.notes[clocks.zone_note(timezone)] = began.local
 
         # Without pe_taskid, a parallel job's tasks look like jobs until all its records are seen together.
         parallel = (found["slots"].numbers() > 1) & ~found["pe_taskid"].present
@@ -99,17 +91,12 @@ class Qacct(Reader):
                 yield file, b"%s\npe_taskid %s\n" % (record, b"%x" % task if task else b"NONE")
 
 
-def _number(text: Text) -> Text:
-    """Without what follows it: `0.010s`, `137 (Killed)`, `25 : rescheduling`."""
-    return Text(text.data, text.start, text.leading_number()[1].start)
-
-
 def _outline(records: Text) -> Array:
     """For each record: a hash of its job, its start, its end, and a hash that only a copy of it shares."""
     _, found = _attributes(Block(b"\n".join(records.binary().to_pylist())))
     job = mix(found["jobnumber"].hashes(), found["taskid"].hashes())
     start, end = (
-        blocks.read_calendar(found[name])[0].astype(np.uint64) for name in ("start_time", "end_time")
+        clocks.read_calendar(found[name]).seconds.astype(np.uint64) for name in ("start_time", "end_time")
     )
     return np.stack([job, start, end, mix(job, *(found[name].hashes() for name in _NAMES))])
 

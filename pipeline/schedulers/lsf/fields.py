@@ -39,17 +39,17 @@ _TERM = re.compile(r"(?<!\d)(\d{1,9}) ?\* ?\{([^{}]*)\}")
 
 
 def runs_of(fields: Fields, options: Options) -> Runs:
-    fields.skip(fields["startTime"].numbers() == 0, "never_started")
+    fields.skip(fields.numbers("startTime") == 0, "never_started")
     fields = fields.undecided()
-    start, finish, submit = (fields[name].numbers() for name in ("startTime", "eventTime", "submitTime"))
-    index, status = fields["idx"].numbers(), fields["jStatus"].numbers()
+    start, finish, submit = (fields.numbers(name) for name in ("startTime", "eventTime", "submitTime"))
+    index, status = fields.numbers("idx"), fields.numbers("jStatus")
     fields.reject(
-        ~np.isfinite(fields["jobId"].numbers() + index + status), "jobId, idx or jStatus is no number"
+        ~np.isfinite(fields.numbers("jobId") + index + status), "jobId, idx or jStatus is no number"
     )
 
     listed, allocated = fields["execHosts"], fields["allocSlots"]
     grants = _grants(listed)
-    tasks = first_known(positive(grants.core_counts()), fields["numProcessors"].numbers())
+    tasks = first_known(positive(grants.core_counts()), fields.numbers("numProcessors"))
     differs = allocated.hashes() != listed.hashes()
     if (larger := _grants(allocated.only(differs)).core_counts() > tasks).any():
         spans = np.where(larger, [allocated.start, allocated.end], [listed.start, listed.end])
@@ -65,10 +65,10 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     times = np.stack([np.nan_to_num(hosts, nan=1), tasks, np.ones(len(fields))])
     memory = positive(amount) * _times(times, memory_scope, scope)
 
-    ran, span = fields["runTime"].numbers(), finish - start
-    cpu = [fields[name].numbers() for name in ("ru_utime", "ru_stime")]
-    reason = fields["exitInfo"].numbers()
-    wait_status = _whole(fields["exitStatus"].numbers())
+    ran, span = fields.numbers("runTime"), finish - start
+    cpu = [fields.numbers(name) for name in ("ru_utime", "ru_stime")]
+    reason = fields.numbers("exitInfo")
+    wait_status = _whole(fields.numbers("exitStatus"))
     suffix = pc.binary_join_element_wise("[", fields["idx"].only(index > 0).strings(), "]", "")
     columns = {
         "job_id": pc.binary_join_element_wise(fields["jobId"].strings(), suffix.fill_null(""), ""),
@@ -78,11 +78,11 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "gpu_model": gpu_model,
         "requested_mem_gb": memory * unit_size / GIB,
         "submit_time": submit,
-        "eligible_time": submit + np.fmax(fields["ineligiblePendTime"].numbers(), 0),
+        "eligible_time": submit + np.fmax(fields.numbers("ineligiblePendTime"), 0),
         "start_time": start,
         "finish_time": finish,
         "run_seconds": np.where((ran > 0) & (ran < span - _DISPATCH_SECONDS), ran, span),
-        "used_mem_gb": positive(fields["maxRMem"].numbers()) * KIB / GIB,
+        "used_mem_gb": positive(fields.numbers("maxRMem")) * KIB / GIB,
         "cpu_seconds": np.where(cpu[0] >= 0, cpu[0] + np.fmax(cpu[1], 0), np.nan),
         "queue": fields["queue"].strings(),
         "project": fields["projectName"].strings(),
@@ -97,12 +97,12 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "exit_status": np.where(wait_status & 0x7F, 128 + (wait_status & 0x7F), wait_status >> 8).astype(
             float
         ),
-        "time_limit_seconds": positive(fields["runLimit"].numbers()),
+        "time_limit_seconds": positive(fields.numbers("runLimit")),
     }
     if options.all_columns:
         columns["hosts"] = grants.joined_names()
         columns["resource_request"] = pc.coalesce(effective.strings(), fields["resReq"].strings())
-        columns |= {name: fields[name].numbers() for name in RUSAGE_COUNTERS}
+        columns |= {name: fields.numbers(name) for name in RUSAGE_COUNTERS}
     note = Note(
         "site.lsf.memory_scope",
         f"LSF does not log what a memory request covers; in parallel jobs it was taken as per {scope}.",
@@ -113,7 +113,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         columns,
         notes={note: (memory > 0) & (memory_scope == 0) & (tasks > 1), UNIT_NOTE: bare > 0},
         grants=grants,
-        exclusive=_whole(fields["options"].numbers()) & _EXCLUSIVE_OPTION > 0,
+        exclusive=_whole(fields.numbers("options")) & _EXCLUSIVE_OPTION > 0,
         pending={BARE_MEMORY: bare},
         asks_memory=bare > 0,
     )

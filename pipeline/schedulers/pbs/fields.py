@@ -46,7 +46,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
 
     `type` is R for a run that was requeued. `state`, where a form has one, is used as it is.
     """
-    job_id, start, finish = fields["id"], fields["start"].numbers(), fields["end"].numbers()
+    job_id, start, finish = fields["id"], fields.numbers("start"), fields.numbers("end")
     fields.reject(~job_id.starts_with(b"0123456789"), "the job id is no number")
     fields.skip(job_id.partition(b"[")[1].byte(0) == ord("]"), "array_parent")
     fields.reject(np.isnan(finish) & (start != 0), "no end time; the record may be cut short")
@@ -67,7 +67,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         first_known(ncpus, chunk_cores),
         first_known(node_cores, positive(asked("procs").numbers()), ncpus),
     )
-    slots = positive(fields["total_execution_slots"].numbers())
+    slots = positive(fields.numbers("total_execution_slots"))
     # Old Torque lists one slot for a job that asked for `ncpus` of a shared-memory host.
     by_request = select.present | (~nodes.present & np.isnan(slots) & (listed == 1))
     cores = np.where(by_request, first_known(wanted, listed), first_known(slots, listed, wanted))
@@ -82,14 +82,14 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         chunk_gpus,
         np.bincount(Cells.split(fields["exec_gpus"], b"+").flatten()[0], minlength=len(fields)),
         node_gpus,
-        *(asked(name).leading_number()[0] for name in ("gpus", "gpu")),
+        *(asked(name).leading_numbers() for name in ("gpus", "gpu")),
         asked("nodect").apply(parse_nodes, float, float, float, str)[2],
         asked("gres").apply(_gres_gpus, float)[0] * np.fmax(hosts, 1),
     ]
     gpus = first_known(*map(positive, counts))
     size = np.fmax(first_known(_bytes(asked("mem")), chunk_bytes), per_process)
     size, gpus = _fill_from_vnodes(fields["exec_vnode"], size, gpus)
-    exit_status, project = fields["Exit_status"].numbers(), fields["project"]
+    exit_status, project = fields.numbers("Exit_status"), fields["project"]
     columns = {
         "job_id": job_id.strings(),
         "num_cores": cores,
@@ -97,8 +97,8 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "num_gpus": gpus,
         "gpu_model": pc.coalesce(gpu_model, asked("gpu_model").strings(), asked("gpu_type").strings()),
         "requested_mem_gb": size / GIB,
-        "submit_time": fields["ctime"].numbers(),
-        "eligible_time": fields["etime"].numbers(),
+        "submit_time": fields.numbers("ctime"),
+        "eligible_time": fields.numbers("etime"),
         "start_time": start,
         "finish_time": finish,
         "used_mem_gb": _bytes(fields["resources_used.mem"]) / GIB,

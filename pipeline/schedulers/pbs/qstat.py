@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from pipeline.logs.formats import LISTING_CHUNK_LINES, Block, Head, Reader, Unreadable
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.scan import blocks, clocks
-from pipeline.logs.scan.text import Array, Text, first_known
+from pipeline.logs.scan.text import Text, first_known
 from pipeline.schedulers.pbs.fields import KEYS, runs_of
+from pipeline.support.clock import run_to_utc, to_utc
 
 EXPORT_COMMAND = "TZ=UTC qstat -f -t -x"
 TORQUE_EXPORT_COMMAND = "TZ=UTC qstat -f -t"
@@ -92,23 +93,22 @@ def runs(records: Records, job_id: Text, attributes: Mapping[str, Text], options
         values[key] = Text.of(pc.coalesce(*(attributes[name].strings() for name in names)))
     state, timezone = attributes["job_state"], options.site.timezone
     walltime = values["resources_used.walltime"].seconds()
-    submit, start, end, local = blocks.run_times(
-        values["ctime"], values["start"], values["end"], walltime, timezone
-    )
+    submit, eligible = (to_utc(clocks.read_calendar(values[key]), timezone) for key in ("ctime", "etime"))
+    began, ended = (clocks.read_calendar(values[key]) for key in ("start", "end"))
+    start, end = run_to_utc(submit, began, ended, walltime, timezone)
+    unused = ~(walltime > 0) & ~values["exec_host"].present
     running = state.starts_with(b"RESU")
     end = first_known(np.where(running, np.nan, end), start + walltime)
 
     records.reject(~state.present, "no job_state; the record may be cut short")
     records.skip(job_id.partition(b"[")[1].byte(0) == ord("]"), "array_parent")
     records.skip(state.starts_with(b"M"), "other_event")  # moved to another server, which has its record
-    records.skip(state.starts_with(b"QHWT") | (np.isnan(start) & _unused(values, walltime)), "never_started")
+    records.skip(state.starts_with(b"QHWT") | (np.isnan(start) & unused), "never_started")
     records.skip(running & np.isnan(end), "still_running")
 
-    eligible = clocks.to_utc(*blocks.read_calendar(values["etime"]), timezone)[0]
-    times = {"ctime": submit, "etime": eligible, "start": start, "end": end}
     columns = {
         **values,
-        **{key: blocks.as_text(seconds) for key, seconds in times.items()},
+        **{"ctime": submit, "etime": eligible, "start": start, "end": end.round()},
         "id": job_id,
         "user": values["user"].partition(b"@")[0],
         "state": pc.if_else(running, "RUNNING", pa.scalar(None, pa.string())),
@@ -116,11 +116,7 @@ def runs(records: Records, job_id: Text, attributes: Mapping[str, Text], options
     fields = Fields.of(records, columns).undecided()
     found = runs_of(fields, options)
     found.notes |= {
-        clocks.zone_note(timezone): local[fields.rows],
+        clocks.zone_note(timezone): began.local[fields.rows],
         _SNAPSHOT_NOTE: np.ones(len(fields), bool),
     }
     return found
-
-
-def _unused(values: Mapping[str, Text], walltime: Array) -> Array:
-    return np.asarray(~(walltime > 0) & ~values["exec_host"].present)

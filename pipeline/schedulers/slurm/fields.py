@@ -1,4 +1,7 @@
-"""What sacct's columns mean. Fields have sacct's names in lower case."""
+"""What sacct's columns mean. Fields have sacct's names in lower case.
+
+As numbers, times and durations are in seconds, and `tresusageintot` is the peak memory in GiB.
+"""
 
 import functools
 import math
@@ -13,6 +16,7 @@ from pipeline.logs.formats import Unreadable
 from pipeline.logs.records import PART, Fields, Note, Options, Runs
 from pipeline.logs.scan import clocks
 from pipeline.logs.scan.text import Array, Text, first_known, positive
+from pipeline.support.clock import Clock, run_to_utc, to_utc
 from pipeline.support.units import GIB, MIB
 
 EXPORT_COLUMNS = (
@@ -79,9 +83,9 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     fields.skip(is_step, "step")
     steps, fields, job_ids = fields.where(is_step), fields.where(~is_step), job_ids.take(~is_step)
 
-    elapsed = first_known(fields["elapsedraw"].numbers(), fields["elapsed"].seconds())
+    elapsed = first_known(fields.numbers("elapsedraw"), fields["elapsed"].seconds())
     limit = positive(
-        first_known(fields["timelimit"].seconds(), fields["timelimitraw"].leading_number()[0] * 60)
+        first_known(fields["timelimit"].seconds(), fields.numbers("timelimitraw", Text.leading_numbers) * 60)
     )
     times, notes = _times(fields, elapsed, limit, options.site.timezone)
     shape, requested_only = _shape(fields)
@@ -98,7 +102,8 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     code, after_code = fields["exitcode"].leading_number()
     signal = after_code.slice(1).numbers()
     cpu = first_known(
-        fields["totalcpu"].seconds(), fields["usercpu"].seconds() + fields["systemcpu"].seconds()
+        fields.numbers("totalcpu", Text.seconds),
+        fields.numbers("usercpu", Text.seconds) + fields.numbers("systemcpu", Text.seconds),
     )
     columns = {
         "job_id": job_ids.strings(),
@@ -120,25 +125,27 @@ def runs_of(fields: Fields, options: Options) -> Runs:
             "hosts": fields["nodelist"].strings(),
             "group": fields["group"].strings(),
             "resource_request": fields["reqtres"].strings(),
-            "ru_utime": fields["usercpu"].seconds(),
-            "ru_stime": fields["systemcpu"].seconds(),
+            "ru_utime": fields.numbers("usercpu", Text.seconds),
+            "ru_stime": fields.numbers("systemcpu", Text.seconds),
         }
     notes[_REQUESTED_NOTE] = requested_only
     exact, resized = fields["alloctres"].present, np.asarray(pc.is_in(state, pa.array(["RESIZING"])))
     return Runs(fields, columns, notes, parts=parts, family=family[~is_step], exact=exact, resized=resized)
 
 
+def _clock(fields: Fields, name: str) -> Clock:
+    if name in fields.parsed:
+        return Clock(positive(fields.numbers(name)), np.zeros(len(fields), bool))
+    return clocks.read_times(fields[name])
+
+
 def _times(
     fields: Fields, elapsed: Array, limit: Array, timezone: str
 ) -> tuple[dict[str, Array], dict[Note, Array]]:
-    """Elapsed is immune to clock changes, so it settles which of two readings is meant."""
-    read = {name: clocks.read_times(fields[name]) for name in ("submit", "eligible", "start", "end")}
-    utc = {name: clocks.to_utc(*clock, timezone) for name, clock in read.items()}
-    suspended = np.nan_to_num(fields["suspended"].seconds(), posinf=0)
-    start, end = clocks.settle(utc["start"], utc["end"], span := elapsed + suspended)
-    # In the repeated hour, a start that reads earlier than its submit time came in the second pass.
-    second_pass = (start < utc["submit"][0]) & (utc["start"][1] > start)
-    start, end = np.where(second_pass, utc["start"][1], start), np.where(second_pass, utc["end"][1], end)
+    submit, eligible = (to_utc(_clock(fields, name), timezone) for name in ("submit", "eligible"))
+    suspended = np.nan_to_num(fields.numbers("suspended", Text.seconds), posinf=0)
+    began, span = _clock(fields, "start"), elapsed + suspended
+    start, end = run_to_utc(submit, began, _clock(fields, "end"), span, timezone)
     # An end before the start is corrupt, unless it is the hour lost by reading local times in another zone.
     corrupt = (end < start) & (end + 3600 != start + span)
     # An End that equals Start stands in for a missing one in some exports.
@@ -151,14 +158,14 @@ def _times(
     elapsed = np.where(overlong, np.maximum(end - start - suspended, 0), np.where(runaway, limit, elapsed))
     span = elapsed + suspended
     times = {
-        "submit_time": utc["submit"][0],
-        "eligible_time": utc["eligible"][0],
+        "submit_time": submit,
+        "eligible_time": eligible,
         "start_time": start,
         "finish_time": np.where(corrupt, end, np.fmax(end, start + np.where(end >= start, elapsed, span))),
         "run_seconds": first_known(elapsed, np.maximum(end - start - suspended, 0)),
     }
     notes = {_ELAPSED_NOTE: overlong, _RUNAWAY_NOTE: runaway, _LONG_RUNNING_NOTE: unlimited}
-    return times, notes | {clocks.zone_note(timezone): read["start"][1]}
+    return times, notes | {clocks.zone_note(timezone): began.local}
 
 
 def _never_started(fields: Fields, start: Array, elapsed: Array, cores: Array) -> Array:
@@ -166,7 +173,7 @@ def _never_started(fields: Fields, start: Array, elapsed: Array, cores: Array) -
     never = np.isnan(start) & ~(elapsed > 0)
     rows = np.flatnonzero(~(elapsed > 0))
     idle = fields.where(rows)
-    nodes, hosts = idle["allocnodes"].numbers(), idle["nodelist"]
+    nodes, hosts = idle.numbers("allocnodes"), idle["nodelist"]
     unplaced = (
         (nodes == 0) | hosts.matches("^none( assigned)?$") | idle["state"].matches("^(pending|revoked)")
     )
@@ -208,7 +215,7 @@ def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
         cut = (tres["cpu"].end == kinds.end)[kind[rows]] & np.isfinite(counted) & (counted > cores[rows])
         cpus = np.where(cut, counted, first_known(cores[rows], counted))
         requested_only[rows] = np.isnan(cpus)
-        wanted = first_known(_count(asked["cpu"]), _count(old["reqcpus"]))
+        wanted = first_known(_count(asked["cpu"]), positive(old.numbers("reqcpus", _count)))
         cores[rows] = cpus = first_known(cpus, np.where(wanted < nodes, nodes, wanted))
         memory[rows] = first_known(
             memory[rows], _gib(asked["mem"], MIB), _req_mem(old["reqmem"], cpus, nodes)
@@ -237,7 +244,7 @@ def _req_mem(text: Text, cores: Array, hosts: Array) -> Array:
 
 def _peaks_gb(fields: Fields) -> tuple[Array, Array]:
     """The sum over tasks, and the least that it can be: a log may have only the largest task."""
-    total = _gib(fields["tresusageintot"].pairs(b",", ("mem",))["mem"], 1)
+    total = fields.numbers("tresusageintot", lambda usage: _gib(usage.pairs(b",", ("mem",))["mem"], 1))
     rows = np.flatnonzero(np.isnan(total))
     rest = fields.where(rows)
     largest, mean = _gib(rest["maxrss"], 1), _gib(rest["averss"], 1)
@@ -255,7 +262,7 @@ def _fold_steps(
     (peaks, least), (step_peaks, step_least) = _peaks_gb(jobs), _peaks_gb(steps)
     measured = np.isfinite(step_peaks)
     steps, family, step_peaks = steps.where(measured), family[measured], step_peaks[measured]
-    began = clocks.to_utc(*clocks.read_times(steps["start"]), timezone)[0]
+    began = to_utc(_clock(steps, "start"), timezone)
     owner = np.searchsorted(jobs.rows, steps.rows) - 1
     stray = owner < 0
     if len(jobs):

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from pipeline.logs.formats import LISTING_CHUNK_LINES, Block, Head, Reader
 from pipeline.logs.records import Fields, Options, Runs
-from pipeline.logs.scan.blocks import as_text
-from pipeline.logs.scan.json_records import find_objects, read_values
+from pipeline.logs.scan.json_records import find_objects, floats, read_values
 from pipeline.logs.scan.text import Array, Text, first_known, positive
 from pipeline.schedulers.slurm.fields import refusal, runs_of
+from pipeline.support.units import GIB
 
 _JOBS = re.compile(rb'"jobs"\s*:\s*\[\s*(?:(\{)\s*("\w+")|\])')
 _LOOK_BACK_BYTES = 80
@@ -100,7 +100,8 @@ class SacctJson(Reader):
         )
         rows, values = read_values(records, _WANTED)
         columns = {
-            **{name: values[path] for path, name in (_WORDS | _NUMBERS).items()},
+            **{name: values[path] for path, name in _WORDS.items()},
+            **{name: floats(values[path]) for path, name in _NUMBERS.items()},
             **_usage(values),
             "jobid": _job_ids(values),
             "exitcode": _exit_codes(values),
@@ -108,10 +109,6 @@ class SacctJson(Reader):
             "reqtres": _tres(values["tres.requested"]),
         }
         return runs_of(Fields.of(records, columns, rows), options)
-
-
-def _floats(values: pa.Array) -> Array:
-    return np.asarray(values.cast(_REAL, safe=False).to_numpy(zero_copy_only=False))
 
 
 def _joined(*parts: pa.Array | str) -> pa.Array:
@@ -131,7 +128,7 @@ def _job_ids(values: dict[str, pa.Array]) -> pa.Array:
 def _exit_codes(values: dict[str, pa.Array]) -> Text:
     code, signal = values[_EXIT[0]].fill_null(0), pc.coalesce(*(values[path] for path in _EXIT[1:]), 0)
     # Up to 22.05 an ordinary exit code is lost, and a job that failed with one reads SUCCESS and 0.
-    lost = Text.of(values["state.current"]).matches("^failed$") & (_floats(code) + _floats(signal) == 0)
+    lost = Text.of(values["state.current"]).matches("^failed$") & (floats(code) + floats(signal) == 0)
     return Text.of(_joined(code, ":", signal)).only(~lost)
 
 
@@ -140,33 +137,36 @@ def _tres(lists: pa.Array) -> pa.Array:
     items, job = lists.flatten(), pc.list_parent_indices(lists).to_numpy()
     kind, name, count = (pc.struct_field(items, key) for key in ("type", "name", "count"))
     label = pc.coalesce(_joined(kind, "/", Text.of(name).strings()), kind)
-    text = _joined(label, "=", as_text(positive(_floats(count))).strings())
+    whole = pa.array(positive(floats(count)).clip(max=2**62).round(), from_pandas=True).cast(
+        _WHOLE, safe=False
+    )
+    text = _joined(label, "=", whole)
     offsets = np.searchsorted(job[np.asarray(text.is_valid())], np.arange(len(lists) + 1)).astype(np.int32)
     return pc.binary_join(pa.ListArray.from_arrays(offsets, text.drop_null()), ",")
 
 
-def _usage(values: dict[str, pa.Array]) -> dict[str, pa.Array]:
+def _usage(values: dict[str, pa.Array]) -> dict[str, Array]:
     """The largest step's memory, and CPU times, which old versions give only for steps."""
     jobs, steps = len(values["steps"]), values["steps"].flatten()
     job = pc.list_parent_indices(values["steps"]).to_numpy()
 
     def step_bytes(statistic: str) -> Array:
         lists = pc.struct_field(steps, ["tres", "requested", statistic])
-        kind, count = (_floats(pc.struct_field(lists.flatten(), key)) for key in ("id", "count"))
+        kind, count = (floats(pc.struct_field(lists.flatten(), key)) for key in ("id", "count"))
         memory, found = (kind == _MEMORY_ID) & (count < 2**62), np.full(len(steps), np.nan)
         found[pc.list_parent_indices(lists).to_numpy()[memory]] = count[memory]
         return positive(found)
 
     def seconds(times: pa.Array) -> Array:
-        whole, micro = (_floats(pc.struct_field(times, key)) for key in ("seconds", "microseconds"))
+        whole, micro = (floats(pc.struct_field(times, key)) for key in ("seconds", "microseconds"))
         return np.asarray(np.nan_to_num(whole + micro / 1e6))
 
-    tasks = np.fmax(_floats(pc.struct_field(steps, ["tasks", "count"])), 1)
+    tasks = np.fmax(floats(pc.struct_field(steps, ["tasks", "count"])), 1)
     peak = np.full(jobs, np.nan)
     np.fmax.at(peak, job, first_known(step_bytes("total"), step_bytes("max") * tasks))
-    columns = {"tresusageintot": _joined("mem=", as_text(peak).strings())}
+    columns = {"tresusageintot": peak / GIB}
     for key, name in _CPU_COLUMNS.items():
         of_steps = np.bincount(job, seconds(pc.struct_field(steps, ["time", key])), jobs)
-        millis = as_text(np.floor(np.fmax(seconds(values[f"time.{key}"]), of_steps) * 1000 + 1e-6)).strings()
-        columns[name] = pc.utf8_replace_slice(pc.ascii_lpad(millis, 4, "0"), -3, -3, ".")
+        # To the millisecond, as plain sacct prints it.
+        columns[name] = np.floor(np.fmax(seconds(values[f"time.{key}"]), of_steps) * 1000 + 1e-6) / 1000
     return columns

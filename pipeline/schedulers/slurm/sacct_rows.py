@@ -107,7 +107,7 @@ def name_fields(block: Block, layout: Layout) -> Fields:
         records.reject(cells.count > len(layout.names), "too many fields: a value holds unquoted commas")
     irregular = joined | (cells.count > len(layout.names))
     if layout.optional and zones:  # the count cannot tell a missing column from a surplus delimiter
-        irregular |= ~(cells.cell(zones[0].stop).leading_number()[0] >= 1970)
+        irregular |= ~(cells.cell(zones[0].stop).leading_numbers() >= 1970)
     shifts = _realign(records, cells, layout, zones, np.flatnonzero(irregular & (records.codes == 0)))
 
     def column(index: int, rows: Array) -> Text:

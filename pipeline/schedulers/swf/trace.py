@@ -61,7 +61,7 @@ class Trace(Reader):
 
     def read(self, block: Block, options: Options) -> Runs:
         fields = self._fields(block)
-        values = {name: fields[name].numbers() for name in _NAMES[: _NAMES.index("status") + 1]}
+        values = {name: fields.numbers(name) for name in _NAMES[: _NAMES.index("status") + 1]}
         fields.reject(~np.isfinite(sum(values.values())), "a field is no number")
         job, run, status = values["job"], values["run"], values["status"]
         partial = (status >= _CONTINUED) & (status <= _LAST_FAILED)
