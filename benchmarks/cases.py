@@ -160,6 +160,7 @@ def _parts() -> Iterator[Case]:
         ("replay", "replay", table, rate),
         ("replay, 10,000 instances", "crowded", written("table", workloads.crowded), rate),
         ("replay beside a per-job report", "aside", table, own_figure("s", 2)),
+        ("repricing a scenario", "reprice", table, own_figure("s", 0.1)),
         ("page and workbook", "files", table, own_figure("s", 2)),
         ("page size", "page", table, own_figure("MB", 8)),
     ):

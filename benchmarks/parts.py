@@ -2,21 +2,15 @@
 
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
 import pipeline
 from pipeline.analyses.report.cluster import describe_cluster
-from pipeline.api.loading import load_table
-from pipeline.costing.demand.selection import select
-from pipeline.costing.placement.matching import match
-from pipeline.costing.placement.offers import allowed_offers
 from pipeline.costing.placement.shared_fleet import replay_fleet
-from pipeline.costing.scenario import study
-from pipeline.prices import load_prices
 from pipeline.render.excel.workbook import write_workbook
 from pipeline.render.html.page import report_page
-from pipeline.support.progress import silent
 
 
 def _second_run_seconds(work: Callable[[], object]) -> float:
@@ -30,11 +24,11 @@ def _second_run_seconds(work: Callable[[], object]) -> float:
 def replay_rate(table: Path, least_instances: int = 0) -> float:
     """Jobs a second, with choosing the pools, routing and sorting."""
     config = pipeline.load_config(None, {"placement.mode": "shared"})
-    selection = select(*load_table(table, config, silent), config)
-    matching = match(selection.jobs, allowed_offers(load_prices(config), config), config)
+    base = pipeline.scenario(table, config)
+    selection, matching = base.selection, base.matching
 
     def run() -> None:
-        result = replay_fleet(matching, selection.period, use_spot=True).result
+        result = replay_fleet(matching, config.placement, selection.period).result
         if result.peak_instances.max() < least_instances or (result.placed < 0).mean() > 0.01:
             sys.exit(f"at most {result.peak_instances.max()} instances ran in a pool, or jobs were left out")
 
@@ -43,9 +37,17 @@ def replay_rate(table: Path, least_instances: int = 0) -> float:
 
 def sharing_aside_seconds(table: Path) -> float:
     """What the replay beside a per-job headline costs."""
-    config = pipeline.load_config()
-    base = study(select(*load_table(table, config, silent), config), load_prices(config), config)
+    base = pipeline.scenario(table)
     return _second_run_seconds(lambda: describe_cluster(base) or sys.exit("there was no replay"))
+
+
+def repricing_seconds(table: Path) -> float:
+    """The slowest of a change of discount, of a bill line and of fixed commitments."""
+    base = pipeline.scenario(table)
+    changes = [{"prices.discount": 0.1}, {"cloud.s3.gib": 5000}, {"savings_plans.commitments.compute": 50}]
+    if not base.cost:
+        sys.exit("nothing was priced")
+    return max(timeit.timeit(lambda change=change: base.vary(change).cost, number=1) for change in changes)
 
 
 def page_and_workbook_seconds(table: Path) -> float:
@@ -60,6 +62,7 @@ PARTS: dict[str, Callable[[Path], float]] = {
     "replay": replay_rate,
     "crowded": lambda table: replay_rate(table, 10_000),
     "aside": sharing_aside_seconds,
+    "reprice": repricing_seconds,
     "files": page_and_workbook_seconds,
     "page": lambda table: len(report_page(pipeline.report(table)).encode()) / 1e6,
 }

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pipeline.api.explaining import explain as explain
     from pipeline.api.explaining import quote as quote
     from pipeline.api.initializing import init as init
+    from pipeline.api.loading import scenario as scenario
     from pipeline.api.parsing import parse as parse
     from pipeline.api.prices import show_prices as show_prices
     from pipeline.api.prices import update_prices as update_prices
@@ -26,6 +27,7 @@ _EXPORTS = {
     "api.estimating": ("demo", "estimate"),
     "api.explaining": ("explain", "quote"),
     "api.initializing": ("init",),
+    "api.loading": ("scenario",),
     "api.parsing": ("parse",),
     "api.prices": ("show_prices", "update_prices"),
     "api.reporting": ("compare", "optimize", "report"),

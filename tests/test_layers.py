@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "logs": BASE | {"jobs"},
     "schedulers": BASE | {"jobs", "logs"},
     "aws": BASE | {"instance_types"},
-    "costing": BASE | {"jobs", "aws", "instance_types", "analyses"},
+    "costing": BASE | {"jobs", "aws", "instance_types"},
     "analyses": BASE | {"jobs", "aws", "costing", "instance_types"},
     "render": BASE | {"jobs", "aws", "costing", "analyses", "instance_types"},
     "api": BASE

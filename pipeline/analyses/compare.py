@@ -2,102 +2,102 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from instance_types import Catalog
+from pipeline.analyses import ways
 from pipeline.analyses.report.cautions import about_the_config, about_the_log
 from pipeline.analyses.report.series import period_with_silences
 from pipeline.analyses.report.unpriced import tally_jobs
-from pipeline.analyses.results import Bill, Comparison
-from pipeline.costing.demand.jobs import Workload
-from pipeline.costing.demand.selection import select
-from pipeline.costing.finance.bill import owned_cores
+from pipeline.analyses.results import Bill, Comparison, PriceSource
 from pipeline.costing.finance.owning import yearly_cost
-from pipeline.costing.scenario import Study, price_source, study
-from pipeline.jobs.ledger import Ledger
+from pipeline.costing.findings import Finding, Say, found
+from pipeline.costing.scenario import Scenario
 from pipeline.settings import Config, flatten, to_dict
 from pipeline.support.arrays import ratio, threads
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
 
-_SILENCES = "Almost nothing ran on some days, which lowers the yearly figures. hpccost report lists them."
+
+@dataclass(frozen=True)
+class _Entry:
+    """What is kept of a scenario, whose arrays may be large."""
+
+    row: dict[str, Any]
+    bill: Bill
+    prices: PriceSource
+    cautions: list[Finding]
 
 
 def compare_configs(
-    workload: Workload,
-    ledger: Ledger | None,
-    configs: Mapping[str, Config],
-    catalogs: Mapping[str, Catalog],
-    progress: Progress,
+    base: Scenario, configs: Mapping[str, Config], say: Say, progress: Progress
 ) -> Comparison:
-    about_the_base: list[str] = []
-    about_each: dict[str, list[str]] = {}
+    """`base` has the first of `configs`."""
 
-    def price(name: str) -> tuple[dict[str, Any], Bill]:
+    def price(name: str) -> _Entry:
         try:
-            priced = study(select(workload, ledger, configs[name]), catalogs[name], configs[name])
-            if name == next(iter(configs)):
-                about_the_base.extend(about_the_log(priced, ledger))
-                if period_with_silences(priced).silences:
-                    about_the_base.append(_SILENCES)
-            about_each[name] = list(about_the_config(priced))
-            return _scenario(priced)
+            return _entry(base if configs[name] is base.config else base.vary(configs[name]), say)
         except HpccostError as error:
             raise HpccostError(f"Scenario {name}: {error}") from error
 
-    rows, bills = [], {}
+    first, *others = configs
+    entries = {first: price(first)}  # alone, so that the others can start from its stages
     with threads() as pool:
-        for name, (row, bill) in zip(configs, pool.map(price, configs), strict=True):
-            rows.append({"name": name, **row})
-            bills[name] = bill
-            progress("Pricing scenarios", len(rows), len(configs))
-    scenarios = pd.DataFrame(rows)
+        for name, entry in zip(others, pool.map(price, others), strict=True):
+            entries[name] = entry
+            progress("Pricing scenarios", len(entries), len(configs))
+    table = pd.DataFrame([{"name": name, **entry.row} for name, entry in entries.items()])
     # Periods may differ, so years are compared where every scenario has one.
-    basis = "yearly" if scenarios["yearly"].notna().all() else "cost"
-    totals = scenarios[basis].to_numpy(float)
-    scenarios.insert(3, "change_share", ratio(totals - totals[0], totals[0]))
-    same_jobs = np.isclose(scenarios.pop("core_hours"), rows[0]["core_hours"], rtol=1e-6)
-    scenarios["same_work"] = same_jobs & (scenarios.pop("free_cores") == rows[0]["free_cores"])
+    basis = "yearly" if table["yearly"].notna().all() else "cost"
+    totals = table[basis].to_numpy(float)
+    table.insert(3, "change_share", ratio(totals - totals[0], totals[0]))
+    core_hours, free_cores = table.pop("core_hours"), table.pop("free_cores")
+    same_jobs = np.isclose(core_hours, core_hours[0], rtol=1e-6)
+    table["same_work"] = same_jobs & (free_cores == free_cores[0])
+    # A scenario must not win by leaving work out or unpriced: a few GPU jobs can be much of a bill.
+    unpriced = table["unpriced_core_hour_share"][table["same_work"]]
+    contenders = table.loc[unpriced.index[unpriced <= unpriced.min() + 1e-9]]
     lines = {
-        name: pd.Series({line.label: getattr(line, basis) for line in bill.lines}, dtype=float)
-        for name, bill in bills.items()
+        name: pd.Series({line.label: getattr(line, basis) for line in entry.bill.lines}, dtype=float)
+        for name, entry in entries.items()
     }
+    findings = [*_between(entries, same_jobs.all()), *_by_scenario(entries), *about_the_log(base)]
+    if period_with_silences(base).silences:
+        findings.append(found("silences"))
     return Comparison(
-        scenarios=scenarios,
+        scenarios=table,
+        contenders=tuple(contenders["name"]),
+        cheapest=contenders["name"][contenders[basis].idxmin()],
         bills=pd.concat(lines, axis=1, sort=False),
         differences=_differences(configs),
         configs=configs,
-        prices={name: price_source(catalogs[name], config) for name, config in configs.items()},
-        synthetic=bool(ledger and ledger.synthetic),
-        warnings=(
-            *_warnings(scenarios, same_jobs.all()),
-            *_by_scenario({name: about_each[name] for name in configs}),
-            *about_the_base,
-        ),
+        prices={name: entry.prices for name, entry in entries.items()},
+        synthetic=bool(base.ledger and base.ledger.synthetic),
+        warnings=tuple(map(say, findings)),
     )
 
 
-def _scenario(base: Study) -> tuple[dict[str, Any], Bill]:
-    config, catalog, tally = base.config, base.catalog, tally_jobs(base)
-    bill = base.bill(base.headline)
-    commitments = base.headline.commitments
+def _entry(scenario: Scenario, say: Say) -> _Entry:
+    config, tally, commitments = scenario.config, tally_jobs(scenario, say), scenario.priced.commitments
     row = {
-        "yearly": bill.yearly,
-        "cost": bill.cost,
-        **{way: priced.cost for way, priced in base.ways.items()},
+        "yearly": scenario.yearly,
+        "cost": scenario.cost,
+        **{way: priced.cost for way, priced in ways.ways(scenario).items()},
         "commitment_per_hour": commitments and commitments.total,
         "core_hours": tally.core_hours,
-        "free_cores": 0 if config.on_prem else owned_cores(config),
+        "free_cores": 0 if config.on_prem else config.placement.owned_cores,
         "unpriced_jobs": tally.counts.unpriced,
         "unpriced_core_hour_share": tally.counts.unpriced_core_hour_share,
-        "period_hours": base.period.hours,
+        "period_hours": scenario.period.hours,
         "on_prem_yearly": config.on_prem and yearly_cost(config.on_prem),
-        "price_date": catalog.as_of,
+        "price_date": scenario.catalog.as_of,
     }
-    return row, bill
+    return _Entry(
+        row, ways.bill(scenario, say), ways.price_source(scenario), list(about_the_config(scenario))
+    )
 
 
 def _differences(configs: Mapping[str, Config]) -> pd.DataFrame:
@@ -113,16 +113,22 @@ def _differences(configs: Mapping[str, Config]) -> pd.DataFrame:
     return pd.DataFrame.from_dict(table, orient="index", columns=list(configs), dtype=str)
 
 
-def _by_scenario(warnings: Mapping[str, list[str]]) -> Iterator[str]:
-    for text in dict.fromkeys(text for texts in warnings.values() for text in texts):
-        names = [name for name, texts in warnings.items() if text in texts]
-        yield text if len(names) == len(warnings) else f"In {', '.join(names)}: {text}"
+def _by_scenario(entries: Mapping[str, _Entry]) -> Iterator[Finding]:
+    cautions = [caution for entry in entries.values() for caution in entry.cautions]
+    for index, caution in enumerate(cautions):
+        if caution not in cautions[:index]:
+            names = [name for name, entry in entries.items() if caution in entry.cautions]
+            yield caution if len(names) == len(entries) else found("compare.in", names=names, caution=caution)
 
 
-def _warnings(scenarios: pd.DataFrame, same_jobs: bool) -> Iterator[str]:
-    if scenarios["yearly"].isna().any():
-        yield "Costs are for the period, not a year, since it is under seven days in at least one scenario."
-    if scenarios["unpriced_jobs"].nunique() > 1:
-        yield "The scenarios leave different jobs unpriced. One that prices less work looks cheaper than it is."
+def _between(entries: Mapping[str, _Entry], same_jobs: bool) -> Iterator[Finding]:
+    bills = [entry.bill for entry in entries.values()]
+    if any(bill.yearly is None for bill in bills):
+        yield found("compare.no_year")
+    if len({entry.row["unpriced_jobs"] for entry in entries.values()}) > 1:
+        yield found("compare.unlike_unpriced")
     if not same_jobs:
-        yield "The scenarios' filters or windows select different jobs, so their costs are not for the same work."
+        yield found("compare.unlike_work")
+    included = [{line.key for line in bill.lines if line.cost is not None} - {"discount"} for bill in bills]
+    if any(keys != included[0] for keys in included):
+        yield found("compare.unlike_lines")

@@ -17,10 +17,9 @@ import numpy as np
 
 from pipeline.costing.buying.usage import Usage
 from pipeline.costing.demand.period import HOUR
-from pipeline.costing.demand.shapes import Shapes
+from pipeline.costing.demand.shapes import MIB_PER_GIB, Shapes
 from pipeline.costing.placement.fit import shares
 from pipeline.costing.placement.matching import Matching
-from pipeline.costing.placement.offers import MIB_PER_GIB
 from pipeline.support.arrays import Array, batches, distinct_rows
 
 _CORES_PER_GIB = (0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1, 1e3)
@@ -28,7 +27,13 @@ _CORES_PER_GPU = (0, 16, 1e6)
 
 
 def lower_bound(
-    matching: Matching, arrival: Array, usage: Usage, priced_shapes: Array, *, plans: bool
+    matching: Matching,
+    arrival: Array,
+    boot_seconds: float,
+    usage: Usage,
+    priced_shapes: Array,
+    *,
+    plans: bool,
 ) -> float:
     """For the shapes in `priced_shapes`. `usage` only guides the choice of busy hours."""
     offers, period, jobs = matching.offers, usage.period, matching.jobs
@@ -52,7 +57,7 @@ def lower_bound(
         hours = np.zeros((2, len(shapes)))  # of jobs that may not, and may, use Spot
         for rows in batches(len(jobs)):
             shape, first = matching.needs.shape[rows], arrival[rows].astype(float)
-            begun = np.interp(first + matching.config.placement.boot_seconds, edges, clock)
+            begun = np.interp(first + boot_seconds, edges, clock)
             ended = np.interp(first + jobs.run_seconds[rows] / max(offers.speed), edges, clock)
             cell = (matching.may_use_spot[rows].astype(int), group[shape])
             np.add.at(hours, cell, (ended - begun).clip(0) * priced_shapes[shape] / HOUR)

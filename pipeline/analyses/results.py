@@ -5,20 +5,24 @@ too short to stand for a year. Times are seconds since the epoch. Text that a us
 only in the breakdowns, the job-level tables, the ledger's paths and the config.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import pandas as pd
 import pyarrow as pa
 
+from pipeline.analyses.report.job_costs import JobCosts
 from pipeline.aws.savings_plans import PlanUsage
+from pipeline.aws.services import SupportPlan
 from pipeline.costing.demand.period import Period
+from pipeline.costing.findings import Finding
+from pipeline.costing.scenario import Scenario
 from pipeline.jobs.ledger import Assumption, Ledger
-from pipeline.settings.model import Commitments, Config, Tiers
+from pipeline.settings.model import Commitments, Config
+from pipeline.support.overview import Overview
 
 WAYS = ("on_demand", "spot", "savings_plans", "spot_and_savings_plans")
 HEADLINE_WAY = WAYS[-1]
-DISCOUNT_LINE = "Negotiated discount"
 MAX_UNPRICED_SHARE = 0.05
 
 
@@ -48,13 +52,6 @@ class BillLine:
     basis: str  # how it was worked out, or the setting that would include it
     paid_to_aws: bool = True  # support is charged on these lines, before the discount
     discounted: bool = True
-
-
-@dataclass(frozen=True)
-class SupportPlan:
-    label: str
-    minimum_per_month: float
-    tiers: Tiers  # (from dollars a month, fraction)
 
 
 @dataclass(frozen=True)
@@ -172,16 +169,8 @@ class PriceSource:
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class JobCosts:
-    """One row per job, made in batches on request, since a site can have tens of millions."""
-
-    schema: pa.Schema
-    batches: Callable[[], Iterator[pa.Table]]
-
-
-@dataclass(frozen=True)
-class Report:
+@dataclass(frozen=True, repr=False)
+class Report(Overview):
     config: Config
     prices: PriceSource
     ledger: Ledger | None
@@ -225,9 +214,20 @@ class Report:
     quotas: pd.DataFrame
     unpriced: pd.DataFrame  # reason, jobs, core_hours, core_hour_share
 
-    warnings: tuple[str, ...]  # what could make the figures misleading; near silences are in `period`
+    findings: tuple[Finding, ...]  # what could make the figures misleading; near silences are in `period`
+    warnings: tuple[str, ...]  # the same, in words
     assumptions: tuple[Assumption, ...]  # both stages'; `jobs` is 0 for one that concerns no count of jobs
-    job_cost_batches: JobCosts = field(repr=False)
+    job_cost_batches: JobCosts
+    scenario: Scenario  # `scenario.vary(changes)` asks "what if"
+
+    def overview(self) -> dict[str, object]:
+        return {
+            "jobs priced": f"{self.jobs.priced:,} of {self.jobs.total:,}",
+            "days": round(self.period.hours / 24, 1),
+            "bill.cost": round(self.bill.cost),
+            "bill.yearly": self.bill.yearly and round(self.bill.yearly),
+            "warnings": len(self.warnings),
+        }
 
     @property
     def compute_cost(self) -> dict[str, float]:
@@ -243,14 +243,16 @@ class Report:
         return pa.concat_tables(self.job_cost_batches.batches()).to_pandas()
 
 
-@dataclass(frozen=True)
-class Comparison:
+@dataclass(frozen=True, repr=False)
+class Comparison(Overview):
     """Several configs on one job table. The first is the base."""
 
     # name, yearly, cost (the whole bill), change_share (against the first), one column for each of WAYS,
     # commitment_per_hour, unpriced_jobs, unpriced_core_hour_share, period_hours, on_prem_yearly, price_date,
     # same_work (whether the bill is for the base's core-hours).
     scenarios: pd.DataFrame
+    contenders: tuple[str, ...]  # those for the base's work that leave the least of it unpriced
+    cheapest: str  # of the contenders
     # Yearly (else period) cost: a row per line's label, a column per name; NaN is not included.
     bills: pd.DataFrame
     differences: pd.DataFrame  # a row per dotted setting that differs, a column per name, as text
@@ -259,9 +261,14 @@ class Comparison:
     synthetic: bool
     warnings: tuple[str, ...]
 
+    def overview(self) -> dict[str, object]:
+        basis = "yearly" if self.scenarios["yearly"].notna().all() else "cost"
+        bills = zip(self.scenarios["name"], self.scenarios[basis], strict=True)
+        return {"cheapest": self.cheapest} | {f"{name} ({basis})": round(bill) for name, bill in bills}
 
-@dataclass(frozen=True)
-class Plan:
+
+@dataclass(frozen=True, repr=False)
+class Plan(Overview):
     """The cheapest plan that the search found."""
 
     config: Config  # what plan.yaml holds
@@ -273,6 +280,9 @@ class Plan:
     plans_tried: int
     # To set up, in either mode: instance_type, spot, efa, gpus, smt, peak_instances, cost.
     pools: pd.DataFrame
+
+    def overview(self) -> dict[str, object]:
+        return self.report.overview() | {"pools": len(self.pools), "plans_tried": self.plans_tried}
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,21 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from pipeline.analyses.report.assembly import analyze
+from pipeline.analyses.report.assembly import build_report
 from pipeline.analyses.results import Report
 from pipeline.api.parsing import Logs, claim_table, config_files, log_paths, stage_table
 from pipeline.api.publishing import Audience, Folder
-from pipeline.costing.demand.jobs import load_workload
+from pipeline.costing.demand.jobs import load_jobs
+from pipeline.costing.scenario import Scenario
 from pipeline.jobs.ledger import read_ledger
 from pipeline.logs import read_logs
 from pipeline.prices import load_prices
+from pipeline.render.content.sentences import say
 from pipeline.render.files import JOB_COSTS, PLAN_FILES, REPORT_FILES, write_report
 from pipeline.schedulers import FORMATS
 from pipeline.settings import Config, load_config, override
 from pipeline.support.errors import HpccostError
+from pipeline.support.memory import release_freed_memory
 from pipeline.support.outputs import Outputs
 from pipeline.support.progress import Progress, silent
 from pipeline.synthetic import generate, write_sacct_log
@@ -40,7 +43,7 @@ def estimate(
 ) -> Report:
     """Both stages. The folder also gets `jobs.csv` with its ledger, unless it is anonymised."""
     config, paths = config or load_config(), log_paths(logs)
-    catalog = load_prices(config)
+    load_prices(config)  # a misspelt region fails before the long work
     audience = Audience(anonymize, show_costs)
     with Outputs([*paths, *config_files(config)], "job table", force=force) as outputs:
         folder = audience.claim(output_dir, audience.report_files, "report", outputs)
@@ -68,15 +71,12 @@ def estimate(
                 )
             if table:
                 stage_table(parsed, ledger, table, outputs)
-            workload = load_workload(parsed.batches())
+            jobs = load_jobs(parsed.batches())
         del parsed  # it holds an index of every job
-        result = analyze(workload, ledger, catalog, config, progress)
+        release_freed_memory()
+        result = build_report(Scenario(jobs, ledger, config, load_prices), say, progress)
         if folder:
-            shown = audience.priced(
-                result,
-                config,
-                lambda public: analyze(workload, ledger, load_prices(public), public, progress),
-            )
+            shown = audience.report(result, progress)
             progress("Writing the report", 0, None)
             write_report(shown, folder, outputs, anonymize=anonymize)
     return result

@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from pipeline.analyses.explain import explain_run
+from pipeline.analyses.report.cautions import about_parsing
 from pipeline.analyses.results import Explanation
-from pipeline.api.loading import Table, load_table
-from pipeline.costing.demand.selection import with_site_facts
-from pipeline.jobs import parse_settings
-from pipeline.prices import load_prices
+from pipeline.api.loading import Table, scenario
+from pipeline.costing.findings import found
+from pipeline.render.content.sentences import say
 from pipeline.schedulers import read_script
 from pipeline.settings import Config, load_config, override
 from pipeline.support.errors import HpccostError
@@ -25,27 +25,21 @@ def explain(
     table: Table, job_id: str, config: Config | None = None, *, progress: Progress = silent
 ) -> tuple[Explanation, ...]:
     """One explanation for each run with this id: a requeued job has several."""
-    config = config or load_config()
-    catalog = load_prices(config)
-    jobs, ledger = load_table(table, config, progress)
-    jobs = with_site_facts(jobs, ledger, config)
-    found = np.asarray(pc.equal(jobs.job_id, job_id))
-    if not found.any():  # a PBS id may be given without its server
-        found = np.asarray(pc.starts_with(jobs.job_id, f"{job_id}."))
-    if not found.any():
-        near = jobs.job_id.filter(pc.starts_with(jobs.job_id, job_id.partition(".")[0]))
-        examples = ", ".join((near or jobs.job_id)[:3].to_pylist())
+    whole = scenario(table, config, progress=progress)
+    ids = whole.table.job_id
+    rows = np.flatnonzero(pc.equal(ids, job_id))
+    if not len(rows):  # a PBS id may be given without its server
+        rows = np.flatnonzero(pc.starts_with(ids, f"{job_id}."))
+    if not len(rows):
+        near = ids.filter(pc.starts_with(ids, job_id.partition(".")[0]))
+        examples = ", ".join((near or ids)[:3].to_pylist())
         raise HpccostError(f"The table has no job {job_id}. Its ids look like {examples}.")
-    runs = jobs.where(found)
-    shown = range(min(len(runs), MAX_RUNS))
-    explanations = [explain_run(runs.where(np.arange(len(runs)) == run), catalog, config) for run in shown]
-    if len(runs) > 1:
-        notes = [f"Run {run + 1} of {len(runs)} with this id." for run in shown]
-        explanations = [
-            replace(e, notes=(note, *e.notes)) for e, note in zip(explanations, notes, strict=True)
-        ]
-    cautions = tuple(parse_settings.not_applied(config, ledger, from_simulator=jobs.from_simulator))
-    return tuple(replace(each, notes=each.notes + cautions) for each in explanations)
+    explanations = []
+    for number, row in enumerate(rows[:MAX_RUNS], 1):
+        run = explain_run(whole, row, say)
+        which = [say(found("note.run", number=number, runs=len(rows)))] if len(rows) > 1 else []
+        explanations.append(replace(run, notes=(*which, *run.notes, *map(say, about_parsing(whole)))))
+    return tuple(explanations)
 
 
 def quote(script: str | Path, config: Config | None = None) -> Explanation:
@@ -68,11 +62,10 @@ def quote(script: str | Path, config: Config | None = None) -> Explanation:
         "start_time": start,
         "finish_time": start + pd.Timedelta(seconds=limit_seconds or 0),
     }
-    job = with_site_facts(*load_table(pd.DataFrame([row]), config, silent), config)
-    explanation = explain_run(job, load_prices(config), config)
+    explanation = explain_run(scenario(pd.DataFrame([row]), config), 0, say)
     notes = [*request.notes, *explanation.notes]
     if limit_seconds is None and explanation.instance_type:
-        notes.append("The script sets no time limit, so there is only an hourly rate.")
+        notes.append(say(found("note.no_limit")))
         explanation = replace(
             explanation,
             steps=explanation.steps[:1],
@@ -81,7 +74,8 @@ def quote(script: str | Path, config: Config | None = None) -> Explanation:
             spot_cost=None,
         )
     if request.array_tasks > 1:
-        cost = explanation.on_demand_cost
-        total = "" if cost is None else f": ${cost * request.array_tasks:,.2f} on demand for all of them"
-        notes.append(f"This is for one of {request.array_tasks:,} array tasks{total}.")
+        cost, tasks = explanation.on_demand_cost, request.array_tasks
+        notes.append(
+            say(found("note.array_cost" if cost else "note.array", tasks=tasks, cost=(cost or 0) * tasks))
+        )
     return replace(explanation, notes=tuple(notes))

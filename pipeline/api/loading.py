@@ -8,26 +8,32 @@ import pandas as pd
 
 from pipeline.api.parsed import Parsed
 from pipeline.api.parsing import config_files
-from pipeline.costing.demand.jobs import Workload
 from pipeline.costing.demand.repeats import load_distinct_runs
+from pipeline.costing.scenario import Scenario
 from pipeline.jobs import parse_settings
 from pipeline.jobs.files import from_frame, read_table
-from pipeline.jobs.ledger import Ledger, ledger_path, read_ledger
-from pipeline.settings import Config
+from pipeline.jobs.ledger import ledger_path, read_ledger
+from pipeline.prices import load_prices
+from pipeline.settings import Config, load_config
+from pipeline.support.memory import release_freed_memory
 from pipeline.support.outputs import Outputs
-from pipeline.support.progress import Progress
+from pipeline.support.progress import Progress, silent
 
 Table: TypeAlias = str | Path | pd.DataFrame | Parsed
 
 
-def load_table(table: Table, config: Config, progress: Progress) -> tuple[Workload, Ledger | None]:
+def scenario(table: Table, config: Config | None = None, *, progress: Progress = silent) -> Scenario:
+    """A job table under a config. Nothing is priced until a figure is asked for."""
+    config = config or load_config()
+    load_prices(config)  # a misspelt region fails before the long work
     if isinstance(table, str | Path):
         jobs, ledger = load_distinct_runs(read_table(Path(table), config, progress)), read_ledger(Path(table))
     else:
         frame, ledger = (table.jobs, table.ledger) if isinstance(table, Parsed) else (table, None)
         jobs = load_distinct_runs(from_frame(frame, config))
     parse_settings.refuse_changes(config, ledger)
-    return jobs, ledger
+    release_freed_memory()
+    return Scenario(jobs, ledger, config, load_prices)
 
 
 def outputs_from(table: Table, configs: Iterable[Config], kind: str, force: bool) -> Outputs:

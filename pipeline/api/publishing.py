@@ -6,11 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from pipeline.analyses.report.assembly import build_report
+from pipeline.analyses.results import Report
+from pipeline.render.content.sentences import say
 from pipeline.render.files import JOB_COSTS, REPORT_FILES
 from pipeline.settings import Config, flatten, load_config, override, to_dict
 from pipeline.settings.model import Commitments
 from pipeline.support.errors import HpccostError
 from pipeline.support.outputs import Outputs
+from pipeline.support.progress import Progress
 
 Folder = str | Path | None
 _Result = TypeVar("_Result")
@@ -58,6 +62,11 @@ class Audience:
 
     def config(self, config: Config) -> Config:
         return without_own_money(config) if self.anonymize and not self.show_costs else config
+
+    def report(self, own: Report, progress: Progress) -> Report:
+        return self.priced(
+            own, own.config, lambda public: build_report(own.scenario.vary(public), say, progress)
+        )
 
     def priced(self, result: _Result, config: Config, price: Callable[[Config], _Result]) -> _Result:
         """`result`, or the work priced again: a figure that never knew a secret cannot give it away."""

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pipeline.analyses.compare import compare_configs
 from pipeline.analyses.optimize import find_plan
-from pipeline.analyses.report.assembly import analyze
+from pipeline.analyses.report.assembly import build_report
 from pipeline.analyses.results import Comparison, Plan, Report
-from pipeline.api.loading import Table, load_table, outputs_from
+from pipeline.api.loading import Table, outputs_from, scenario
 from pipeline.api.publishing import Audience, Folder, at_public_prices
-from pipeline.costing.demand.selection import select
 from pipeline.jobs import parse_settings
 from pipeline.prices import load_prices
+from pipeline.render.content.sentences import say
 from pipeline.render.files import COMPARISON_FILES, PLAN_FILES, write_comparison, write_plan, write_report
 from pipeline.settings import Config, Overrides, load_config
 from pipeline.support.errors import HpccostError
@@ -35,13 +35,9 @@ def report(
     config, audience = config or load_config(), Audience(anonymize, show_costs)
     with outputs_from(table, [config], "report", force) as outputs:
         folder = audience.claim(output_dir, audience.report_files, "report", outputs)
-        catalog = load_prices(config)
-        jobs = load_table(table, config, progress)
-        result = analyze(*jobs, catalog, config, progress)
+        result = build_report(scenario(table, config, progress=progress), say, progress)
         if folder:
-            shown = audience.priced(
-                result, config, lambda public: analyze(*jobs, load_prices(public), public, progress)
-            )
+            shown = audience.report(result, progress)
             progress("Writing the report", 0, None)
             write_report(shown, folder, outputs, anonymize=anonymize)
             _warn_of_another_table(folder, outputs)
@@ -75,15 +71,15 @@ def compare(
     audience = Audience(anonymize, show_costs)
     with outputs_from(table, configs.values(), "comparison", force) as outputs:
         folder = audience.claim(output_dir, COMPARISON_FILES, "comparison", outputs)
-        catalogs = {name: load_prices(config) for name, config in configs.items()}
-        jobs = load_table(table, next(iter(configs.values())), progress)
-        result = shown = compare_configs(*jobs, configs, catalogs, progress)
+        for config in configs.values():  # a misspelt region fails before the long work
+            load_prices(config)
+        first = scenario(table, next(iter(configs.values())), progress=progress)
+        result = shown = compare_configs(first, configs, say, progress)
         if folder and anonymize:
             numbered = {f"scenario {n}": audience.config(each) for n, each in enumerate(configs.values(), 1)}
 
             def price() -> Comparison:
-                prices = {name: load_prices(config) for name, config in numbered.items()}
-                return compare_configs(*jobs, numbered, prices, progress)
+                return compare_configs(first.vary(numbered["scenario 1"]), numbered, say, progress)
 
             shown = price() if list(numbered.values()) == list(configs.values()) else at_public_prices(price)
         if folder:
@@ -107,10 +103,10 @@ def optimize(
         folder = audience.claim(output_dir, audience.report_files + PLAN_FILES, "report", outputs)
         for region in (config.region, *config.optimize.regions):  # a misspelt one fails before the long work
             load_prices(replace(config, region=region))
-        workload, ledger = load_table(table, config, progress)
+        given = scenario(table, config, progress=progress)
 
         def search(settings: Config) -> Plan:
-            return find_plan(select(workload, ledger, settings), ledger, load_prices, settings, progress)
+            return find_plan(given.vary(settings), say, progress)
 
         plan = search(config)
         if folder:

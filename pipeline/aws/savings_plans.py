@@ -8,6 +8,8 @@ import numpy as np
 from pipeline.settings.model import Commitments
 from pipeline.support.arrays import Array, ratio
 
+UPFRONT_SHARE = {"all_upfront": 1, "partial_upfront": 0.5, "no_upfront": 0}
+
 
 @dataclass(frozen=True)
 class PlanUsage:

@@ -1,122 +1,192 @@
-"""One config priced under the four ways of buying: what a report, a comparison and a search start from."""
+"""One job table under one config: the chain from jobs to money.
 
-from dataclasses import dataclass
-from functools import cached_property
+Each stage is a pure function of earlier stages and of its own settings. It runs when it is first asked for,
+and `vary` hands its result on to any scenario that gives it the same inputs.
+"""
 
-import numpy as np
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar, cast
 
 from instance_types import Catalog
-from instance_types.names import family
-from pipeline.analyses.results import HEADLINE_WAY, WAYS, Bill, PriceSource, Purchase
-from pipeline.aws.savings_plans import utilization
-from pipeline.costing.buying.usage import Priced, build_fleet, buy, close_period, measure
-from pipeline.costing.demand.period import HOUR, HOURS_PER_YEAR, Period
-from pipeline.costing.demand.selection import Selection
-from pipeline.costing.finance.bill import cloud_bill
-from pipeline.costing.placement.fleet import Charges, Fleet
+from pipeline.costing.buying.usage import Priced, Usage, buy, measure
+from pipeline.costing.demand.jobs import Jobs
+from pipeline.costing.demand.period import Period
+from pipeline.costing.demand.selection import Selection, select, with_site_facts
+from pipeline.costing.demand.shapes import Needs, find_needs
+from pipeline.costing.finance.cloud import cloud_lines
+from pipeline.costing.finance.lines import Line, yearly_total
+from pipeline.costing.finance.owning import kept_nodes_lines
+from pipeline.costing.placement.fit import fit_shapes
+from pipeline.costing.placement.fleet import Fleet, close_period
 from pipeline.costing.placement.matching import Matching, match
-from pipeline.costing.placement.offers import allowed_offers
-from pipeline.settings import Config
-from pipeline.settings.model import Commitments
-from pipeline.support.arrays import Array, ratio, threads
-from pipeline.support.errors import HpccostError
+from pipeline.costing.placement.offers import Offers, allowed_offers, check_families
+from pipeline.costing.placement.per_job import PerJobFleet
+from pipeline.costing.placement.shared_fleet import replay_fleet
+from pipeline.jobs.ledger import Ledger
+from pipeline.settings import Config, Overrides, override
+from pipeline.settings.model import Commitments, Placement, Site
+from pipeline.settings.section import Section
+from pipeline.settings.window import excluded_seconds, window_seconds
+from pipeline.support.arrays import Array
+from pipeline.support.overview import Overview
 
-_UPFRONT_SHARE = {"all_upfront": 1, "partial_upfront": 0.5, "no_upfront": 0}
+_Result = TypeVar("_Result")
+_COMPARED_BY_VALUE = (Section, Period, Mapping, tuple, str, int, float)
 
 
 @dataclass(frozen=True)
-class Study:
-    selection: Selection
-    catalog: Catalog
-    matching: Matching
-    period: Period  # with both ends closed, unlike the selection's
-    plain_fleet: Fleet  # without Spot
-    fleet: Fleet
-    ways: dict[str, Priced]
+class Shifts:
+    """What an analysis may suppose that no setting can say."""
+
+    jobs: Jobs | None = None  # in place of the selected ones
+    speed: float = 1  # a factor on every type alike, so no choice of type changes
+    spot_price: float = 1
+    usage: float | Array = 1  # a factor on the instance-hours, in all or by hour
+    near: Commitments | None = None  # size commitments roughly, starting from these
+    billed_period: Period | None = None  # a short log's period stretches with its runs, and salaries must not
+
+
+class Scenario(Overview):
+    def __init__(
+        self, table: Jobs, ledger: Ledger | None, config: Config, prices: Callable[[Config], Catalog]
+    ) -> None:
+        self.table, self.ledger, self.config, self.shifts = table, ledger, config, Shifts()
+        self._prices = prices
+        self._stages: dict[str, tuple[tuple[object, ...], object]] = {}  # by name: the inputs and the result
+
+    def vary(self, changes: Overrides | Config = (), **shifts: Any) -> "Scenario":
+        """The same table with some settings changed, or under another config."""
+        config = changes if isinstance(changes, Config) else override(self.config, changes)
+        varied = Scenario(self.table, self.ledger, config, self._prices)
+        varied.shifts, varied._stages = replace(self.shifts, **shifts), dict(self._stages)
+        return varied
+
+    def _stage(self, name: str, function: Callable[..., _Result], *inputs: object) -> _Result:
+        held = self._stages.get(name)
+        if held is None or not all(map(_same, held[0], inputs)):
+            held = self._stages[name] = inputs, function(*inputs)
+        return cast(_Result, held[1])
 
     @property
-    def config(self) -> Config:
-        return self.matching.config
+    def catalog(self) -> Catalog:
+        config = self.config
+        return self._stage("catalog", lambda *_: self._prices(config), config.region, config.prices.catalog)
 
     @property
-    def headline(self) -> Priced:
-        return self.ways[HEADLINE_WAY]
+    def all_jobs(self) -> Jobs:
+        """The table with the site's facts, before any filter."""
+        default_gib = self.config.workload.default_max_mem_gb
+        return self._stage("all jobs", with_site_facts, self.table, self.ledger, self._site, default_gib)
 
-    def bill(self, priced: Priced) -> Bill:
-        """Over this study's period: on a short log a what-if's own stretches with its runs, and salaries do not."""
-        return cloud_bill(priced, self.catalog, self.config, self.period)
+    @property
+    def _site(self) -> Site:
+        """Without the unit of its CPUs, which matters to the offers alone."""
+        return replace(self.config.site, cpu_unit="core")
 
-    @cached_property
-    def _unborne_per_job(self) -> float:
-        """A commitment with no usage at all has no instance time to fall on, so the jobs bear it evenly."""
-        if self.headline.usage.hours_by_offer.any() or not self.headline.cost:
-            return 0
-        return self.headline.cost / (int(self.fleet.priced().sum()) or len(self.matching.jobs))
+    @property
+    def selection(self) -> Selection:
+        config, placement, table = self.config, self.config.placement, self.all_jobs
+        window, excluded = window_seconds(config), tuple(excluded_seconds(config))
+        early = placement.mode == "shared" and placement.arrival == "eligible"
+        reach = early, min(config.instances.speed.values(), default=1)
+        return self._stage("selection", select, table, self.ledger, config.workload, window, excluded, reach)
 
-    def job_cost(self, charged: Charges) -> Array:
-        """Each job's share of the headline's instance bill."""
-        if not self._unborne_per_job:
-            return self.headline.job_cost(charged)
-        priced = charged.offer != self.matching.offers.unpriced
-        return np.asarray(self._unborne_per_job * (priced | (not self.fleet.priced().any())))
+    @property
+    def jobs(self) -> Jobs:
+        return self.selection.jobs if self.shifts.jobs is None else self.shifts.jobs
 
-    def purchase(self, way: str) -> Purchase:
-        priced, plans = self.ways[way], self.config.savings_plans
-        left, eligible = float(priced.coverage.left.sum()), float(priced.usage.plans.on_demand.sum())
-        bought = priced.commitments
-        term_total = bought.total * HOURS_PER_YEAR * plans.term_years if bought else None
-        on_demand = self.ways["on_demand"].cost
-        return Purchase(
-            cost=priced.cost,
-            yearly=self.period.yearly(priced.cost),
-            saving_share=float(ratio(on_demand - priced.cost, on_demand)),
-            on_demand_part=left,
-            spot_part=priced.spot_cost,
-            commitment_part=float(priced.coverage.owed.sum()),
-            commitments=bought,
-            term_total=term_total,
-            upfront=None if term_total is None else term_total * _UPFRONT_SHARE[plans.payment],
-            utilization=utilization(priced.usage.plans, priced.coverage),
-            coverage=1 - left / eligible if bought and eligible else None,
+    @property
+    def needs(self) -> Needs:
+        config = self.config
+        defaults = config.workload.default_max_mem_gb, config.instances.default_gpu
+        return self._stage("needs", find_needs, self.jobs, self._site, *defaults)
+
+    @property
+    def matching(self) -> Matching:
+        config, plans = self.config, self.config.savings_plans
+        term = plans.term_years, plans.payment
+        listed = self._stage(
+            "offers", allowed_offers, self.catalog, config.instances, config.site.cpu_unit, term
         )
-
-
-def study(selection: Selection, catalog: Catalog, config: Config) -> Study:
-    _check_families(catalog, config)
-    matching = match(selection.jobs, allowed_offers(catalog, config), config)
-    fleet = build_fleet(matching, selection.period, use_spot=True)
-    uses_spot = matching.may_use_spot.any()
-    plain_fleet = build_fleet(matching, selection.period, use_spot=False) if uses_spot else fleet
-    period = close_period(selection.period, matching, fleet, plain_fleet)
-    with threads() as pool:
-        fleets = [fleet, plain_fleet] if uses_spot else [fleet]
-        bought = list(
-            pool.map(lambda each: buy(measure(each, matching.offers, period), config.savings_plans), fleets)
+        fit = self._stage("fit", fit_shapes, self.needs, listed)
+        offers = self._stage(
+            "shifted offers", Offers.scaled, listed, self.shifts.speed, self.shifts.spot_price
         )
-    with_spot, plain = bought[0], bought[-1]
-    priced = (Priced(plain.usage, None), Priced(with_spot.usage, None), plain, with_spot)
-    return Study(
-        selection, catalog, matching, period, plain_fleet, fleet, dict(zip(WAYS, priced, strict=True))
-    )
+        return self._stage("matching", match, self.jobs, self.needs, offers, fit, config.spot)
+
+    @property
+    def offers(self) -> Offers:
+        return self.matching.offers
+
+    @property
+    def fleet(self) -> Fleet:
+        """The instances that run the jobs."""
+        return self._place("fleet", self.matching, self.config.placement)
+
+    @property
+    def fleet_without_spot(self) -> Fleet:
+        if not self.matching.uses_spot:
+            return self.fleet
+        matching = self._stage("matching without Spot", Matching.without_spot, self.matching)
+        return self._place("fleet without Spot", matching, self.config.placement.on_demand())
+
+    def _place(self, name: str, matching: Matching, placement: Placement) -> Fleet:
+        place: Callable[..., Fleet] = replay_fleet if placement.mode == "shared" else PerJobFleet
+        return self._stage(name, place, matching, placement, self.selection.period)
+
+    @property
+    def period(self) -> Period:
+        """With both ends closed, unlike the selection's."""
+        period = self.selection.period
+        fleets = (None, None) if period.representative else (self.fleet, self.fleet_without_spot)
+        return self._stage("period", close_period, period, self.jobs, *fleets)
+
+    @property
+    def usage(self) -> Usage:
+        measured = self._stage("usage", measure, self.fleet, self.offers, self.period)
+        return self._stage("shifted usage", Usage.scaled, measured, self.shifts.usage)
+
+    @property
+    def priced(self) -> Priced:
+        """The instance bill, with Spot and commitments."""
+        commitments = self.config.savings_plans.commitments
+        self._stage("families", check_families, self.catalog, commitments)
+        return self._stage("priced", buy, self.usage, commitments, self.shifts.near)
+
+    @property
+    def priced_without_spot(self) -> Priced:
+        if self.fleet_without_spot is self.fleet:
+            return self.priced
+        usage = self._stage("usage without Spot", measure, self.fleet_without_spot, self.offers, self.period)
+        commitments = self.config.savings_plans.commitments
+        return self._stage("priced without Spot", buy, usage, commitments, self.shifts.near)
+
+    @property
+    def lines(self) -> tuple[Line, ...]:
+        """The whole bill."""
+        config, hours = self.config, self._billed_period.hours
+        rented = cloud_lines(self.priced, hours, self.catalog, config.cloud, config.prices.discount)
+        return (*rented, *kept_nodes_lines(config.placement, config.on_prem))
+
+    @property
+    def cost(self) -> float:
+        """The whole bill for the period."""
+        return self._billed_period.share_of(yearly_total(self.lines))
+
+    @property
+    def yearly(self) -> float | None:
+        """The whole bill for a year, if the period can stand for one."""
+        return self._billed_period.yearly(self.cost)
+
+    @property
+    def _billed_period(self) -> Period:
+        return self.shifts.billed_period or self.period
+
+    def overview(self) -> dict[str, object]:
+        return {"jobs": len(self.table), "region": self.config.region, "stages run": len(self._stages)}
 
 
-def price_source(catalog: Catalog, config: Config) -> PriceSource:
-    return PriceSource(config.region, catalog.as_of, catalog.source, catalog.notes)
-
-
-def core_hours(matching: Matching, period: Period, rows: slice) -> Array:
-    """Of each job, within the period."""
-    jobs = matching.jobs
-    cores = matching.needs.shapes.cores.take(matching.needs.shape[rows])
-    return np.asarray(cores * period.seconds_between(*jobs.interval(rows)) / HOUR)
-
-
-def _check_families(catalog: Catalog, config: Config) -> None:
-    """A plan for a misspelt family would be billed and cover nothing."""
-    commitments = config.savings_plans.commitments
-    known = {family(name) for name in catalog.table["instance_type"].to_pylist()}
-    if isinstance(commitments, Commitments) and (unknown := sorted(set(commitments.instance) - known)):
-        raise HpccostError(
-            f"savings_plans.commitments.instance: {unknown[0]} is no family in the prices of {config.region}. "
-            "Name a family such as c7a, in lower case and without a size."
-        )
+def _same(old: object, new: object) -> bool:
+    """Settings are the same when equal; arrays, and all that holds them, only when they are one object."""
+    return old is new or (isinstance(old, _COMPARED_BY_VALUE) and type(old) is type(new) and old == new)

@@ -55,8 +55,8 @@ def refuse_differences(scenarios: Collection[Config]) -> None:
         )
 
 
-def not_applied(config: Config, ledger: Ledger | None, *, from_simulator: bool) -> Iterator[str]:
-    """A caution about stated settings, where no ledger tells what the table was parsed with."""
+def not_applied(config: Config, ledger: Ledger | None, *, from_simulator: bool) -> list[str]:
+    """The stated settings for which no ledger tells what the table was parsed with."""
     keys = [key for key in _stated(config) if not (from_simulator and key.startswith("site.lsf."))]
     if ledger:
         zone_is_named = any(f" {config.site.timezone}." in entry.text for entry in ledger.assumptions)
@@ -64,11 +64,7 @@ def not_applied(config: Config, ledger: Ledger | None, *, from_simulator: bool) 
         keys = [key for key in keys if key not in known and _concerns(key, ledger)]
     elif _ZONE in keys:
         keys.remove(_ZONE)
-    if keys:
-        yield (
-            f"Not applied here: {', '.join(keys)}. Such a setting acts only while logs are parsed. "
-            "Unless the table was parsed with the same value, parse the logs again."
-        )
+    return keys
 
 
 def kept_from_parsing(config: Config, ledger: Ledger | None) -> Iterator[Assumption]:

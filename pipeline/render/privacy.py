@@ -28,7 +28,7 @@ HIDDEN_PRICE_NOTES = "The notes on these prices are hidden."
 HideDate = Callable[[str], str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class AnonymousReport(Report):
     """Its times are seconds since the start of the period's first hour."""
 

@@ -1,7 +1,7 @@
 import pytest
 
 import pipeline
-from pipeline.costing.finance.bill import SUPPORT_PLANS, support_per_month
+from pipeline.aws.services import SUPPORT_PLANS, support_per_month
 from tests.costing.support import BARE, DAY, HOUR, configure, job, random_jobs, steady, table
 
 INSTANCE_YEAR = 8760 * 0.04  # one c7a.large under its plan

@@ -1,82 +1,62 @@
-"""Everything in a report, from one job table and one config."""
+"""Everything in a report, from one scenario."""
 
 from concurrent.futures import Future, as_completed
 from typing import Any
 
-from instance_types import Catalog
-from pipeline.analyses.report import sensitivity as uncertainty
-from pipeline.analyses.report import series as listings
+from pipeline.analyses import ways
+from pipeline.analyses.report import sensitivity, series
 from pipeline.analyses.report.assumptions import assumptions
 from pipeline.analyses.report.breakdowns import add_up, breakdowns, presentable
 from pipeline.analyses.report.cautions import about_what_ifs, cautions
 from pipeline.analyses.report.cluster import describe_cluster
+from pipeline.analyses.report.job_costs import JobCosts
 from pipeline.analyses.report.on_prem import compare_with_own
 from pipeline.analyses.report.peaks import quotas
 from pipeline.analyses.report.rightsizing import rightsize
 from pipeline.analyses.report.unpriced import tally_jobs
-from pipeline.analyses.results import WAYS, Report
-from pipeline.costing.demand.jobs import Workload
-from pipeline.costing.demand.selection import select
-from pipeline.costing.scenario import Study, price_source, study
+from pipeline.analyses.results import Report
+from pipeline.costing.findings import Finding, Say
+from pipeline.costing.scenario import Scenario
 from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
-from pipeline.jobs.ledger import Ledger
-from pipeline.settings import Config
 from pipeline.support.arrays import threads
-from pipeline.support.memory import release_freed_memory
 from pipeline.support.progress import Progress
 
 
-def analyze(
-    workload: Workload, ledger: Ledger | None, catalog: Catalog, config: Config, progress: Progress
-) -> Report:
+def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Finding, ...] = ()) -> Report:
+    """`first` are cautions that the caller has."""
     progress("Pricing", 0, None)
-    release_freed_memory()
-    return build_report(study(select(workload, ledger, config), catalog, config), ledger, progress)
-
-
-def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Report:
-    config = base.config
-    bill = base.bill(base.headline)
+    purchases = ways.purchases(base)  # before any what-if, so that each can start from these stages
     with threads() as pool:
-        # The replay takes longest, so it starts first.
-        cluster = pool.submit(describe_cluster, base)
-        hourly = listings.hourly(base)
-        tally = tally_jobs(base)
-        own = pool.submit(compare_with_own, base, bill, tally)
-        case_costs = [pool.submit(uncertainty.run_case, case) for case in uncertainty.range_cases(base)]
-        no_hpc = pool.submit(uncertainty.hpc_case, base)
+        cluster = pool.submit(describe_cluster, base)  # it takes longest, so it starts first
+        hourly, tally = series.hourly(base), tally_jobs(base, say)
+        own = pool.submit(compare_with_own, base, tally, say)
+        cases = [pool.submit(case.run, base) for case in sensitivity.range_cases(base)]
         rightsizing = pool.submit(rightsize, base)
         sums = pool.submit(add_up, base)
-        backtest = pool.submit(uncertainty.backtest, base)
-        curve = pool.submit(uncertainty.commitment_curve, base)
+        backtest = pool.submit(sensitivity.backtest, base)
+        curve = pool.submit(sensitivity.commitment_curve, base)
         quota_table = pool.submit(quotas, base)
-        pending: list[Future[Any]] = [cluster, own, no_hpc, rightsizing, sums, backtest, curve, quota_table]
-        pending += case_costs
+        pending: list[Future[Any]] = [cluster, own, rightsizing, sums, backtest, curve, quota_table, *cases]
         for done, future in enumerate(as_completed(pending), 1):
             future.result()
             progress("Pricing", done, len(pending))
-    totals = sums.result()
+    totals, outcomes = sums.result(), [case.result() for case in cases]
     tables = breakdowns(base, totals)
-    cases, yearly_without_hpc = no_hpc.result()
-    cases += [case.result() for case in case_costs]
-    warnings = (
-        *cautions(base, tally.counts, ledger),
-        *about_what_ifs(base, cluster.result(), cases, yearly_without_hpc),
-    )
+    findings = (*first, *cautions(base, tally.counts), *about_what_ifs(base, cluster.result(), outcomes))
     by_state = tables["state"].set_index("name")["cost"].rename(str.upper)
     return Report(
-        config=config,
-        prices=price_source(base.catalog, config),
-        ledger=ledger,
-        synthetic=bool(ledger and ledger.synthetic),
-        period=listings.period_with_silences(base),
+        config=base.config,
+        prices=ways.price_source(base),
+        ledger=base.ledger,
+        synthetic=bool(base.ledger and base.ledger.synthetic),
+        period=series.period_with_silences(base),
         jobs=tally.counts,
         core_hours=tally.core_hours,
         gpu_hours=totals.gpu_hours,
-        purchases={way: base.purchase(way) for way in WAYS},
-        bill=bill,
+        purchases=purchases,
+        bill=ways.bill(base, say),
         on_prem=own.result(),
-        range=uncertainty.summarize_range(base, bill, cases),
+        range=sensitivity.summarize_range(base, outcomes, say),
         backtest=backtest.result(),
         rightsizing=rightsizing.result(),
         cluster=cluster.result(),
@@ -86,13 +66,15 @@ def build_report(base: Study, ledger: Ledger | None, progress: Progress) -> Repo
         retried_cost=float(by_state[by_state.index.isin(RETRIED_STATES)].sum()),
         hourly=hourly,
         commitment_curve=curve.result(),
-        plan_usage=base.headline.usage.plans,
+        plan_usage=base.usage.plans,
         breakdowns=tables,
         memory_by_runtime=presentable(totals.by_bands),
-        rates=listings.rates(base),
+        rates=series.rates(base),
         quotas=quota_table.result(),
         unpriced=tally.reasons,
-        warnings=warnings,
-        assumptions=tuple(assumptions(base, ledger)),
-        job_cost_batches=listings.job_costs(base),
+        findings=findings,
+        warnings=tuple(map(say, findings)),
+        assumptions=tuple(assumptions(base, say)),
+        job_cost_batches=JobCosts(base, say),
+        scenario=base,
     )

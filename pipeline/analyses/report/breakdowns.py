@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from instance_types.names import family
-from pipeline.costing.demand.jobs import Workload
+from pipeline.analyses.report.job_costs import job_cost
+from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.placement.fleet import Charges
 from pipeline.costing.placement.replay import BUSY, STRANDED
 from pipeline.costing.placement.shared_fleet import SharedFleet
-from pipeline.costing.scenario import Study, core_hours
+from pipeline.costing.scenario import Scenario
 from pipeline.support.arrays import Array, batches, ratio
 
 _MEASURES = ("jobs", "core_hours", "run_hours", "wait_hours", "on_demand_cost", "cost")
@@ -33,8 +34,8 @@ class Totals:
     outside_period_cost: float
 
 
-def add_up(study: Study) -> Totals:
-    matching, options = study.matching, study.config.report
+def add_up(scenario: Scenario) -> Totals:
+    matching, options = scenario.matching, scenario.config.report
     jobs, offers = matching.jobs, matching.offers
     memory_edges, minute_edges = (
         sorted(set(options.memory_bands_gib)),
@@ -45,12 +46,12 @@ def add_up(study: Study) -> Totals:
     shape_band = np.searchsorted(memory_edges, matching.needs.shapes.mem_mib / 1024) * (len(minute_edges) + 1)
     gpu_hours = unrequested = outside = 0.0
     for rows in batches(len(jobs)):
-        plain, charged = study.plain_fleet.charges(rows), study.fleet.charges(rows)
+        plain, charged = scenario.fleet_without_spot.charges(rows), scenario.fleet.charges(rows)
         plain_price = offers.price.take(plain.offer) / HOUR
-        cost = study.job_cost(charged)
-        run_hours = study.period.seconds_between(*jobs.interval(rows)) / HOUR
+        cost = job_cost(scenario, charged)
+        run_hours = scenario.period.seconds_between(*jobs.interval(rows)) / HOUR
         values: tuple[Array | float, ...] = (
-            1.0, core_hours(matching, study.period, rows), run_hours, jobs.wait_seconds[rows] / HOUR,
+            1.0, matching.jobs.core_hours(scenario.period, rows), run_hours, jobs.wait_seconds[rows] / HOUR,
             plain.inside_seconds * plain_price, cost,
         )  # fmt: skip
         shape = matching.needs.shape[rows]
@@ -61,7 +62,7 @@ def add_up(study: Study) -> Totals:
                 np.add.at(column, index, value)
         gpus = matching.needs.shapes.gpus.take(shape)
         gpu_hours += (gpus * run_hours).sum()
-        unrequested += (cost * _spare_gpu_share(study, charged, gpus, run_hours)).sum()
+        unrequested += (cost * _spare_gpu_share(scenario, charged, gpus, run_hours)).sum()
         outside += (plain.outside_seconds * plain_price).sum()
     by_kind, by_offer, by_bands = (pd.DataFrame(table.T, columns=list(_MEASURES)) for table in sums)
     memory, runtime = _band_names(memory_edges, "GiB"), _band_names(minute_edges, "min")
@@ -72,15 +73,15 @@ def add_up(study: Study) -> Totals:
     )
 
 
-def _spare_gpu_share(study: Study, charged: Charges, gpus: Array, run_hours: Array) -> Array:
+def _spare_gpu_share(scenario: Scenario, charged: Charges, gpus: Array, run_hours: Array) -> Array:
     """The share of each job's cost that buys GPUs which nobody asked for."""
-    offers = study.matching.offers
+    offers = scenario.offers
     each = offers.by_offer(offers.gpus).take(charged.offer)
     asked, bought = gpus, each * charged.count
-    if isinstance(study.fleet, SharedFleet):
+    if isinstance(scenario.fleet, SharedFleet):
         # A job pays for part of an instance's time, booting and idling included. Only the sum is meaningful.
-        spent, running = study.fleet.result.spent, np.zeros(len(offers.price))
-        running[study.fleet.routes.offers] = ratio(spent[:, BUSY] + spent[:, STRANDED], spent.sum(axis=1))
+        spent, running = scenario.fleet.result.spent, np.zeros(len(offers.price))
+        running[scenario.fleet.routes.offers] = ratio(spent[:, BUSY] + spent[:, STRANDED], spent.sum(axis=1))
         asked, bought = (
             gpus * run_hours / offers.offer_speed.take(charged.offer),
             each * charged.inside_seconds * running.take(charged.offer) / HOUR,
@@ -100,14 +101,14 @@ def _band_names(edges: Sequence[float], unit: str) -> list[str]:
     return [f"up to {text(edges[0])}", *between, f"over {text(edges[-1])}"]
 
 
-def by_label(by_kind: pd.DataFrame, jobs: Workload, column: str) -> pd.DataFrame:
+def by_label(by_kind: pd.DataFrame, jobs: Jobs, column: str) -> pd.DataFrame:
     codes, names = jobs.labels(column)
     return by_kind.groupby(pd.Categorical.from_codes(codes, names), observed=True).sum()
 
 
-def breakdowns(study: Study, totals: Totals) -> dict[str, pd.DataFrame]:
-    jobs, names = study.matching.jobs, study.matching.offers.offer_names
-    labels = ["queue", "project", "cluster", *(["user"] if study.config.report.by_user else []), "state"]
+def breakdowns(scenario: Scenario, totals: Totals) -> dict[str, pd.DataFrame]:
+    jobs, names = scenario.jobs, scenario.offers.offer_names
+    labels = ["queue", "project", "cluster", *(["user"] if scenario.config.report.by_user else []), "state"]
     dearest_first = {label: by_label(totals.by_kind, jobs, label) for label in labels}
     dearest_first["family"] = totals.by_offer.groupby(np.array([family(name) for name in names])).sum()
     dearest_first["instance_type"] = totals.by_offer.groupby(np.array(names)).sum()

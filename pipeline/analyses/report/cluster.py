@@ -1,47 +1,44 @@
 """What a replay says about the cluster: where its money goes, its pools, and the wait."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from pipeline.analyses.results import Cluster
-from pipeline.costing.buying.usage import price_headline
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.placement.routing import MAX_POOL_INSTANCES
 from pipeline.costing.placement.shared_fleet import SharedFleet
-from pipeline.costing.scenario import Study, core_hours
+from pipeline.costing.scenario import Scenario
 from pipeline.support.arrays import batches, ratio
 
 _PARTS = ("busy", "stranded", "booting", "idle")
 
 
-def replay_work(study: Study) -> int:
+def replay_work(scenario: Scenario) -> int:
     """A replay takes a step for every instance of every job."""
-    return int(study.matching.fit.count.astype(np.int64) @ np.bincount(study.matching.needs.shape))
+    return int(scenario.matching.fit.count.astype(np.int64) @ np.bincount(scenario.matching.needs.shape))
 
 
-def can_replay_aside(study: Study) -> bool:
+def can_replay_aside(scenario: Scenario) -> bool:
     """A per-job report does not wait for the replay of a workload of very wide jobs."""
-    return replay_work(study) <= 3 * len(study.matching.jobs) + 2_000_000
+    return replay_work(scenario) <= 3 * len(scenario.jobs) + 2_000_000
 
 
-def describe_cluster(study: Study) -> Cluster | None:
-    matching, fleet, priced = study.matching, study.fleet, study.headline
-    if not isinstance(fleet, SharedFleet):
-        if not priced.cost or not can_replay_aside(study):
+def describe_cluster(scenario: Scenario) -> Cluster | None:
+    period = scenario.period
+    if scenario.config.placement.mode == "per_job":
+        if not scenario.priced.cost or not can_replay_aside(scenario):
             return None
-        plain = replace(study.config.placement, mode="shared", pools="auto", arrival="start", owned=None)
-        matching = replace(matching, config=replace(study.config, placement=plain))
-        fleet, priced = price_headline(matching, study.selection.period)
-        assert isinstance(fleet, SharedFleet)
+        plain = {"mode": "shared", "pools": "auto", "arrival": "start", "owned": None}
+        scenario = scenario.vary({"placement": plain}, billed_period=period)
+    matching, fleet, priced = scenario.matching, scenario.fleet, scenario.priced
+    assert isinstance(fleet, SharedFleet)
     offers, result, pool_offers = matching.offers, fleet.result, fleet.routes.offers
-    placement, price = matching.config.placement, priced.effective_price[fleet.routes.offers]
+    placement, price = scenario.config.placement, priced.effective_price[fleet.routes.offers]
 
     pool_jobs = np.zeros(len(pool_offers) + 1, int)
     hours = owned_hours = logged_wait = replayed_wait = 0.0
     for rows in batches(len(matching.jobs)):
-        placed, batch_hours = result.placed[rows], core_hours(matching, priced.usage.period, rows)
+        placed, batch_hours = result.placed[rows], matching.jobs.core_hours(priced.usage.period, rows)
         pool_jobs += np.bincount(placed + 1, minlength=len(pool_jobs))
         hours, owned_hours = (
             hours + batch_hours.sum(),
@@ -66,12 +63,11 @@ def describe_cluster(study: Study) -> Cluster | None:
             "cost": priced.usage.hours_by_offer[pool_offers] * price,
         }
     )
-    bill = study.bill(priced)
     return Cluster(
         cost=priced.cost,
-        yearly=study.period.yearly(priced.cost),
-        bill_cost=bill.cost,
-        bill_yearly=bill.yearly,
+        yearly=period.yearly(priced.cost),
+        bill_cost=scenario.cost,
+        bill_yearly=scenario.yearly,
         parts=dict(zip(_PARTS, (price @ result.spent / HOUR).tolist(), strict=True)),
         pools=pools[pools["jobs"] > 0].sort_values("cost", ascending=False, kind="stable", ignore_index=True),
         idle_seconds=placement.effective_idle_seconds,

@@ -1,24 +1,25 @@
 """The most that runs at one moment: vCPUs by AWS quota, and instances by type."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from instance_types.names import STANDARD, quota_group
-from pipeline.costing.scenario import Study
+from pipeline.aws.quotas import quota_of
+from pipeline.costing.placement.offers import type_row
+from pipeline.costing.scenario import Scenario
 from pipeline.support.arrays import Array, batches
 
-_DEFAULT_STANDARD_VCPUS = 5  # every other quota starts at 0
 _ZERO = 1 << 29  # an event is one integer: its second, and its change with this added
 
 
-def peak_levels(study: Study, group: Array, weight: Array) -> Array:
+def peak_levels(scenario: Scenario, group: Array, weight: Array) -> Array:
     """By group of offers, to the second: the largest sum of `weight` over instances. Group -1 is left out."""
     events: list[list[Array]] = [[] for _ in range(group.max() + 1)]
-    included = replace(study.period, start=-math.inf, end=math.inf)
-    for batch in study.fleet.leases():
+    included = replace(scenario.period, start=-math.inf, end=math.inf)
+    for batch in scenario.fleet.leases():
         of_lease = group.take(batch.offer)
         if included.excluded:
             of_lease = np.where(included.seconds_between(batch.start, batch.end) > 0, of_lease, -1)
@@ -39,33 +40,33 @@ def peak_levels(study: Study, group: Array, weight: Array) -> Array:
     return peaks
 
 
-def quotas(study: Study) -> pd.DataFrame:
-    offers = study.matching.offers
-    keys = [(quota_group(name), spot) for spot in (False, True) for name in offers.names]
-    groups = sorted(set(keys))
-    group = np.array([*map(groups.index, keys), -1, -1])
-    peaks = dict(zip(groups, peak_levels(study, group, offers.by_offer(offers.vcpus)).tolist(), strict=True))
-    if head := (study.config.cloud.head_node.instance_type or "").lower():
-        table, key = study.catalog.table, (quota_group(head), False)
-        vcpus = table["vcpus"][table["instance_type"].to_pylist().index(head)].as_py()
-        peaks[key] = peaks.get(key, 0) + study.config.cloud.head_node.count * vcpus
-    rows = []
-    for (name, spot), peak in peaks.items():
-        default = _DEFAULT_STANDARD_VCPUS if name == STANDARD else 0
-        quota = f"All {name} Spot Instance Requests" if spot else f"Running On-Demand {name} instances"
-        if peak:
-            rows.append((quota, spot, peak, default, peak if peak > default else 0))
+def quotas(scenario: Scenario) -> pd.DataFrame:
+    offers = scenario.offers
+    of_offer = [quota_of(name, spot=spot) for spot in (False, True) for name in offers.names]
+    groups = sorted(set(of_offer))
+    group = np.array([*map(groups.index, of_offer), -1, -1])
+    peaks = Counter(
+        dict(zip(groups, peak_levels(scenario, group, offers.by_offer(offers.vcpus)).tolist(), strict=True))
+    )
+    head = scenario.config.cloud.head_node
+    if vcpus := type_row(scenario.catalog, head.instance_type or "").get("vcpus"):
+        peaks[quota_of(str(head.instance_type).lower(), spot=False)] += head.count * vcpus
+    rows = [
+        (quota.name, quota.spot, peak, quota.default_vcpus, peak if peak > quota.default_vcpus else 0)
+        for quota, peak in peaks.items()
+        if peak
+    ]
     table = pd.DataFrame(rows, columns=["quota", "spot", "peak_vcpus", "default_vcpus", "request_vcpus"])
     return table.sort_values("peak_vcpus", ascending=False, kind="stable", ignore_index=True)
 
 
-def pools_to_set_up(study: Study) -> pd.DataFrame:
+def pools_to_set_up(scenario: Scenario) -> pd.DataFrame:
     """Every offer that the fleet launches, dearest first."""
-    offers, priced = study.matching.offers, study.headline
-    peaks = peak_levels(study, np.append(np.arange(offers.unpriced), [-1, -1]), np.ones(len(offers.price)))
+    offers, priced = scenario.offers, scenario.priced
+    peaks = peak_levels(scenario, np.append(np.arange(offers.unpriced), [-1, -1]), np.ones(len(offers.price)))
     used = np.flatnonzero(peaks)
     types = used % len(offers)
-    physical = study.catalog.table.to_pandas().set_index("instance_type")["cores"]
+    physical = scenario.catalog.table.to_pandas().set_index("instance_type")["cores"]
     names = [offers.names[row] for row in types]
     table = pd.DataFrame(
         {

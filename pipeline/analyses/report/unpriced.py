@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from pipeline.analyses.results import JobCounts
+from pipeline.costing.findings import Say
 from pipeline.costing.placement.fit import unpriced_reasons
-from pipeline.costing.scenario import Study, core_hours
+from pipeline.costing.scenario import Scenario
 from pipeline.support.arrays import batches, ratio
 
 
@@ -18,13 +19,13 @@ class Tally:
     reasons: pd.DataFrame  # as `Report.unpriced`
 
 
-def tally_jobs(study: Study) -> Tally:
-    matching, offers, shapes = study.matching, study.matching.offers, study.matching.needs.shapes
+def tally_jobs(scenario: Scenario, say: Say) -> Tally:
+    matching, offers, shapes = scenario.matching, scenario.offers, scenario.matching.needs.shapes
     hours, missed_hours, missed_jobs = np.zeros((3, len(shapes)))
     on_spot = 0
     for rows in batches(len(matching.jobs)):
-        shape, offer = matching.needs.shape[rows], study.fleet.charges(rows).offer
-        batch_hours, missed = core_hours(matching, study.period, rows), offer == offers.unpriced
+        shape, offer = matching.needs.shape[rows], scenario.fleet.charges(rows).offer
+        batch_hours, missed = matching.jobs.core_hours(scenario.period, rows), offer == offers.unpriced
         np.add.at(hours, shape, batch_hours)
         np.add.at(missed_hours, shape[missed], batch_hours[missed])
         np.add.at(missed_jobs, shape[missed], 1.0)
@@ -34,7 +35,7 @@ def tally_jobs(study: Study) -> Tally:
         total=len(matching.jobs),
         priced=len(matching.jobs) - int(missed_jobs.sum()),
         unpriced=int(missed_jobs.sum()),
-        filtered_out=len(study.selection.everything) - len(matching.jobs),
+        filtered_out=len(scenario.all_jobs) - len(matching.jobs),
         on_spot=on_spot,
         unpriced_core_hour_share=float(ratio(missed_hours.sum(), hours.sum())),
         unpriced_gpu_hour_share=float(
@@ -43,7 +44,10 @@ def tally_jobs(study: Study) -> Tally:
     )
     reason_of, reasons = unpriced_reasons(shapes, offers, matching.fit)
     table = pd.DataFrame(
-        {"reason": reasons, "jobs": np.bincount(reason_of, missed_jobs, len(reasons)).astype(int)}
+        {
+            "reason": list(map(say, reasons)),
+            "jobs": np.bincount(reason_of, missed_jobs, len(reasons)).astype(int),
+        }
     )
     table["core_hours"] = np.bincount(reason_of, missed_hours, len(reasons))
     table["core_hour_share"] = ratio(table["core_hours"].to_numpy(), hours.sum())

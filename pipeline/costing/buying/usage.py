@@ -8,13 +8,10 @@ import numpy as np
 from instance_types.names import family
 from pipeline.aws.savings_plans import Coverage, PlanUsage, apply_plans, cost_by_row
 from pipeline.costing.buying.commitments import NO_COMMITMENTS, best_commitments
-from pipeline.costing.demand.period import HOUR, Period
-from pipeline.costing.placement.fleet import Charges, Fleet, HourlySum, billed_span
-from pipeline.costing.placement.matching import Matching
+from pipeline.costing.demand.period import Period
+from pipeline.costing.placement.fleet import Fleet, HourlySum
 from pipeline.costing.placement.offers import Offers
-from pipeline.costing.placement.per_job import PerJobFleet
-from pipeline.costing.placement.shared_fleet import replay_fleet
-from pipeline.settings.model import Commitments, SavingsPlans
+from pipeline.settings.model import Commitments
 from pipeline.support.arrays import Array, ratio
 
 
@@ -57,7 +54,7 @@ class Usage:
         return np.bincount(self.used, self.instance_hours.sum(axis=1), len(self.offers.price))
 
     def scaled(self, factor: float | Array) -> "Usage":
-        return replace(self, instance_hours=self.instance_hours * factor)
+        return self if np.all(factor == 1) else replace(self, instance_hours=self.instance_hours * factor)
 
 
 @dataclass(frozen=True)
@@ -93,25 +90,6 @@ class Priced:
         # A commitment that no usage touches has no type to fall on, so all bear it.
         return ratio(cost, hours) * ratio(self.cost, cost.sum())
 
-    def job_cost(self, charged: Charges) -> Array:
-        """Each job's share of `cost`."""
-        return np.asarray(charged.inside_seconds * self.effective_price.take(charged.offer) / HOUR)
-
-
-def build_fleet(matching: Matching, period: Period, *, use_spot: bool) -> Fleet:
-    if matching.config.placement.mode == "shared":
-        return replay_fleet(matching, period, use_spot=use_spot)
-    return PerJobFleet(matching, period, use_spot)
-
-
-def close_period(period: Period, matching: Matching, *fleets: Fleet) -> Period:
-    """A short log's period ends where its usage does."""
-    jobs = matching.jobs
-    spans = [(float(jobs.start.min()), float(jobs.finish.max()))]
-    if not period.representative:
-        spans += filter(None, map(billed_span, fleets))
-    return period.around(min(first for first, _ in spans), max(last for _, last in spans))
-
 
 def measure(fleet: Fleet, offers: Offers, period: Period) -> Usage:
     used = fleet.used_offers()
@@ -126,20 +104,10 @@ def measure(fleet: Fleet, offers: Offers, period: Period) -> Usage:
     return Usage(offers, period, used[busy], totals if busy.all() else totals[busy])
 
 
-def buy(usage: Usage, plans: SavingsPlans, near: Commitments | None = None) -> Priced:
+def buy(usage: Usage, commitments: Commitments | str, near: Commitments | None) -> Priced:
     """With the config's commitments; a short period cannot size any. `near` makes it a rough what-if."""
-    if isinstance(plans.commitments, Commitments):
-        return Priced(usage, plans.commitments)
+    if isinstance(commitments, Commitments):
+        return Priced(usage, commitments)
     if not usage.period.representative:
         return Priced(usage, None)
-    optimal = plans.commitments == "optimal"
-    return Priced(usage, best_commitments(usage.plans, near) if optimal else NO_COMMITMENTS)
-
-
-def price_headline(
-    matching: Matching, period: Period, near: Commitments | None = None
-) -> tuple[Fleet, Priced]:
-    """With Spot and commitments."""
-    fleet = build_fleet(matching, period, use_spot=True)
-    usage = measure(fleet, matching.offers, close_period(period, matching, fleet))
-    return fleet, buy(usage, matching.config.savings_plans, near)
+    return Priced(usage, best_commitments(usage.plans, near) if commitments == "optimal" else NO_COMMITMENTS)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.costing.demand.jobs import Workload
+from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import DAY_HOURS, HOUR, SILENT_SHARE, Span, widen
 from pipeline.support.arrays import Array, batches
 
@@ -26,7 +26,7 @@ class Coverage:
     dense: bool = False  # enough jobs finish for `start` to be where the log begins
 
 
-def cluster_coverages(jobs: Workload, at_least: Span) -> tuple[list[Coverage], int]:
+def cluster_coverages(jobs: Jobs, at_least: Span) -> tuple[list[Coverage], int]:
     """Each cluster's coverage, and how many clusters were too small to count.
 
     A few jobs on a test cluster would otherwise cut a year's log down to their own days. `at_least` is a
@@ -41,7 +41,7 @@ def cluster_coverages(jobs: Workload, at_least: Span) -> tuple[list[Coverage], i
     return [_coverage(each, at_least) for each in members], len(names) - len(major)
 
 
-def _coverage(jobs: Workload, at_least: Span) -> Coverage:
+def _coverage(jobs: Jobs, at_least: Span) -> Coverage:
     first, last = min(int(jobs.finish.min()), at_least[0]), max(int(jobs.finish.max()), at_least[1])
     start, end = widen(first, last)
     if len(jobs) < _MIN_JOBS or end - start < DAY_HOURS * HOUR:
@@ -58,7 +58,7 @@ def _coverage(jobs: Workload, at_least: Span) -> Coverage:
     )
 
 
-def _by_hour(jobs: Workload, start: float, hours: int) -> Array:
+def _by_hour(jobs: Jobs, start: float, hours: int) -> Array:
     """Core-hours that ran in each hour, core-hours of the jobs that finished in it, and their count."""
     steps, finished, finishes = np.zeros((3, hours + 2))
     for rows in batches(len(jobs)):

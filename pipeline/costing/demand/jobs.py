@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.costing.demand.period import HOUR, Period
 from pipeline.support.arrays import Array, distinct_rows
 from pipeline.support.errors import HpccostError
 
@@ -17,7 +18,7 @@ _KIND_BATCH_ROWS = 150_000
 
 
 @dataclass(frozen=True)
-class Workload:
+class Jobs:
     """What many jobs have in common is stored once, in `kinds`; the arrays have an entry per job."""
 
     kinds: pa.Table  # the counts and labels above, and has_request
@@ -36,7 +37,7 @@ class Workload:
     def __len__(self) -> int:
         return len(self.kind)
 
-    def where(self, keep: Array) -> "Workload":
+    def where(self, keep: Array) -> "Jobs":
         if keep.all():
             return self
         arrays: dict[str, Any] = {
@@ -58,8 +59,13 @@ class Workload:
         start = self.start[rows].astype(float)
         return start, start + self.run_seconds[rows]
 
+    def core_hours(self, period: Period, rows: slice) -> Array:
+        """Of each job, within the period."""
+        cores = self.count("num_cores").take(self.kind[rows])
+        return np.asarray(cores * period.seconds_between(*self.interval(rows)) / HOUR)
 
-def load_workload(tables: Iterable[pa.Table]) -> Workload:
+
+def load_jobs(tables: Iterable[pa.Table]) -> Jobs:
     """From batches of the job table."""
     ids: list[pa.Array] = []
     parts: dict[str, list[Array]] = {}
@@ -80,7 +86,7 @@ def load_workload(tables: Iterable[pa.Table]) -> Workload:
     if kinds is None or not len(kinds):
         raise HpccostError("There are no jobs to price: the job table is empty.")
     arrays: dict[str, Any] = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
-    return Workload(kinds, pa.chunked_array(ids, pa.string()), **arrays)
+    return Jobs(kinds, pa.chunked_array(ids, pa.string()), **arrays)
 
 
 def _per_job(table: pa.Table) -> Iterator[tuple[str, Array]]:

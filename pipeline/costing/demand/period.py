@@ -67,6 +67,10 @@ class Period:
     def yearly(self, cost: float) -> float | None:
         return cost * HOURS_PER_YEAR / self.hours if self.representative else None
 
+    def share_of(self, yearly: float) -> float:
+        """The part of a yearly amount that falls in the period."""
+        return yearly * self.hours / HOURS_PER_YEAR
+
     @cached_property
     def grid(self) -> Array:
         """The start of every clock hour from `start` to `end`, excluded ones too."""

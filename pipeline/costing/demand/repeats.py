@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.costing.demand.jobs import Workload, load_workload
+from pipeline.costing.demand.jobs import Jobs, load_jobs
 from pipeline.jobs import simulator_table
 from pipeline.support.arrays import Array, distinct_rows
 
@@ -15,8 +15,8 @@ _UNFINISHED = ("RUNNING", "SUSPENDED")
 _COMPARED_ROWS = 1_000_000  # at a time, to bound memory
 
 
-def load_distinct_runs(tables: Iterable[pa.Table]) -> Workload:
-    """As `load_workload`, without the rows that repeat another."""
+def load_distinct_runs(tables: Iterable[pa.Table]) -> Jobs:
+    """As `load_jobs`, without the rows that repeat another."""
     # hpc-cost-simulator gives the tasks of an LSF array one id, so only their CPU time tells them apart.
     cpu_parts: list[Array] = []
 
@@ -26,7 +26,7 @@ def load_distinct_runs(tables: Iterable[pa.Table]) -> Workload:
                 cpu_parts.append(np.asarray(table["cpu_seconds"].fill_null(0)))
             yield table
 
-    jobs = load_workload(noting_cpu())
+    jobs = load_jobs(noting_cpu())
     measures = [jobs.mem_gib, np.concatenate(cpu_parts)] if cpu_parts else [jobs.mem_gib]
     state, names = jobs.labels("state")
     unfinished = np.isin([name.upper() for name in names], _UNFINISHED)[state][jobs.kind]
@@ -42,7 +42,7 @@ def load_distinct_runs(tables: Iterable[pa.Table]) -> Workload:
     )
 
 
-def _share_their_times(jobs: Workload) -> Array:
+def _share_their_times(jobs: Jobs) -> Array:
     times = jobs.start.astype(np.uint64) << 32 | jobs.finish
     ordered = np.sort(times)
     return _among(times, ordered[1:][ordered[1:] == ordered[:-1]])
@@ -52,7 +52,7 @@ def _among(values: Array, chosen: Array) -> Array:
     return np.asarray(pc.is_in(values, pa.array(chosen)))
 
 
-def _to_keep(jobs: Workload, unfinished: Array, measures: list[Array]) -> Array:
+def _to_keep(jobs: Jobs, unfinished: Array, measures: list[Array]) -> Array:
     """The first of identical rows. An unfinished row gives way to a finished one, or else to a later one."""
     run, examples = distinct_rows([_codes(jobs.job_id), jobs.labels("cluster")[0][jobs.kind], jobs.start])
     seen_until = np.where(unfinished, jobs.finish, np.inf)

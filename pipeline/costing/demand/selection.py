@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipeline.costing.demand.coverage import Coverage, cluster_coverages
-from pipeline.costing.demand.jobs import Workload
+from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import MIN_REPRESENTATIVE_HOURS, Period, Span, widen
 from pipeline.jobs.ledger import Ledger
 from pipeline.jobs.site_facts import assume_gpus, clusters_with_gpus
-from pipeline.settings import Config
-from pipeline.settings.window import epoch_seconds, excluded_seconds, utc_text, window_seconds
+from pipeline.settings.model import Site, Workload
+from pipeline.settings.window import epoch_seconds, utc_text
 from pipeline.support.arrays import Array
 from pipeline.support.errors import HpccostError
 
@@ -22,63 +22,66 @@ _LEAD_IN_SHARE = 0.1  # of a short log's coverage
 
 @dataclass(frozen=True)
 class Selection:
-    jobs: Workload
+    jobs: Jobs
     period: Period
-    everything: Workload  # before the window and the filters
     narrowed: bool  # whether a queue or project filter dropped any job
     coverages: list[Coverage]  # of the clusters that set the period
     minor_clusters: int  # too small to set it
 
 
-def with_site_facts(jobs: Workload, ledger: Ledger | None, config: Config) -> Workload:
-    """This config's GPUs and default memory, in place of those that the table was parsed with."""
-    if ledger and config.workload.default_max_mem_gb:
+def with_site_facts(jobs: Jobs, ledger: Ledger | None, site: Site, default_mem_gib: float) -> Jobs:
+    """These GPUs and this default memory, in place of those that the table was parsed with."""
+    if ledger and default_mem_gib:
         jobs = replace(jobs, mem_gib=jobs.mem_gib * np.asarray(jobs.kinds["has_request"])[jobs.kind])
-    return replace(jobs, kinds=assume_gpus(jobs.kinds, config.site, clusters_with_gpus(jobs.kinds)))
+    return replace(jobs, kinds=assume_gpus(jobs.kinds, site, clusters_with_gpus(jobs.kinds)))
 
 
-def select(workload: Workload, ledger: Ledger | None, config: Config) -> Selection:
-    workload = with_site_facts(workload, ledger, config)
-    start, end = window = _window(ledger, config)
-    in_window = _reaches(workload, window, config)
+def select(
+    table: Jobs,
+    ledger: Ledger | None,
+    filters: Workload,
+    asked: tuple[int | None, int | None],
+    excluded: Sequence[Span],
+    reach: tuple[bool, float],
+) -> Selection:
+    start, end = window = _window(ledger, *asked)
+    in_window = _reaches(table, window, *reach)
     if not in_window.any():
         raise HpccostError(
-            f"No job ran in the window. The table's jobs ran from {utc_text(int(workload.start.min()))} to "
-            f"{utc_text(int(workload.finish.max()))}; change --starttime and --endtime."
+            f"No job ran in the window. The table's jobs ran from {utc_text(int(table.start.min()))} to "
+            f"{utc_text(int(table.finish.max()))}; change --starttime and --endtime."
         )
-    wanted = np.ones(len(workload.kinds), bool)
-    for column, patterns in (("queue", config.workload.queues), ("project", config.workload.projects)):
+    wanted = np.ones(len(table.kinds), bool)
+    for column, patterns in (("queue", filters.queues), ("project", filters.projects)):
         if patterns:
-            wanted &= kinds_matching(workload, column, patterns)
-            if not (wanted[workload.kind] & in_window).any():
-                names = ", ".join(map(repr, sorted(workload.labels(column)[1])[:20]))
+            wanted &= kinds_matching(table, column, patterns)
+            if not (wanted[table.kind] & in_window).any():
+                names = ", ".join(map(repr, sorted(table.labels(column)[1])[:20]))
                 raise HpccostError(f"No job passes the {column}s filter. The table's {column}s: {names}.")
-    chosen = wanted[workload.kind]
+    chosen = wanted[table.kind]
     reached = (
         start if ledger and ledger.covers_starttime else math.inf,
         end if ledger and ledger.covers_endtime else -math.inf,
     )
-    coverages, minor_clusters = cluster_coverages(workload, reached)
+    coverages, minor_clusters = cluster_coverages(table, reached)
     return Selection(
-        workload.where(chosen & in_window),
-        _choose_period(coverages, window, excluded_seconds(config), int(workload.start.min())),
-        workload,
+        table.where(chosen & in_window),
+        _choose_period(coverages, window, excluded, int(table.start.min())),
         narrowed=bool((in_window & ~chosen).any()),
         coverages=coverages,
         minor_clusters=minor_clusters,
     )
 
 
-def _reaches(jobs: Workload, window: Span, config: Config) -> Array:
+def _reaches(jobs: Jobs, window: Span, early: bool, slowest: float) -> Array:
     """The jobs that ran in the window, or that would with an earlier arrival or slower cores."""
-    early = config.placement.mode == "shared" and config.placement.arrival == "eligible"
     first, last = jobs.start - jobs.wait_seconds if early else jobs.start, jobs.finish
-    if (slowest := min(config.instances.speed.values(), default=1)) < 1:
+    if slowest < 1:
         last = np.maximum(last, jobs.start + jobs.run_seconds / slowest)
     return np.asarray((first < window[1]) & ((last > window[0]) | (jobs.start >= window[0])))
 
 
-def kinds_matching(jobs: Workload, column: str, patterns: Sequence[str], *, whole: bool = False) -> Array:
+def kinds_matching(jobs: Jobs, column: str, patterns: Sequence[str], *, whole: bool = False) -> Array:
     """Ordered regular expressions: the first to match decides, and a leading `-` excludes."""
     match = re.fullmatch if whole else re.match
     only_exclusions = bool(patterns) and all(pattern.startswith("-") for pattern in patterns)
@@ -91,9 +94,8 @@ def kinds_matching(jobs: Workload, column: str, patterns: Sequence[str], *, whol
     return np.asarray(np.array([passes(name) for name in names])[codes])
 
 
-def _window(ledger: Ledger | None, config: Config) -> Span:
+def _window(ledger: Ledger | None, start: int | None, end: int | None) -> Span:
     """Where this stage's window and stage one's overlap."""
-    start, end = window_seconds(config)
     low, high = -math.inf if start is None else start, math.inf if end is None else end
     if ledger and ledger.starttime:
         low = max(low, epoch_seconds(ledger.starttime, "UTC", "The ledger's starttime"))

@@ -6,13 +6,13 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from instance_types.gpus import GPU_CLASSES, gpu_class
-from pipeline.costing.demand.jobs import Workload
-from pipeline.costing.placement.offers import MIB_PER_GIB
+from pipeline.costing.demand.jobs import Jobs
 from pipeline.jobs.site_facts import host_counts
-from pipeline.settings import Config
+from pipeline.settings.model import Site
 from pipeline.support.arrays import Array, batches, distinct_rows
 from pipeline.support.errors import HpccostError
 
+MIB_PER_GIB = 1024
 PEAK_FILL = 0.95  # a measured peak must leave the system this much room
 _FLOAT32_SLACK = 1 - 2e-7  # so that 7.6 / 0.95 is 8 GiB, not a hair more
 
@@ -39,10 +39,10 @@ class Needs:
     shape: Array  # of each job
 
 
-def default_memory_gib(jobs: Workload, config: Config) -> Array:
+def default_memory_gib(jobs: Jobs, site: Site, default_mem_gib: float) -> Array:
     """By kind: the least that a job without a request gets."""
-    hosts = host_counts(jobs.kinds, config.site)
-    return np.where(np.asarray(jobs.kinds["has_request"]), 0, hosts * config.workload.default_max_mem_gb)
+    hosts = host_counts(jobs.kinds, site)
+    return np.where(np.asarray(jobs.kinds["has_request"]), 0, hosts * default_mem_gib)
 
 
 def _known_class(key: str, model: str) -> int:
@@ -52,7 +52,7 @@ def _known_class(key: str, model: str) -> int:
     return rank
 
 
-def _classes(jobs: Workload, column: str, class_of: Callable[[str], int | None]) -> Array:
+def _classes(jobs: Jobs, column: str, class_of: Callable[[str], int | None]) -> Array:
     """By kind: the GPU class that a label names, or -1."""
     codes, labels = jobs.labels(column)
     return np.asarray(np.array([-1 if rank is None else rank for rank in map(class_of, labels)])[codes])
@@ -63,9 +63,9 @@ def _weakest_class(features: str) -> int | None:
     return min((rank for rank in map(gpu_class, features.split(",")) if rank is not None), default=None)
 
 
-def find_needs(jobs: Workload, config: Config) -> Needs:
-    default_class = _known_class("instances.default_gpu", config.instances.default_gpu)
-    for name, rule in ({} if isinstance(config.site.gpus, str) else config.site.gpus).items():
+def find_needs(jobs: Jobs, site: Site, default_mem_gib: float, default_gpu: str) -> Needs:
+    default_class = _known_class("instances.default_gpu", default_gpu)
+    for name, rule in ({} if isinstance(site.gpus, str) else site.gpus).items():
         if rule.model:
             _known_class(f"site.gpus.{name}.model", rule.model)
     gpus = jobs.count("num_gpus")
@@ -77,10 +77,10 @@ def find_needs(jobs: Workload, config: Config) -> Needs:
         gpus,
         np.where(gpus > 0, np.where(named >= 0, named, default_class), 0),
         (gpus > 0) & (named >= 0),
-        host_counts(jobs.kinds, config.site) > 1,
+        host_counts(jobs.kinds, site) > 1,
     ]
     outline, _ = distinct_rows(by_kind)
-    floor_gib = default_memory_gib(jobs, config)
+    floor_gib = default_memory_gib(jobs, site, default_mem_gib)
     mem_mib = np.empty(len(jobs), np.uint32)
     for rows in batches(len(jobs)):
         gib = np.maximum(

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from instance_types.gpus import GPU_CLASSES
-from pipeline.costing.demand.shapes import Shapes
+from pipeline.costing.demand.shapes import Needs, Shapes
+from pipeline.costing.findings import Finding, found
 from pipeline.costing.placement.offers import UNKNOWN_GPU, Offers
 from pipeline.support.arrays import Array, batches
 
@@ -58,16 +59,17 @@ def contenders(offers: Offers, price: Array) -> Array:
     return order[~no_worse.any(axis=1)]
 
 
-def fit_shapes(shapes: Shapes, offers: Offers) -> Fit:
+def fit_shapes(needs: Needs, offers: Offers) -> Fit:
+    shapes = needs.shapes
     offer, count = _cheapest(shapes, offers, offers.on_demand, shapes.several_hosts)
     too_big = np.flatnonzero((count == 0) & ~shapes.several_hosts)
     may_split = shapes.several_hosts.copy()
     may_split[too_big] = True
     offer[too_big], count[too_big] = _cheapest(shapes[too_big], offers, offers.on_demand, may_split[too_big])
     single = np.flatnonzero(count == 1)
-    spot_type, found = _cheapest(shapes[single], offers, offers.spot, np.zeros(len(single), bool))
+    spot_type, holds = _cheapest(shapes[single], offers, offers.spot, np.zeros(len(single), bool))
     spot_offer = np.full(len(shapes), offers.unpriced, np.int16)
-    spot_offer[single[found > 0]] = spot_type[found > 0] + len(offers)
+    spot_offer[single[holds > 0]] = spot_type[holds > 0] + len(offers)
     return Fit(offer, count, may_split, spot_offer)
 
 
@@ -88,14 +90,14 @@ def _cheapest(shapes: Shapes, offers: Offers, price: Array, may_split: Array) ->
     return chosen, count
 
 
-def unpriced_reasons(shapes: Shapes, offers: Offers, fit: Fit) -> tuple[Array, list[str]]:
-    """Why each shape would go unpriced, as an index into the sentences."""
-    sentences = [
-        "needs more instances at once than its pool's cap",  # the only way to miss a shape that fits
-        "needs more memory or GPUs per core than any allowed type can give",
-        "too large for one instance, and no suitable type has EFA to span several",
-        "uses no GPU, and every allowed type has an accelerator",
-        *(f"no allowed type has a GPU of the {name} class or better" for name in GPU_CLASSES),
+def unpriced_reasons(shapes: Shapes, offers: Offers, fit: Fit) -> tuple[Array, list[Finding]]:
+    """Why each shape would go unpriced, as an index into the findings."""
+    findings = [
+        found("unpriced.over_cap"),  # the only way to miss a shape that fits
+        found("unpriced.too_dense"),
+        found("unpriced.no_efa"),
+        found("unpriced.only_accelerators"),
+        *(found("unpriced.no_gpu", gpu_class=name) for name in GPU_CLASSES),
     ]
     reason = np.zeros(len(shapes), np.int32)
     types, missed = contenders(offers, offers.on_demand), np.flatnonzero(fit.count == 0)
@@ -104,4 +106,4 @@ def unpriced_reasons(shapes: Shapes, offers: Offers, fit: Fit) -> tuple[Array, l
         suited = suits(some, offers, types)
         checks = [(suited & offers.efa[types, None]).any(axis=0), suited.any(axis=0), some.gpus == 0]
         reason[missed[part]] = np.select(checks, [1, 2, 3], 4 + some.gpu_class)
-    return reason, sentences
+    return reason, findings

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import HOUR, Period
 from pipeline.support.arrays import Array
 
@@ -54,14 +55,16 @@ def interrupted_seconds(run_seconds: Array, per_hour: float) -> Array:
     return np.asarray(np.expm1(np.minimum(run_seconds * (per_hour / HOUR), 20)) * (HOUR / per_hour))
 
 
-def billed_span(fleet: Fleet) -> tuple[float, float] | None:
-    """From the first launch to the last stop."""
-    spans = [
+def close_period(period: Period, jobs: Jobs, *fleets: Fleet | None) -> Period:
+    """A short log's period runs from the first launch to the last stop."""
+    spans = [(float(jobs.start.min()), float(jobs.finish.max()))]
+    spans += [
         (batch.start[used].min(), batch.end[used].max())
+        for fleet in filter(None, fleets)
         for batch in fleet.leases()
         if (used := batch.count > 0).any()
     ]
-    return (min(first for first, _ in spans), max(last for _, last in spans)) if spans else None
+    return period.around(min(first for first, _ in spans), max(last for _, last in spans))
 
 
 class HourlySum:

@@ -1,20 +1,21 @@
 """The instance types that a config allows, as arrays."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import translate
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
 from instance_types import Catalog, plan_column
 from instance_types.gpus import gpu_class
-from instance_types.names import is_accelerated
-from pipeline.settings import Config
+from instance_types.names import family, is_accelerated
+from pipeline.costing.demand.shapes import MIB_PER_GIB
+from pipeline.settings.model import Commitments, Instances
 from pipeline.support.arrays import Array
 from pipeline.support.errors import HpccostError
 
-MIB_PER_GIB = 1024
 UNKNOWN_GPU = -1
 
 
@@ -25,6 +26,7 @@ class Offers:
     An *offer* is a type in a market: type `t` on demand is offer `t`, and on Spot `t + len(offers)`.
     """
 
+    region: str
     names: tuple[str, ...]
     cores: Array  # in the site's CPU unit
     vcpus: Array
@@ -70,6 +72,9 @@ class Offers:
     def offer_names(self) -> tuple[str, ...]:
         return (*self.names, *self.names, "unpriced", "owned nodes")
 
+    def scaled(self, speed: float, spot_price: float) -> "Offers":
+        return replace(self, speed=self.speed * speed, spot=self.spot * spot_price)
+
     def by_offer(self, by_type: Array, other: float = 0) -> Array:
         return np.concatenate([by_type, by_type, [other, other]])
 
@@ -84,13 +89,13 @@ def any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(translate, globs)) or "(?!)")
 
 
-def exclusion(name: str, arch: str, config: Config) -> str | None:
-    """Why the config rules a type out."""
-    if arch not in config.instances.arch:
-        return f"{arch} is not in instances.arch"
-    if not any_of(config.instances.allow).match(name):
-        return "not in instances.allow"
-    return "in instances.deny" if any_of(config.instances.deny).match(name) else None
+def exclusion(name: str, arch: str, instances: Instances) -> str | None:
+    """The setting that rules a type out."""
+    if arch not in instances.arch:
+        return "arch"
+    if not any_of(instances.allow).match(name):
+        return "allow"
+    return "deny" if any_of(instances.deny).match(name) else None
 
 
 def _specificity(pattern: str) -> tuple[bool, int]:
@@ -99,12 +104,12 @@ def _specificity(pattern: str) -> tuple[bool, int]:
     return not re.search(wildcards, pattern.partition(".")[0]), len(re.sub(wildcards, "", pattern))
 
 
-def allowed_offers(catalog: Catalog, config: Config) -> Offers:
+def allowed_offers(catalog: Catalog, instances: Instances, cpu_unit: str, term: tuple[int, str]) -> Offers:
     listed = zip(catalog.table["instance_type"].to_pylist(), catalog.table["arch"].to_pylist(), strict=True)
-    table = catalog.table.filter([exclusion(name, arch, config) is None for name, arch in listed])
+    table = catalog.table.filter([exclusion(name, arch, instances) is None for name, arch in listed])
     if not len(table):
         raise HpccostError(
-            f"No instance type in {config.region} passes instances.allow, instances.deny and instances.arch. "
+            f"No instance type in {region_of(catalog)} passes instances.allow, instances.deny and instances.arch. "
             "`hpccost prices show` lists the types."
         )
     table = table.sort_by("instance_type")
@@ -113,14 +118,14 @@ def allowed_offers(catalog: Catalog, config: Config) -> Offers:
     def numbers(column: str) -> Array:
         return np.asarray(table[column].to_numpy(), float)
 
-    speeds = sorted(config.instances.speed.items(), key=lambda entry: _specificity(entry[0]), reverse=True)
-    term = config.savings_plans.term_years, config.savings_plans.payment
+    speeds = sorted(instances.speed.items(), key=lambda entry: _specificity(entry[0]), reverse=True)
     gpus = np.nan_to_num(numbers("gpus"))
     classes = (gpu_class(model) for model in table["gpu_model"].to_pylist())
-    usable_gib = numbers("memory_gib") * (1 - config.instances.memory_reserved)
+    usable_gib = numbers("memory_gib") * (1 - instances.memory_reserved)
     return Offers(
+        region=region_of(catalog),
         names=names,
-        cores=numbers("vcpus" if config.site.cpu_unit == "thread" else "cores"),
+        cores=numbers("vcpus" if cpu_unit == "thread" else "cores"),
         vcpus=numbers("vcpus"),
         memory_gib=numbers("memory_gib"),
         usable_mib=np.floor(usable_gib * MIB_PER_GIB + 1e-6).clip(1),
@@ -134,3 +139,23 @@ def allowed_offers(catalog: Catalog, config: Config) -> Offers:
         instance_rate=numbers(plan_column("instance", *term)),
         compute_rate=numbers(plan_column("compute", *term)),
     )
+
+
+def region_of(catalog: Catalog) -> str:
+    return str(catalog.table["region"][0].as_py())
+
+
+def type_row(catalog: Catalog, name: str) -> dict[str, Any]:
+    """Empty for a type that is not listed."""
+    row = catalog.table["instance_type"].index(name.lower()).as_py()
+    return dict(catalog.table.slice(row, 1).to_pylist()[0]) if row >= 0 else {}
+
+
+def check_families(catalog: Catalog, commitments: Commitments | str) -> None:
+    """A plan for a misspelt family would be billed and cover nothing."""
+    known = {family(name) for name in catalog.table["instance_type"].to_pylist()}
+    if isinstance(commitments, Commitments) and (unknown := sorted(set(commitments.instance) - known)):
+        raise HpccostError(
+            f"savings_plans.commitments.instance: {unknown[0]} is no family in the prices of "
+            f"{region_of(catalog)}. Name a family such as c7a, in lower case and without a size."
+        )

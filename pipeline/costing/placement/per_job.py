@@ -8,16 +8,8 @@ import numpy as np
 from pipeline.costing.demand.period import Period
 from pipeline.costing.placement.fleet import MIN_BILLED_SECONDS, Charges, Leases, interrupted_seconds
 from pipeline.costing.placement.matching import Matching
+from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches
-
-
-def billed_seconds(matching: Matching, offer: Array, run_seconds: Array, *, spot: bool) -> Array:
-    placement = matching.config.placement
-    running = run_seconds / matching.offers.offer_speed.take(offer)
-    if spot:
-        running = interrupted_seconds(running, matching.config.spot.interruptions_per_hour)
-    overhead = placement.boot_seconds + placement.effective_idle_seconds
-    return np.asarray(np.maximum(running + overhead, MIN_BILLED_SECONDS))
 
 
 @dataclass(frozen=True)
@@ -25,12 +17,12 @@ class PerJobFleet:
     """Nothing is stored per job: a batch is worked out from its shapes when it is asked for."""
 
     matching: Matching
+    placement: Placement
     period: Period
-    use_spot: bool
 
     def used_offers(self) -> Array:
         fit = self.matching.fit
-        return np.unique(np.concatenate([fit.offer, fit.spot_offer]) if self.use_spot else fit.offer)
+        return np.unique(np.concatenate([fit.offer, fit.spot_offer]))
 
     def leases(self) -> Iterator[Leases]:
         return map(self._leases, batches(len(self.matching.jobs)))
@@ -49,12 +41,18 @@ class PerJobFleet:
         matching, price = self.matching, self.matching.offers.price
         shape, run_seconds = matching.needs.shape[rows], matching.jobs.run_seconds[rows]
         offer = matching.fit.offer.take(shape)
-        seconds = billed_seconds(matching, offer, run_seconds, spot=False)
-        if self.use_spot:
-            short = np.flatnonzero(matching.may_use_spot[rows])
-            spot_offer = matching.fit.spot_offer.take(shape[short])
-            spot_seconds = billed_seconds(matching, spot_offer, run_seconds[short], spot=True)
-            cheaper = price[spot_offer] * spot_seconds <= price[offer[short]] * seconds[short]
-            offer[short[cheaper]], seconds[short[cheaper]] = spot_offer[cheaper], spot_seconds[cheaper]
+        seconds = self._billed_seconds(offer, run_seconds, 0)
+        short = np.flatnonzero(matching.may_use_spot[rows])
+        spot_offer = matching.fit.spot_offer.take(shape[short])
+        spot_seconds = self._billed_seconds(
+            spot_offer, run_seconds[short], matching.spot.interruptions_per_hour
+        )
+        cheaper = price[spot_offer] * spot_seconds <= price[offer[short]] * seconds[short]
+        offer[short[cheaper]], seconds[short[cheaper]] = spot_offer[cheaper], spot_seconds[cheaper]
         start = matching.jobs.start[rows].astype(float)
         return Leases(offer, matching.fit.count.take(shape), start, start + seconds)
+
+    def _billed_seconds(self, offer: Array, run_seconds: Array, interruptions_per_hour: float) -> Array:
+        running = run_seconds / self.matching.offers.offer_speed.take(offer)
+        overhead = self.placement.boot_seconds + self.placement.effective_idle_seconds
+        return np.maximum(interrupted_seconds(running, interruptions_per_hour) + overhead, MIN_BILLED_SECONDS)

@@ -7,6 +7,7 @@ import numpy as np
 from pipeline.costing.placement.fit import contenders, shares
 from pipeline.costing.placement.matching import Matching
 from pipeline.costing.placement.routing import share_costs
+from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches, distinct_rows
 
 MAX_POOLS = 12
@@ -19,9 +20,9 @@ _WORTHWHILE = 0.002  # a pool must save this share of the estimate
 class PoolModel:
     """Estimates the mean hourly cost of a set of pools from how many jobs of each class run at once."""
 
-    def __init__(self, matching: Matching, route: Array) -> None:
+    def __init__(self, matching: Matching, placement: Placement, route: Array) -> None:
         offers, fit = matching.offers, matching.fit
-        routes, self._running = _classes(matching, route)
+        routes, self._running = _classes(matching, placement, route)
         shape, on_spot = routes // 2, routes % 2 == 1
         own = np.where(on_spot, fit.spot_offer[shape], fit.offer[shape])
         self._alone = offers.work_price[own] * fit.count[shape] * self._running.mean(axis=1)
@@ -41,7 +42,7 @@ class PoolModel:
         self._cost = dict(zip(self.candidates, cost[best], strict=True))
         self._share = dict(zip(self.candidates, share[best], strict=True))
         self._price = offers.work_price
-        self._exclusive = matching.config.placement.multi_node == "exclusive"
+        self._exclusive = placement.multi_node == "exclusive"
         self._known: dict[tuple[int, bytes], float] = {}
 
     def estimate(self, pools: Sequence[int]) -> float:
@@ -81,9 +82,9 @@ class PoolModel:
         return self.estimate(pools) * (1 + _WORTHWHILE * len(pools))
 
 
-def _classes(matching: Matching, route: Array) -> tuple[Array, Array]:
+def _classes(matching: Matching, placement: Placement, route: Array) -> tuple[Array, Array]:
     """A route that stands for each class, and the class's running jobs at evenly spread moments."""
-    jobs, shapes, placement = matching.jobs, matching.needs.shapes, matching.config.placement
+    jobs, shapes = matching.jobs, matching.needs.shapes
     cores = np.where(shapes.cores <= 128, shapes.cores, 128 + np.log(shapes.cores) * 20).astype(int)
     memory = (np.log1p(shapes.mem_mib) * 8).astype(int)
     group, _ = distinct_rows([cores, memory, shapes.gpus, shapes.gpu_class, shapes.several_hosts])

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.costing.demand.shapes import Shapes
+from pipeline.costing.demand.shapes import MIB_PER_GIB, Shapes
 from pipeline.costing.placement.fit import fill, shares
 from pipeline.costing.placement.matching import Matching
-from pipeline.costing.placement.offers import MIB_PER_GIB
 from pipeline.costing.placement.replay import CORES, GPUS, HOME, MEM, OWNED, POOL, WHOLE
+from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches
 
 MAX_POOL_INSTANCES = 1 << 20  # the cap of a pool that has none
@@ -31,7 +31,9 @@ def share_costs(matching: Matching, offers: Array, share: Array, may_use_spot: A
     return np.where(barred, np.inf, share * matching.offers.work_price[offers, None])
 
 
-def plan_routes(matching: Matching, listed: Sequence[int], caps: Sequence[int]) -> Routes:
+def plan_routes(
+    matching: Matching, placement: Placement, listed: Sequence[int], caps: Sequence[int]
+) -> Routes:
     """Each route's home is the listed pool where its share costs least, or else its own per-job type."""
     offers, shapes, fit = matching.offers, matching.needs.shapes, matching.fit
     pools, limits = np.array(listed, int), np.array(caps, float)
@@ -51,16 +53,16 @@ def plan_routes(matching: Matching, listed: Sequence[int], caps: Sequence[int]) 
     home = home.reshape(-1)
     extra = np.setdiff1d(home, [*listed, offers.unpriced])
     pool_offers = np.concatenate([pools, extra, [offers.owned]]).astype(np.int16)
-    owned = matching.config.placement.owned
+    owned = placement.owned
     pool_caps = np.concatenate(
         [limits, np.full(len(extra), MAX_POOL_INSTANCES), [owned.nodes if owned else 0]]
     )
     pool_of = np.full(len(offers.price), -1)
     pool_of[pool_offers] = np.arange(len(pool_offers))
 
-    sizes = pool_sizes(matching, pool_offers)
+    sizes = pool_sizes(matching, placement, pool_offers)
     routed = shapes[np.repeat(np.arange(len(shapes)), 2)]
-    exclusive = matching.config.placement.multi_node == "exclusive"
+    exclusive = placement.multi_node == "exclusive"
     demands = np.empty((len(routed), 2, WHOLE + 1), np.int32)
     demands[:, HOME] = _cut(routed, pool_of[home], sizes, pool_caps, exclusive)
     demands[:, OWNED] = _cut(routed, np.full(len(routed), len(pool_offers) - 1), sizes, pool_caps, exclusive)
@@ -74,9 +76,9 @@ def plan_routes(matching: Matching, listed: Sequence[int], caps: Sequence[int]) 
     )
 
 
-def pool_sizes(matching: Matching, pool_offers: Array) -> Array:
+def pool_sizes(matching: Matching, placement: Placement, pool_offers: Array) -> Array:
     """CORES, MEM and GPUS of one instance of each pool. The last pool is the owned nodes."""
-    offers, owned = matching.offers, matching.config.placement.owned
+    offers, owned = matching.offers, placement.owned
     sizes = np.column_stack([offers.by_offer(a, 1) for a in (offers.cores, offers.usable_mib, offers.gpus)])
     if owned:
         sizes[offers.owned] = owned.cores, max(1, int(owned.memory_gib * MIB_PER_GIB)), owned.gpus

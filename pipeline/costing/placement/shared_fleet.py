@@ -11,6 +11,7 @@ from pipeline.costing.placement.matching import Matching
 from pipeline.costing.placement.pool_model import PoolModel
 from pipeline.costing.placement.replay import HOME, OWNED, POOL, WHOLE, Replay, replay
 from pipeline.costing.placement.routing import MAX_POOL_INSTANCES, Routes, plan_routes, pool_sizes
+from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches
 from pipeline.support.errors import HpccostError
 
@@ -43,11 +44,10 @@ class SharedFleet:
         return self.result.placed >= 0
 
 
-def job_routes(matching: Matching, *, use_spot: bool) -> Array:
+def job_routes(matching: Matching) -> Array:
     route = matching.needs.shape * np.int32(2)
-    if use_spot:
-        for rows in batches(len(route)):
-            route[rows] += _worth_spot(matching, rows)
+    for rows in batches(len(route)):
+        route[rows] += _worth_spot(matching, rows)
     return route
 
 
@@ -59,20 +59,20 @@ def _worth_spot(matching: Matching, rows: slice) -> Array:
     expected = np.where(matching.judged_by_run_time[rows], jobs.run_seconds[rows], jobs.limit_seconds[rows])[
         worth
     ]
-    spot, rate = fit.spot_offer[shape], matching.config.spot.interruptions_per_hour
+    spot, rate = fit.spot_offer[shape], matching.spot.interruptions_per_hour
     on_spot = offers.price[spot] * interrupted_seconds((expected + 1.0) / offers.offer_speed[spot], rate)
     worth[worth] = on_spot <= offers.work_price[fit.offer[shape]] * (expected + 1.0)
     return np.asarray(worth)
 
 
-def arrival_seconds(matching: Matching) -> Array:
+def arrival_seconds(matching: Matching, placement: Placement) -> Array:
     jobs = matching.jobs
-    return jobs.start - jobs.wait_seconds if matching.config.placement.arrival == "eligible" else jobs.start
+    return jobs.start - jobs.wait_seconds if placement.arrival == "eligible" else jobs.start
 
 
-def listed_pools(matching: Matching, *, use_spot: bool) -> dict[int, int] | None:
-    """The config's pools as offer: cap. Without Spot, a Spot pool is bought on demand instead."""
-    offers, pools = matching.offers, matching.config.placement.pools
+def listed_pools(matching: Matching, placement: Placement) -> dict[int, int] | None:
+    """The config's pools as offer: cap."""
+    offers, pools = matching.offers, placement.pools
     if pools == "auto":
         return None
     caps: dict[int, int] = {}
@@ -82,24 +82,20 @@ def listed_pools(matching: Matching, *, use_spot: bool) -> dict[int, int] | None
         if name not in offers.names or np.isnan(on_sale[offers.names.index(name)]):
             raise HpccostError(
                 f"placement.pools: {name} is not sold {'on Spot' if pool.spot else 'on demand'} in "
-                f"{matching.config.region}, or the instances section rules it out."
+                f"{offers.region}, or the instances section rules it out."
             )
-        offer = offers.names.index(name) + len(offers) * (pool.spot and use_spot)
-        # Other jobs would use such a pool too, so its cap counts only towards that of a twin on demand.
-        twin = any(not other.spot and other.instance_type.lower() == name for other in pools)
-        cap = (pool.max_instances if use_spot or twin else None) or MAX_POOL_INSTANCES
-        if np.isfinite(offers.price[offer]):
-            caps[offer] = min(caps.get(offer, 0) + cap, MAX_POOL_INSTANCES)
+        offer = offers.names.index(name) + len(offers) * pool.spot
+        caps[offer] = min(caps.get(offer, 0) + (pool.max_instances or MAX_POOL_INSTANCES), MAX_POOL_INSTANCES)
     return caps
 
 
-def replay_fleet(matching: Matching, period: Period, *, use_spot: bool) -> SharedFleet:
-    jobs, offers, config = matching.jobs, matching.offers, matching.config
-    route = job_routes(matching, use_spot=use_spot)
-    caps = listed_pools(matching, use_spot=use_spot)
+def replay_fleet(matching: Matching, placement: Placement, period: Period) -> SharedFleet:
+    jobs, offers = matching.jobs, matching.offers
+    route = job_routes(matching)
+    caps = listed_pools(matching, placement)
     if caps is None:
-        caps = dict.fromkeys(PoolModel(matching, route).best(), MAX_POOL_INSTANCES)
-    routes = plan_routes(matching, list(caps), list(caps.values()))
+        caps = dict.fromkeys(PoolModel(matching, placement, route).best(), MAX_POOL_INSTANCES)
+    routes = plan_routes(matching, placement, list(caps), list(caps.values()))
     home, whole = routes.demands[:, HOME, POOL], routes.demands[:, HOME, WHOLE]
 
     route_jobs = np.zeros(len(home))
@@ -109,7 +105,7 @@ def replay_fleet(matching: Matching, period: Period, *, use_spot: bool) -> Share
         offer = routes.offers[home[route[rows]]]
         seconds = jobs.run_seconds[rows] / offers.offer_speed[offer]
         spot = offers.is_spot(offer)
-        seconds[spot] = interrupted_seconds(seconds[spot], config.spot.interruptions_per_hour)
+        seconds[spot] = interrupted_seconds(seconds[spot], matching.spot.interruptions_per_hour)
         home_seconds[rows] = seconds
 
     # A pool never runs more instances than its jobs ask for in all, which keeps its tree small.
@@ -117,14 +113,14 @@ def replay_fleet(matching: Matching, period: Period, *, use_spot: bool) -> Share
     is_owned = routes.offers == offers.owned
     pools = np.column_stack(
         [
-            pool_sizes(matching, routes.offers),
+            pool_sizes(matching, placement, routes.offers),
             np.where(is_owned, routes.caps, np.minimum(routes.caps, asked)),
-            np.where(is_owned, 0, config.placement.boot_seconds),
-            np.where(is_owned, np.inf, config.placement.effective_idle_seconds),
+            np.where(is_owned, 0, placement.boot_seconds),
+            np.where(is_owned, np.inf, placement.effective_idle_seconds),
             offers.offer_speed[routes.offers],
         ]
     )
-    arrival = arrival_seconds(matching)
+    arrival = arrival_seconds(matching, placement)
     # Sorting time and row as one number is several times quicker than a stable argsort.
     keys = (arrival.astype(np.uint64) << np.uint64(32)) | np.arange(len(jobs), dtype=np.uint32)
     keys.sort()
@@ -139,24 +135,36 @@ def replay_fleet(matching: Matching, period: Period, *, use_spot: bool) -> Share
         share = (routes.demands[:, HOME, :POOL] / pools[home, :POOL].clip(1)).max(axis=1) + whole
         dollars = (share * offers.work_price[routes.offers[home]])[route]
         _check_backlog(
-            matching, period, dollars, result, "The pools' caps", "max_instances in placement.pools"
+            matching,
+            placement,
+            period,
+            dollars,
+            result,
+            "The pools' caps",
+            "max_instances in placement.pools",
         )
     if (only_owned := (home >= 0) & is_owned[home]).any():
         cores = (only_owned * np.repeat(matching.needs.shapes.cores, 2))[route]
-        _check_backlog(matching, period, cores, result, "The owned nodes", "placement.owned.nodes")
+        _check_backlog(matching, placement, period, cores, result, "The owned nodes", "placement.owned.nodes")
     return SharedFleet(matching, routes, route, result)
 
 
 def _check_backlog(
-    matching: Matching, period: Period, weight: Array, result: Replay, limit: str, setting: str
+    matching: Matching,
+    placement: Placement,
+    period: Period,
+    weight: Array,
+    result: Replay,
+    limit: str,
+    setting: str,
 ) -> None:
     """Work that queues past the end of the period leaves the bill, which would pass for a saving."""
     due = done = 0.0
-    arrival = arrival_seconds(matching)
+    arrival = arrival_seconds(matching, placement)
     for rows in batches(len(arrival)):
         rate = weight[rows] * (result.placed[rows] >= 0)
         start, run_seconds = arrival[rows].astype(float), matching.jobs.run_seconds[rows]
-        late = start + (result.waited[rows] - matching.config.placement.boot_seconds).clip(0)
+        late = start + (result.waited[rows] - placement.boot_seconds).clip(0)
         due += (rate * period.seconds_between(start, start + run_seconds)).sum()
         done += (rate * period.seconds_between(late, late + run_seconds)).sum()
     if done < due * (1 - MAX_BACKLOG_SHARE):

@@ -7,7 +7,6 @@ import numpy as np
 
 from pipeline.analyses.results import MAX_UNPRICED_SHARE, Cluster, Range, Report
 from pipeline.costing.demand.period import HOUR, MIN_REPRESENTATIVE_HOURS
-from pipeline.costing.finance.bill import owned_cores
 from pipeline.render.content.blocks import Answer, Caution, Tile
 from pipeline.render.content.text import about, count, counted, duration, money, rate, sentence, share, words
 from pipeline.render.privacy import AnonymousReport, time_text
@@ -116,7 +115,7 @@ def _cheaper_shared(report: Report) -> Cluster | None:
 
 def contender(report: Report) -> str:
     """What the bill is for, when it is set against owning everything."""
-    return "the mix" if owned_cores(report.config) else "the cloud"
+    return "the mix" if report.config.placement.owned_cores else "the cloud"
 
 
 def verdict(report: Report, yearly_difference: float) -> str:
@@ -125,7 +124,7 @@ def verdict(report: Report, yearly_difference: float) -> str:
 
 def _break_even_tile(report: Report, yearly: float) -> Tile:
     workload, jobs = report.config.workload, report.jobs
-    if owned_cores(report.config):
+    if report.config.placement.owned_cores:
         return Tile(OWN, NOT_YET, "Your own nodes are not in this bill. Add on_prem to the config.")
     alike = ", not counting storage and staff" if _instances_alone(report) else ""
     detail = (
@@ -164,7 +163,11 @@ def _on_prem_tile(report: Report) -> Tile:
             return Tile(OWN, "No comparison", f"{cost} {partial}")
         return Tile(OWN, f"{rate(there)} a core-hour", f"Yours cost {rate(here)}. {partial}")
     cost += close_call(report)
-    if own.sunk_per_year and own.cloud_minus_avoidable_yearly is not None and not owned_cores(report.config):
+    if (
+        own.sunk_per_year
+        and own.cloud_minus_avoidable_yearly is not None
+        and not report.config.placement.owned_cores
+    ):
         difference = more_or_less(own.cloud_minus_avoidable_yearly)
         cost += f" Leaving out hardware already bought, the cloud costs {difference}."
     return Tile(OWN, verdict(report, own.cloud_minus_on_prem_yearly), cost)
@@ -177,7 +180,7 @@ def _lead(report: Report, opening: str) -> str:
         work = f"the {share(1 - unpriced)} of this work that could be priced"
     elif report.jobs.incomplete:
         work = f"this work, less {share(report.jobs.unpriced_gpu_hour_share)} of its GPU-hours,"
-    if not owned_cores(report.config):
+    if not report.config.placement.owned_cores:
         return f"{opening} {work} would cost about"
     if report.on_prem:
         return f"On your own nodes and AWS together, {work} would cost about"

@@ -3,19 +3,18 @@
 import math
 from dataclasses import replace
 
-from pipeline.analyses.results import DISCOUNT_LINE, Comparison
-from pipeline.costing.demand.period import HOUR, MIN_SETTLED_HOURS
+from pipeline.analyses.results import Comparison
+from pipeline.costing.demand.period import HOUR
+from pipeline.costing.findings import found
 from pipeline.render.content import charts
 from pipeline.render.content.answer import without_estimate
 from pipeline.render.content.blocks import Answer, Caution, Column, Row, Section, Table, Tile
 from pipeline.render.content.columns import columns
+from pipeline.render.content.sentences import say
 from pipeline.render.content.tables import NOT_INCLUDED, WAY_LABELS, records, without_zeros
 from pipeline.render.content.text import about, counted, duration, quoted, share
 
 SCENARIOS_PER_TABLE = 5  # more columns fit neither a screen nor paper
-UNLIKE_BILLS = (
-    "The bills do not all include the same lines. One that leaves a line out looks cheaper than it is."
-)
 
 
 def _measure(comparison: Comparison) -> tuple[str, str]:
@@ -32,34 +31,17 @@ def _leaves_unpriced(row: Row) -> str:
     return f"leaves out {share(row['unpriced_core_hour_share'])} of the core-hours as unpriced."
 
 
-def _contenders(rows: list[Row]) -> list[Row]:
-    """A scenario must not win by leaving work out or unpriced: a few GPU jobs can be much of a bill."""
-    rows = [row for row in rows if row["same_work"]]
-    least = min(row["unpriced_core_hour_share"] for row in rows)
-    return [row for row in rows if row["unpriced_core_hour_share"] <= least + 1e-9]
-
-
-def _cautions(comparison: Comparison) -> list[str]:
-    cautions, scenarios = list(comparison.warnings), comparison.scenarios
-    included = comparison.bills.drop(index=DISCOUNT_LINE, errors="ignore").notna()
-    if (included.any(axis=1) != included.all(axis=1)).any():
-        cautions.append(UNLIKE_BILLS)
-    hours = scenarios["period_hours"][scenarios["commitment_per_hour"].astype(float) > 0].min()
-    if hours < MIN_SETTLED_HOURS:
-        cautions.append(f"Commitments are provisional: they rest on {duration(hours * HOUR)} of logs.")
-    return cautions
-
-
 def comparison_answer(comparison: Comparison) -> Answer:
     rows, (key, unit) = records(comparison.scenarios), _measure(comparison)
-    base, contenders = rows[0], _contenders(rows)
-    cheapest, dearest = min(contenders, key=lambda row: row[key]), max(rows, key=lambda row: row[key])
+    base, contenders = rows[0], comparison.contenders
+    cheapest = next(row for row in rows if row["name"] == comparison.cheapest)
+    dearest = max(rows, key=lambda row: row[key])
     among = " that prices the most work" if all(row["same_work"] for row in rows) else " for the same work"
     among = among if len(contenders) < len(rows) else ""
     change = cheapest[key] - base[key]
     saving = f"That is {about(abs(change))} {'more' if change > 0 else 'less'} than the base, {_name(base)}."
     detail = "It is the base, which the others are measured against." if cheapest is base else saving
-    if unsized := int(comparison.bills[cheapest["name"]].drop(DISCOUNT_LINE, errors="ignore").isna().sum()):
+    if unsized := int(comparison.bills[comparison.cheapest].drop(say(found("line.discount"))).isna().sum()):
         detail += f" Its bill leaves out {counted(unsized, 'item')} not yet sized."
     if cheapest["unpriced_jobs"]:
         detail += f" It {_leaves_unpriced(cheapest)}"
@@ -78,7 +60,7 @@ def comparison_answer(comparison: Comparison) -> Answer:
         unit=unit,
         detail=detail,
         tiles=(tile("The base", base), tile("Cheapest", cheapest), tile("Dearest", dearest)),
-        cautions=[Caution(text) for text in _cautions(comparison)],
+        cautions=[Caution(text) for text in comparison.warnings],
         synthetic=comparison.synthetic,
     )
     if cheapest["unpriced_core_hour_share"] < 1:
@@ -142,8 +124,7 @@ def _price_notes(comparison: Comparison) -> list[str]:
 def comparison_sections(comparison: Comparison) -> list[Section]:
     scenarios, (key, unit) = comparison.scenarios, _measure(comparison)
     costs = scenarios[key].tolist()
-    lowest = min(row[key] for row in _contenders(records(scenarios)))
-    colours = [charts.BLUE if cost == lowest else charts.SKY for cost in costs]
+    colours = [charts.BLUE if name == comparison.cheapest else charts.SKY for name in scenarios["name"]]
     chart = charts.bars("The bill by scenario", list(scenarios["name"]), {"Bill": (costs, colours)}, unit)
     unpriced = [f"{_name(row)} {_leaves_unpriced(row)}" for row in records(scenarios) if row["unpriced_jobs"]]
     unsized = comparison.bills.index[comparison.bills.isna().all(axis=1)]

@@ -2,7 +2,6 @@
 
 from pipeline.analyses.results import Report
 from pipeline.costing.demand.period import HOUR, MIN_SETTLED_HOURS
-from pipeline.costing.finance.bill import owned_cores
 from pipeline.render.content import answer, charts, tables
 from pipeline.render.content.answer import committed, main_figure, main_sum, more_or_less, unpriced_notes
 from pipeline.render.content.blocks import Column, Section, Table
@@ -144,7 +143,7 @@ def own_cluster(report: Report) -> Section | None:
         use += " Owning would cost more even if it were always busy."
     close = answer.close_call(report)
     paragraphs = [f"Owning costs {about(own.annual_cost)} a year.{close}", use] if close else [use]
-    if own.sunk_per_year and not owned_cores(report.config):
+    if own.sunk_per_year and not report.config.placement.owned_cores:
         sunk = (
             f"Hardware that is already bought accounts for {about(own.sunk_per_year)} a year. "
             f"Until it is replaced, a move avoids only the other {about(own.avoidable_per_year)}"

@@ -7,10 +7,10 @@ applies both kinds of plan, with two small matrices that hold AWS's order. docs/
 import numpy as np
 from xlsxwriter.utility import xl_col_to_name, xl_range_abs, xl_rowcol_to_cell
 
-from pipeline.analyses.results import Report, SupportPlan
+from pipeline.analyses.results import Report
 from pipeline.aws.savings_plans import PlanUsage
+from pipeline.aws.services import HOURS_PER_MONTH, SupportPlan
 from pipeline.costing.demand.period import HOURS_PER_YEAR
-from pipeline.costing.finance.bill import HOURS_PER_MONTH
 from pipeline.render.content.answer import TOO_SHORT, terms
 from pipeline.render.content.tables import NOT_INCLUDED, plan_label
 from pipeline.render.excel.sheet import Book, Tab

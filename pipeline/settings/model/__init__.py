@@ -10,7 +10,7 @@ from pipeline.settings.model.site import GpuRule, GridEngine, Lsf, Site, Workloa
 from pipeline.settings.section import Section, setting
 
 __all__ = ["Cloud", "Commitments", "Config", "OnPrem", "Placement", "Pool", "SavingsPlans", "Tiers"]
-__all__ += ["GpuRule", "GridEngine", "Lsf", "Site"]
+__all__ += ["GpuRule", "GridEngine", "Instances", "Lsf", "Site", "Spot", "Workload"]
 
 
 class Sensitivity(Section):

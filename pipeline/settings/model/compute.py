@@ -1,6 +1,7 @@
 """Settings for the instances that run the jobs, and how jobs are put on them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import inf
 from typing import Literal
 
@@ -75,3 +76,19 @@ class Placement(Section):
         if self.idle_seconds is not None:
             return self.idle_seconds
         return 600 if self.mode == "shared" else 0
+
+    @property
+    def owned_cores(self) -> int:
+        return self.owned.nodes * self.owned.cores if self.owned and self.mode == "shared" else 0
+
+    def on_demand(self) -> "Placement":
+        """With each Spot pool bought on demand instead."""
+        if self.pools == "auto":
+            return self
+        # Other jobs would use such a pool too, so its cap counts only towards that of a twin on demand.
+        twins = {pool.instance_type.lower() for pool in self.pools if not pool.spot}
+        caps = [pool.max_instances if pool.instance_type.lower() in twins else None for pool in self.pools]
+        pools = (
+            replace(pool, spot=False, max_instances=cap) for pool, cap in zip(self.pools, caps, strict=True)
+        )
+        return replace(self, pools=tuple(pools))
