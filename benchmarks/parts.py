@@ -29,8 +29,8 @@ def replay_rate(table: Path, least_instances: int = 0) -> float:
 
     def run() -> None:
         result = replay_fleet(matching, config.placement, selection.period).result
-        if result.peak_instances.max() < least_instances or (result.placed < 0).mean() > 0.01:
-            sys.exit(f"at most {result.peak_instances.max()} instances ran in a pool, or jobs were left out")
+        if result.peak_nodes.max() < least_instances or (result.placed.pool < 0).mean() > 0.01:
+            sys.exit(f"at most {result.peak_nodes.max()} instances ran in a pool, or jobs were left out")
 
     return len(selection.jobs) / _second_run_seconds(run)
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import logging
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -32,6 +33,11 @@ event.register("numba:compile", _Announcer())
 class _OptionalCache(caching.FunctionCache):  # type: ignore[misc]
     """A full disk costs the next run a compilation, and this run nothing."""
 
+    def _index_key(self, signature: object, codegen: object) -> object:
+        """Numba watches only the kernel's own file, and a kernel may call steps in the files beside it."""
+        beside = sorted(Path(self._py_func.__code__.co_filename).parent.glob("*.py"))
+        return super()._index_key(signature, codegen), zlib.crc32(b"".join(map(Path.read_bytes, beside)))
+
     @contextlib.contextmanager
     def _guard_against_spurious_io_errors(self) -> Iterator[None]:
         try:
@@ -45,7 +51,7 @@ class _OptionalCache(caching.FunctionCache):  # type: ignore[misc]
 def kernel(function: _Function) -> _Function:
     """Compile on first call, release the GIL, and keep the machine code for later runs.
 
-    The cache notices changes to the function's own file only, so a kernel calls no kernel of another file.
+    The cache notices changes in the function's own folder only, so a kernel calls nothing outside it.
     """
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:
@@ -58,4 +64,10 @@ def kernel(function: _Function) -> _Function:
 def inner(function: _Function) -> _Function:
     """A helper that only kernels call. It has no Python entry point, which makes it quicker to compile."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(_Function, numba.njit(**options)(function))
+
+
+def step(function: _Function) -> _Function:
+    """An `inner` that makes no array. Arrays then pass in and out without reference counts, at no cost."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy", "_nrt": False}
     return cast(_Function, numba.njit(**options)(function))

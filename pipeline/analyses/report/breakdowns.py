@@ -12,7 +12,6 @@ from pipeline.analyses.report.job_costs import job_cost
 from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.placement.fleet import Charges
-from pipeline.costing.placement.replay import BUSY, STRANDED
 from pipeline.costing.placement.shared_fleet import SharedFleet
 from pipeline.costing.scenario import Scenario
 from pipeline.support.arrays import Array, batches, ratio
@@ -80,8 +79,9 @@ def _spare_gpu_share(scenario: Scenario, charged: Charges, gpus: Array, run_hour
     asked, bought = gpus, each * charged.count
     if isinstance(scenario.fleet, SharedFleet):
         # A job pays for part of an instance's time, booting and idling included. Only the sum is meaningful.
-        spent, running = scenario.fleet.result.spent, np.zeros(len(offers.price))
-        running[scenario.fleet.routes.offers] = ratio(spent[:, BUSY] + spent[:, STRANDED], spent.sum(axis=1))
+        spent, running = scenario.fleet.shares.spent, np.zeros(len(offers.price))
+        in_use = spent["busy"] + spent["stranded"]
+        running[scenario.fleet.routes.offers] = ratio(in_use, in_use + spent["booting"] + spent["idle"])
         asked, bought = (
             gpus * run_hours / offers.offer_speed.take(charged.offer),
             each * charged.inside_seconds * running.take(charged.offer) / HOUR,

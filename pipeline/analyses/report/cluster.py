@@ -38,14 +38,14 @@ def describe_cluster(scenario: Scenario) -> Cluster | None:
     pool_jobs = np.zeros(len(pool_offers) + 1, int)
     hours = owned_hours = logged_wait = replayed_wait = 0.0
     for rows in batches(len(matching.jobs)):
-        placed, batch_hours = result.placed[rows], matching.jobs.core_hours(priced.usage.period, rows)
+        placed, batch_hours = result.placed.pool[rows], matching.jobs.core_hours(priced.usage.period, rows)
         pool_jobs += np.bincount(placed + 1, minlength=len(pool_jobs))
         hours, owned_hours = (
             hours + batch_hours.sum(),
             owned_hours + batch_hours[placed == len(pool_offers) - 1].sum(),
         )
         logged_wait += matching.jobs.wait_seconds[rows][placed >= 0].sum(dtype=float) / HOUR
-        replayed_wait += result.waited[rows].sum(dtype=float) / HOUR
+        replayed_wait += result.placed.wait_seconds[rows].sum(dtype=float) / HOUR
     jobs_run = max(pool_jobs[1:].sum(), 1)
 
     pools = pd.DataFrame(
@@ -55,10 +55,10 @@ def describe_cluster(scenario: Scenario) -> Cluster | None:
             "max_instances": pd.Series(fleet.routes.caps, dtype="Int64").mask(
                 fleet.routes.caps == MAX_POOL_INSTANCES
             ),
-            "peak_instances": result.peak_instances,
-            "launches": np.bincount(
-                result.leases[:, 0].astype(int), result.leases[:, 1], len(pool_offers)
-            ).astype(int),
+            "peak_instances": result.peak_nodes,
+            "launches": np.bincount(result.leases["pool"], result.leases["count"], len(pool_offers)).astype(
+                int
+            ),
             "jobs": pool_jobs[1:],
             "cost": priced.usage.hours_by_offer[pool_offers] * price,
         }
@@ -68,7 +68,7 @@ def describe_cluster(scenario: Scenario) -> Cluster | None:
         yearly=period.yearly(priced.cost),
         bill_cost=scenario.cost,
         bill_yearly=scenario.yearly,
-        parts=dict(zip(_PARTS, (price @ result.spent / HOUR).tolist(), strict=True)),
+        parts={part: float(price @ fleet.shares.spent[part]) / HOUR for part in _PARTS},
         pools=pools[pools["jobs"] > 0].sort_values("cost", ascending=False, kind="stable", ignore_index=True),
         idle_seconds=placement.effective_idle_seconds,
         owned_core_hour_share=float(ratio(owned_hours, hours)),

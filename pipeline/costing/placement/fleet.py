@@ -10,8 +10,6 @@ from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import HOUR, Period
 from pipeline.support.arrays import Array
 
-MIN_BILLED_SECONDS = 60
-
 
 @dataclass(frozen=True)
 class Leases:
@@ -45,14 +43,6 @@ class Fleet(Protocol):
 
     def priced(self) -> Array:
         """By job: whether it runs anywhere."""
-
-
-def interrupted_seconds(run_seconds: Array, per_hour: float) -> Array:
-    """The expected time to finish a run that starts again after each interruption."""
-    if per_hour == 0:
-        return run_seconds
-    # Past e^20 attempts a run never finishes; the cap keeps the figure finite.
-    return np.asarray(np.expm1(np.minimum(run_seconds * (per_hour / HOUR), 20)) * (HOUR / per_hour))
 
 
 def close_period(period: Period, jobs: Jobs, *fleets: Fleet | None) -> Period:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.costing.demand.period import Period
-from pipeline.costing.placement.fleet import MIN_BILLED_SECONDS, Charges, Leases, interrupted_seconds
+from pipeline.costing.placement.fleet import Charges, Leases
 from pipeline.costing.placement.matching import Matching
+from pipeline.costing.placement.replay.billing import MIN_BILLED_SECONDS, interrupted_seconds
 from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches
 
@@ -55,4 +56,6 @@ class PerJobFleet:
     def _billed_seconds(self, offer: Array, run_seconds: Array, interruptions_per_hour: float) -> Array:
         running = run_seconds / self.matching.offers.offer_speed.take(offer)
         overhead = self.placement.boot_seconds + self.placement.effective_idle_seconds
-        return np.maximum(interrupted_seconds(running, interruptions_per_hour) + overhead, MIN_BILLED_SECONDS)
+        return np.asarray(interrupted_seconds(running, interruptions_per_hour) + overhead).clip(
+            MIN_BILLED_SECONDS
+        )

@@ -8,10 +8,11 @@ import numpy as np
 from pipeline.costing.demand.shapes import MIB_PER_GIB, Shapes
 from pipeline.costing.placement.fit import fill, shares
 from pipeline.costing.placement.matching import Matching
-from pipeline.costing.placement.replay import CORES, GPUS, HOME, MEM, OWNED, POOL, WHOLE
 from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches
 
+CORES, MEM, GPUS, POOL, WHOLE = range(5)
+OWNED, HOME = range(2)
 MAX_POOL_INSTANCES = 1 << 20  # the cap of a pool that has none
 
 

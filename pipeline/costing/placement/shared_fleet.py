@@ -2,15 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pipeline.costing.demand.period import Period
-from pipeline.costing.placement.fleet import Charges, Leases, interrupted_seconds
+from pipeline.costing.placement.fleet import Charges, Leases
 from pipeline.costing.placement.matching import Matching
 from pipeline.costing.placement.pool_model import PoolModel
-from pipeline.costing.placement.replay import HOME, OWNED, POOL, WHOLE, Replay, replay
-from pipeline.costing.placement.routing import MAX_POOL_INSTANCES, Routes, plan_routes, pool_sizes
+from pipeline.costing.placement.replay import records
+from pipeline.costing.placement.replay.billing import interrupted_seconds
+from pipeline.costing.placement.replay.loop import Replay, replay
+from pipeline.costing.placement.replay.sharing import Shares, share_out
+from pipeline.costing.placement.routing import (
+    HOME,
+    MAX_POOL_INSTANCES,
+    POOL,
+    WHOLE,
+    Routes,
+    plan_routes,
+    pool_sizes,
+)
 from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches
 from pipeline.support.errors import HpccostError
@@ -22,26 +34,31 @@ MAX_BACKLOG_SHARE = 0.02
 class SharedFleet:
     matching: Matching
     routes: Routes
-    route: Array  # of each job
+    work: records.Work
+    pools: Array
+    idle_seconds: float
+    period: Period
     result: Replay
+
+    @cached_property
+    def shares(self) -> Shares:
+        return share_out(self.work, self.pools, self.idle_seconds, self.period.clock[0])
 
     def used_offers(self) -> Array:
         return np.sort(self.routes.offers)
 
     def leases(self) -> Iterator[Leases]:
         for rows in batches(len(self.result.leases)):
-            pool, count, start, end = self.result.leases[rows].T
-            yield Leases(self.routes.offers[pool.astype(int)], count, start, end)
+            some = self.result.leases[rows]
+            yield Leases(self.routes.offers[some["pool"]], some["count"], some["start"], some["end"])
 
     def charges(self, rows: slice) -> Charges:
-        offers, placed = self.matching.offers, self.result.placed[rows]
-        offer = np.append(self.routes.offers, offers.unpriced)[placed]
-        whole = self.routes.demands[self.route[rows], np.where(offer == offers.owned, OWNED, HOME), WHOLE]
-        inside, outside = self.result.paid[rows].clip(0).T
-        return Charges(offer, np.where(placed < 0, 0, whole + 1), inside, outside)
+        placed, paid = self.result.placed, self.shares.paid[rows]
+        offer = np.append(self.routes.offers, self.matching.offers.unpriced)[placed.pool[rows]]
+        return Charges(offer, placed.nodes[rows], paid["inside"].clip(0), paid["outside"].clip(0))
 
     def priced(self) -> Array:
-        return self.result.placed >= 0
+        return self.result.placed.pool >= 0
 
 
 def job_routes(matching: Matching) -> Array:
@@ -98,28 +115,17 @@ def replay_fleet(matching: Matching, placement: Placement, period: Period) -> Sh
     routes = plan_routes(matching, placement, list(caps), list(caps.values()))
     home, whole = routes.demands[:, HOME, POOL], routes.demands[:, HOME, WHOLE]
 
-    route_jobs = np.zeros(len(home))
-    home_seconds = np.empty(len(jobs))
-    for rows in batches(len(jobs)):
-        np.add.at(route_jobs, route[rows], 1.0)
-        offer = routes.offers[home[route[rows]]]
-        seconds = jobs.run_seconds[rows] / offers.offer_speed[offer]
-        spot = offers.is_spot(offer)
-        seconds[spot] = interrupted_seconds(seconds[spot], matching.spot.interruptions_per_hour)
-        home_seconds[rows] = seconds
+    route_jobs = np.bincount(route, minlength=len(home))
 
     # A pool never runs more instances than its jobs ask for in all, which keeps its tree small.
     asked = np.bincount(home[home >= 0], (route_jobs * (whole + 1))[home >= 0], len(routes.offers))
     is_owned = routes.offers == offers.owned
-    pools = np.column_stack(
-        [
-            pool_sizes(matching, placement, routes.offers),
-            np.where(is_owned, routes.caps, np.minimum(routes.caps, asked)),
-            np.where(is_owned, 0, placement.boot_seconds),
-            np.where(is_owned, np.inf, placement.effective_idle_seconds),
-            offers.offer_speed[routes.offers],
-        ]
-    )
+    sizes, pools = pool_sizes(matching, placement, routes.offers), np.zeros(len(routes.offers), records.POOL)
+    pools["cores"], pools["mem"], pools["gpus"] = sizes.T
+    pools["cap"] = np.where(is_owned, routes.caps, np.minimum(routes.caps, asked))
+    pools["owned"], pools["boot_seconds"] = is_owned, np.where(is_owned, 0, placement.boot_seconds)
+    pools["speed"] = offers.offer_speed[routes.offers]
+    pools["interruptions_per_hour"] = offers.is_spot(routes.offers) * matching.spot.interruptions_per_hour
     arrival = arrival_seconds(matching, placement)
     # Sorting time and row as one number is several times quicker than a stable argsort.
     keys = (arrival.astype(np.uint64) << np.uint64(32)) | np.arange(len(jobs), dtype=np.uint32)
@@ -127,12 +133,11 @@ def replay_fleet(matching: Matching, placement: Placement, period: Period) -> Sh
     order = keys.astype(np.uint32)
     del keys
     order = order[(home >= 0)[route[order]]]
-    result = replay(
-        order, arrival, route, home_seconds, jobs.run_seconds, jobs.limit_seconds,
-        routes.demands, routes.lenders, pools, period.clock[0],
-    )  # fmt: skip
+    demands = routes.demands.view(records.DEMAND)[..., 0]
+    work = records.Work(order, arrival, route, jobs.run_seconds, jobs.limit_seconds, demands, routes.lenders)
+    result = replay(work, pools, placement.effective_idle_seconds)
     if min(caps.values(), default=MAX_POOL_INSTANCES) < MAX_POOL_INSTANCES:
-        share = (routes.demands[:, HOME, :POOL] / pools[home, :POOL].clip(1)).max(axis=1) + whole
+        share = (routes.demands[:, HOME, :POOL] / sizes[home].clip(1)).max(axis=1) + whole
         dollars = (share * offers.work_price[routes.offers[home]])[route]
         _check_backlog(
             matching,
@@ -146,7 +151,7 @@ def replay_fleet(matching: Matching, placement: Placement, period: Period) -> Sh
     if (only_owned := (home >= 0) & is_owned[home]).any():
         cores = (only_owned * np.repeat(matching.needs.shapes.cores, 2))[route]
         _check_backlog(matching, placement, period, cores, result, "The owned nodes", "placement.owned.nodes")
-    return SharedFleet(matching, routes, route, result)
+    return SharedFleet(matching, routes, work, pools, placement.effective_idle_seconds, period, result)
 
 
 def _check_backlog(
@@ -162,9 +167,9 @@ def _check_backlog(
     due = done = 0.0
     arrival = arrival_seconds(matching, placement)
     for rows in batches(len(arrival)):
-        rate = weight[rows] * (result.placed[rows] >= 0)
+        rate = weight[rows] * (result.placed.pool[rows] >= 0)
         start, run_seconds = arrival[rows].astype(float), matching.jobs.run_seconds[rows]
-        late = start + (result.waited[rows] - placement.boot_seconds).clip(0)
+        late = start + (result.placed.wait_seconds[rows] - placement.boot_seconds).clip(0)
         due += (rate * period.seconds_between(start, start + run_seconds)).sum()
         done += (rate * period.seconds_between(late, late + run_seconds)).sum()
     if done < due * (1 - MAX_BACKLOG_SHARE):

@@ -1,0 +1,1 @@
+"""Jobs replayed on an autoscaling cluster, in compiled steps."""

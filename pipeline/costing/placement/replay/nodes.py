@@ -1,0 +1,190 @@
+"""Finding, launching, filling and stopping nodes.
+
+A tree per pool keeps the most room under each branch, so the lowest node with room is found in logarithmic
+time. It is stored in order (node `n` of a pool is at `2n + 1`), so it grows without moving.
+"""
+
+from typing import Any
+
+from pipeline.costing.placement.replay.billing import MIN_BILLED_SECONDS
+from pipeline.costing.placement.replay.records import NONE, Cluster, Size
+from pipeline.support.arrays import Array
+from pipeline.support.jit import step
+
+# A branch holds the most free cores, memory and GPUs, the latest horizon, and 1 if a node is stopped.
+TREE_COLUMNS = 5
+
+
+@step
+def find(tree: Array, pool: Any, least: tuple[int, int, int, float, int]) -> int:
+    """The lowest node with at least these values."""
+    at = pool.root
+    while True:
+        row, low_bit = 2 * pool.first_node + at, at & -at
+        if (
+            tree[row, 0] >= least[0]
+            and tree[row, 1] >= least[1]
+            and tree[row, 2] >= least[2]
+            and tree[row, 3] >= least[3]
+            and tree[row, 4] >= least[4]
+        ):
+            if low_bit == 1:
+                return int(pool.first_node + (at >> 1))
+            at -= low_bit >> 1
+        else:
+            while at != pool.root and at & (low_bit << 1):  # a right branch: its parent is done too
+                at -= low_bit
+                low_bit <<= 1
+            if at == pool.root:
+                return NONE
+            at += low_bit << 1
+
+
+@step
+def publish(tree: Array, pool: Any, node: Any, number: int) -> None:
+    """Copy a node's room into the tree. Without a free core it offers nothing, which keeps searches short."""
+    base, at = 2 * pool.first_node, 2 * (number - pool.first_node) + 1
+    has_room = node.up and node.cores > 0
+    tree[base + at, 0] = node.cores * has_room
+    tree[base + at, 1] = node.mem * has_room
+    tree[base + at, 2] = node.gpus * has_room
+    tree[base + at, 3] = node.horizon * has_room
+    tree[base + at, 4] = not node.up
+    changed, low_bit = True, 1
+    while changed and at != pool.root:
+        at += -low_bit if at & (low_bit << 1) else low_bit
+        row, changed = base + at, False
+        for column in range(TREE_COLUMNS):
+            most = max(tree[row - low_bit, column], tree[row + low_bit, column])
+            changed |= most != tree[row, column]
+            tree[row, column] = most
+        low_bit <<= 1
+
+
+@step
+def open_node(cluster: Cluster, pool_number: int) -> int:
+    """The pool's next node that has never been used."""
+    pool = cluster.pools[pool_number]
+    if pool.opened == pool.root:  # the tree is full: a new root doubles it
+        row = 2 * pool.first_node + pool.root
+        for column in range(TREE_COLUMNS):
+            cluster.tree[row + pool.root, column] = cluster.tree[row, column]
+        pool.root *= 2
+    number = int(pool.first_node + pool.opened)
+    pool.opened += 1
+    node = cluster.nodes[number]
+    node.pool, node.cores, node.mem, node.gpus = pool_number, pool.cores, pool.mem, pool.gpus
+    return number
+
+
+@step
+def take(cluster: Cluster, job: int, number: int, size: Size, chain: int) -> int:
+    """Give a job part of a node, launching it if need be. Returns the job's chain of pieces with this one."""
+    state, node = cluster.state[0], cluster.nodes[number]
+    pool = cluster.pools[node.pool]
+    if not node.up:
+        node.up, node.launched = True, state.now
+        pool.running += 1
+        pool.peak = max(pool.peak, pool.running)
+    elif not node.jobs:
+        _end_idling(cluster, number)
+    node.jobs += 1
+    _change(cluster, job, number, size)
+    index = state.free_piece
+    if index == NONE:
+        index = state.pieces
+    else:
+        state.free_piece = cluster.pieces[index].next
+    state.pieces += 1
+    piece = cluster.pieces[index]
+    piece.node, piece.next = number, chain
+    piece.cores, piece.mem, piece.gpus = size
+    return int(index)
+
+
+@step
+def release(cluster: Cluster, job: int, index: int) -> int:
+    """Give back a job's first piece, and return its next."""
+    state, piece = cluster.state[0], cluster.pieces[index]
+    number, following = int(piece.node + 0), int(piece.next + 0)
+    node = cluster.nodes[number]
+    node.jobs -= 1
+    if not node.jobs:
+        node.horizon = 0
+        _begin_idling(cluster, number)
+    _change(cluster, job, number, (0 - piece.cores, 0 - piece.mem, 0 - piece.gpus))
+    piece.next, state.free_piece = state.free_piece, index
+    state.pieces -= 1
+    return following
+
+
+@step
+def stop_longest_idle(cluster: Cluster) -> None:
+    state = cluster.state[0]
+    number = state.first_idle
+    node = cluster.nodes[number]
+    pool = cluster.pools[node.pool]
+    _end_idling(cluster, number)
+    node.up = False
+    pool.running -= 1
+    publish(cluster.tree, pool, node, number)
+    end = max(state.now, node.launched + MIN_BILLED_SECONDS)
+    _record_change(cluster, end, NONE, number, (0, 0, 0))
+    last = cluster.leases[max(state.leases - 1, 0)]
+    if state.leases and last.pool == node.pool and last.start == node.launched and last.end == end:
+        last.count += 1
+    else:
+        lease = cluster.leases[state.leases]
+        lease.pool, lease.count, lease.start, lease.end = node.pool, 1, node.launched, end
+        state.leases += 1
+
+
+@step
+def _change(cluster: Cluster, job: int, number: int, size: Size) -> None:
+    node = cluster.nodes[number]
+    node.cores -= size[0]
+    node.mem -= size[1]
+    node.gpus -= size[2]
+    publish(cluster.tree, cluster.pools[node.pool], node, number)
+    _record_change(cluster, cluster.state[0].now, job, number, size)
+
+
+@step
+def _record_change(cluster: Cluster, time: float, job: int, number: int, size: Size) -> None:
+    state = cluster.state[0]
+    if state.keeps_changes:
+        change = cluster.changes[state.changes]
+        change.time, change.node, change.pool, change.job = time, number, cluster.nodes[number].pool, job
+        change.cores, change.mem, change.gpus = size
+        state.changes += 1
+
+
+@step
+def _begin_idling(cluster: Cluster, number: int) -> None:
+    """Rented nodes all idle for as long, so they stop in the order in which they joined one line."""
+    state, node = cluster.state[0], cluster.nodes[number]
+    cluster.pools[node.pool].empty += 1
+    if cluster.pools[node.pool].owned:
+        return
+    node.idle_since, node.idle_before, node.idle_after = state.now, state.last_idle, NONE
+    if state.last_idle == NONE:
+        state.first_idle = number
+    else:
+        cluster.nodes[state.last_idle].idle_after = number
+    state.last_idle = number
+
+
+@step
+def _end_idling(cluster: Cluster, number: int) -> None:
+    state, node = cluster.state[0], cluster.nodes[number]
+    cluster.pools[node.pool].empty -= 1
+    if cluster.pools[node.pool].owned:
+        return
+    if node.idle_before == NONE:
+        state.first_idle = node.idle_after
+    else:
+        cluster.nodes[node.idle_before].idle_after = node.idle_after
+    if node.idle_after == NONE:
+        state.last_idle = node.idle_before
+    else:
+        cluster.nodes[node.idle_after].idle_before = node.idle_before

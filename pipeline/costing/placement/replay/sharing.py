@@ -1,0 +1,97 @@
+"""Sharing out each node's time between its jobs, after placement has decided everything."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pipeline.costing.placement.replay.loop import node_room, replay
+from pipeline.costing.placement.replay.records import NONE, Size, Work
+from pipeline.support.arrays import Array
+from pipeline.support.jit import kernel, step
+
+_WEIGHT_UNITS = 2.0**24  # weights are whole numbers, so that adding and removing them is exact
+# `inside` and `outside` are the seconds that one unit of weight has paid for since the node was last empty.
+_TIMES = ("inside", "outside", "touched", "ready")
+_METER = np.dtype(
+    [(name, np.int64) for name in ("cores", "mem", "gpus", "weight", "last_job", "up")]
+    + [(name, np.float64) for name in _TIMES]
+)
+_PAID = np.dtype([("inside", np.float64), ("outside", np.float64)])
+_SPENT = np.dtype([(name, np.float64) for name in ("busy", "stranded", "booting", "idle")])
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Node-seconds."""
+
+    paid: Array  # by job: inside and outside the period
+    spent: Array  # by pool, within the period: busy, stranded, booting and idle
+
+
+@step
+def _within(clock: Array, start: float, end: float) -> float:
+    """Seconds of an interval that lie in the period, whose pieces `clock` bounds in pairs."""
+    seconds = 0.0
+    for piece in range(0, len(clock), 2):
+        seconds += max(min(end, clock[piece + 1]) - max(start, clock[piece]), 0.0)
+    return seconds
+
+
+@step
+def _fill(pool: Any, size: Size) -> float:
+    """The share of a node that the scarcest resource takes."""
+    return float(max(size[0] / pool.cores, size[1] / pool.mem, size[2] / max(pool.gpus, 1)))
+
+
+@step
+def _read_meter(meter: Any, pool: Any, now: float, clock: Array, paid: Array, spent: Any) -> None:
+    """Account for a node's time since it last changed. Idle time falls on the last job to leave."""
+    inside = _within(clock, meter.touched, now)
+    outside = now - meter.touched - inside
+    if meter.weight:
+        meter.inside += inside / meter.weight
+        meter.outside += outside / meter.weight
+        booting = _within(clock, meter.touched, min(meter.ready, now))
+        busy = (inside - booting) * _fill(pool, (meter.cores, meter.mem, meter.gpus))
+        spent.booting += booting
+        spent.busy += busy
+        spent.stranded += inside - booting - busy
+    else:
+        paid[meter.last_job].inside += inside
+        paid[meter.last_job].outside += outside
+        spent.idle += inside
+
+
+@kernel
+def _share_out(changes: Array, pools: Array, clock: Array, meters: Array, paid: Array, spent: Array) -> None:
+    for change in changes:
+        meter, pool = meters[change.node], pools[change.pool]
+        if meter.up:
+            _read_meter(meter, pool, change.time, clock, paid, spent[change.pool])
+        else:
+            meter.ready = change.time + pool.boot_seconds
+        meter.touched, meter.up = change.time, change.job != NONE
+        if change.job == NONE:
+            continue
+        # A job pays for what the meter gains between its coming and its going.
+        sign = 1 if change.cores > 0 else -1
+        fill = _fill(pool, (sign * change.cores, sign * change.mem, sign * change.gpus))
+        weight = sign * (int(fill * _WEIGHT_UNITS) + 1)
+        paid[change.job].inside -= weight * meter.inside
+        paid[change.job].outside -= weight * meter.outside
+        meter.cores += change.cores
+        meter.mem += change.mem
+        meter.gpus += change.gpus
+        meter.weight += weight
+        meter.last_job = change.job
+        if not meter.weight:
+            meter.inside = meter.outside = 0.0
+
+
+def share_out(work: Work, pools: Array, idle_seconds: float, clock: Array) -> Shares:
+    """Replays again, since keeping every change of the first replay would take more memory than all else."""
+    meters = np.zeros(node_room(pools).sum(), _METER)
+    paid, spent = np.zeros(len(work.arrival), _PAID), np.zeros(len(pools), _SPENT)
+    replay(work, pools, idle_seconds, lambda changes: _share_out(changes, pools, clock, meters, paid, spent))
+    return Shares(paid, spent)
