@@ -102,3 +102,18 @@ def random_jobs(seed, count, span_seconds, grain_seconds=1):
 
 def seconds(moment):
     return (moment - T0).total_seconds()
+
+
+SHARED = {"placement.mode": "shared"}
+
+
+def priced(tmp_path, jobs, settings=None):
+    return pipeline.report(table(*jobs), config=configure(tmp_path, BARE | (settings or {})))
+
+
+def pool(name, cap=None, spot=False):
+    return {"placement.pools": [{"instance_type": name, "max_instances": cap, "spot": spot}]}
+
+
+def warned(result, words):
+    return any(words in warning for warning in result.warnings)

@@ -6,8 +6,18 @@ import pytest
 import pipeline
 from instance_types.gpus import GPU_CLASSES, gpu_class
 from instance_types.names import quota_group
-from tests.costing import oracle
-from tests.costing.support import BARE, DAY, HOUR, TYPES, configure, job, random_jobs, table
+from tests.costing.support import (
+    BARE,
+    DAY,
+    HOUR,
+    TYPES,
+    configure,
+    job,
+    priced,
+    random_jobs,
+    table,
+)
+from tests.oracles import per_job as oracle
 
 SETTINGS = [
     {},
@@ -177,3 +187,21 @@ def test_stage_two_can_lower_the_default_memory(tmp_path):
     for default_gb, instance_type in ((0, "r7i.xlarge"), (4, "c7a.large")):
         config = configure(tmp_path, {"workload.default_max_mem_gb": default_gb})
         assert pipeline.report(parsed, config=config).job_costs["instance_type"][0] == instance_type
+
+
+def test_a_constraint_can_name_a_stronger_gpu(tmp_path):
+    jobs = [job(num_gpus=1, features=names) for names in ("ib,a100", "a100,v100", "k80")]
+    assert priced(tmp_path, jobs, {}).job_costs["instance_type"].tolist() == [
+        "p4d.24xlarge",
+        *["g5.2xlarge"] * 2,
+    ]
+
+
+def test_a_model_that_names_two_cards_gets_the_stronger(tmp_path):
+    report = priced(tmp_path, [job(num_gpus=1, gpu_model="v100,a100")], {})
+    assert report.job_costs["instance_type"].tolist() == ["p4d.24xlarge"]
+
+
+def test_a_familys_own_speed_beats_a_pattern(tmp_path):
+    settings = {"instances.allow": ["c7a"], "instances.speed": {"[cmr]7*": 2, "c7a": 0.5}}
+    assert priced(tmp_path, [job()], settings).compute_cost["on_demand"] == pytest.approx(0.20)

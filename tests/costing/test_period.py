@@ -1,13 +1,19 @@
 import pytest
 
 import pipeline
-from tests.costing.support import BARE, DAY, HOUR, T0, configure, job, seconds, steady, table
+from tests.costing.support import (
+    DAY,
+    HOUR,
+    SHARED,
+    T0,
+    job,
+    priced,
+    seconds,
+    steady,
+    warned,
+)
 
 START = T0.timestamp()
-
-
-def priced(tmp_path, jobs, settings=None):
-    return pipeline.report(table(*jobs), config=configure(tmp_path, BARE | (settings or {})))
 
 
 def test_the_period_is_first_finish_to_last_finish(tmp_path):
@@ -170,3 +176,20 @@ def test_a_commitment_without_usage_is_in_every_breakdown(tmp_path):
     report = priced(tmp_path, steady(10), owned | {"savings_plans.commitments": {"compute": 2}})
     sums = [table["cost"].sum() for table in (*report.breakdowns.values(), report.job_costs)]
     assert sums == pytest.approx([2 * 240] * len(sums))
+
+
+@pytest.mark.parametrize(
+    ("settings", "wait"),
+    [({"instances.speed": {"*": 0.5}}, 0), (SHARED | {"placement.arrival": "eligible"}, DAY)],
+)
+def test_a_window_keeps_work_that_moves_into_it(tmp_path, settings, wait):
+    jobs = steady(20, cores=2, wait=wait)
+    window = {"workload.starttime": "2026-03-05", "workload.endtime": "2026-03-15"}
+    others = {"workload.exclude": [["2026-03-01", "2026-03-05"], ["2026-03-15", "2026-04-01"]]}
+    cut, excluded = (priced(tmp_path, jobs, settings | each) for each in (window, others))
+    assert cut.compute_cost["on_demand"] == pytest.approx(excluded.compute_cost["on_demand"])
+
+
+def test_work_that_arrives_before_the_period_is_pointed_out(tmp_path):
+    report = priced(tmp_path, steady(10, wait=DAY), SHARED | {"placement.arrival": "eligible"})
+    assert warned(report, "moves 10% of the work to before the period")

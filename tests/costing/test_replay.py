@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import pipeline
-from tests.costing.simulator import Simulator
 from tests.costing.support import BARE, DAY, HOUR, configure, job, random_jobs, steady, table
+from tests.oracles.simulator import Simulator
 
 SHARED = {"placement.mode": "shared", "sensitivity.enabled": False}
 

@@ -1,8 +1,8 @@
 import pytest
 
 import pipeline
-from tests.costing import oracle
 from tests.costing.support import BARE, DAY, configure, job, random_jobs, table
+from tests.oracles import per_job as oracle
 
 
 def test_explanations_agree_with_the_oracle(tmp_path):

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from tests.costing import oracle
 from tests.costing.support import TYPES, seconds
+from tests.oracles import per_job as oracle
 
 
 @dataclass(eq=False)

@@ -4,7 +4,17 @@ import pytest
 
 import pipeline
 from pipeline.settings import override
-from tests.costing.support import BARE, DAY, TYPES, configure, job, random_jobs, steady, table
+from tests.costing.support import (
+    BARE,
+    DAY,
+    TYPES,
+    configure,
+    job,
+    pool,
+    random_jobs,
+    steady,
+    table,
+)
 
 QUICK = {"sensitivity.enabled": False}
 
@@ -65,3 +75,16 @@ def test_caps_are_kept(tmp_path):
     config = configure(tmp_path, QUICK | {"placement": {"mode": "shared", "pools": pools}})
     plan = pipeline.optimize(table(*steady(8) * 3), config=config)
     assert (plan.config.placement.pools, plan.lower_bound) == (config.placement.pools, None)
+
+
+def test_the_search_counts_fees_paid_by_the_instance(tmp_path):
+    # Four c7a.large cost $0.40 an hour against $0.41 for one c7a.2xlarge, but bear four fees.
+    settings = {"cloud.pcs.controller": "small", "savings_plans.commitments": "none"}
+    plan = pipeline.optimize(table(*steady(8, cores=2) * 4), config=configure(tmp_path, BARE | settings))
+    assert plan.pools["instance_type"].tolist() == ["c7a.2xlarge"]
+
+
+def test_the_search_does_not_call_unpriced_jobs_a_saving_from_sharing(tmp_path):
+    config = configure(tmp_path, BARE | pool("c7a.8xlarge", cap=1) | {"instances.allow": ["c7a"]})
+    plan = pipeline.optimize(table(job(cores=32), job(cores=64, hosts=2)), config=config)
+    assert "leave out the jobs that exceed a cap" in plan.steps["step"].iloc[-1]
