@@ -7,16 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.jobs import simulator_table
-from pipeline.jobs.columns import (
-    EARLIEST_EPOCH_SECONDS,
-    LATEST_EPOCH_SECONDS,
-    MAX_CORES,
-    MAX_MEM_GB,
-    MAX_RUN_SECONDS,
-    SCHEMA,
-    TIME,
-    suspended_seconds,
-)
+from pipeline.jobs.columns import MAX_RUN_SECONDS, RANGES, SCHEMA, TIME, suspended_seconds
 from pipeline.settings import Config
 from pipeline.support.arrays import Array
 from pipeline.support.clock import Clock, run_to_utc, to_utc
@@ -28,14 +19,6 @@ KNOWN = pa.schema([*SCHEMA, *simulator_table.COLUMNS])
 _Columns = dict[str, pa.Array]
 
 
-_RANGES = {
-    "num_cores": (1, MAX_CORES),
-    **dict.fromkeys(("num_gpus", "num_hosts", "cores_per_host"), (0, MAX_CORES)),
-    **dict.fromkeys(("max_mem_gb", "requested_mem_gb", "used_mem_gb"), (0, MAX_MEM_GB)),
-    **dict.fromkeys(("run_seconds", "suspended_seconds"), (0, MAX_RUN_SECONDS)),
-    "cpu_seconds": (0, MAX_RUN_SECONDS * MAX_CORES),
-    "time_limit_seconds": (0, 2**53),
-}
 _ZERO_IS_UNKNOWN = ("num_hosts", "cores_per_host", "requested_mem_gb", "time_limit_seconds")
 _NEVER_EMPTY = ("job_id", "num_cores", "start_time", "finish_time")
 _LOST_SECONDS = 60  # a spreadsheet shows, and so saves, times to the minute
@@ -54,10 +37,7 @@ def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
         columns = {name: _values(rows, name) for name in SCHEMA.names if name not in clocks}
         for name, clock in clocks.items():
             columns[name] = _times(to_utc(clock, timezone))
-            limits = (EARLIEST_EPOCH_SECONDS, LATEST_EPOCH_SECONDS)
-            _refuse_outside(
-                rows, name, columns[name].cast(pa.int64()), *limits, "is not between 1990 and 2100."
-            )
+            _refuse_outside(rows, name, columns[name].cast(pa.int64()), "is not between 1990 and 2100.")
         for name in _NEVER_EMPTY:
             rows.refuse(columns[name].is_null(), name, "is not allowed here. Fill it in, or delete the row.")
         if timezone != "UTC":
@@ -76,9 +56,9 @@ def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
 
 def _values(rows: Rows, name: str) -> pa.Array:
     values = rows.column(name)
-    if name in _RANGES and values.null_count < len(values):
-        low, high = _RANGES[name]
-        _refuse_outside(rows, name, values, low, high, f"is outside the range {low} to {high:,}.")
+    if name in RANGES and values.null_count < len(values):
+        low, high = RANGES[name]
+        _refuse_outside(rows, name, values, f"is outside the range {low} to {high:,}.")
     return _positive(values) if name in _ZERO_IS_UNKNOWN else values
 
 
@@ -86,7 +66,8 @@ def _positive(values: pa.Array) -> pa.Array:
     return pc.if_else(pc.greater(values, 0), values, None)
 
 
-def _refuse_outside(rows: Rows, name: str, values: pa.Array, low: int, high: int, problem: str) -> None:
+def _refuse_outside(rows: Rows, name: str, values: pa.Array, problem: str) -> None:
+    low, high = RANGES[name]
     rows.refuse(pc.or_(pc.less(values, low), pc.greater(values, high)), name, problem)
 
 

@@ -64,6 +64,18 @@ LATEST_EPOCH_SECONDS = 4_102_444_800  # 2100-01-01
 MAX_RUN_SECONDS = 5 * 366 * 86_400
 MAX_CORES = 20_000_000  # also for hosts and GPUs
 MAX_MEM_GB = 2_000_000
+RANGES = {  # the least and the most, by column; for times, in epoch seconds
+    **dict.fromkeys(
+        ("submit_time", "eligible_time", "start_time", "finish_time"),
+        (EARLIEST_EPOCH_SECONDS, LATEST_EPOCH_SECONDS),
+    ),
+    "num_cores": (1, MAX_CORES),
+    **dict.fromkeys(("num_gpus", "num_hosts", "cores_per_host"), (0, MAX_CORES)),
+    **dict.fromkeys(("max_mem_gb", "requested_mem_gb", "used_mem_gb"), (0, MAX_MEM_GB)),
+    **dict.fromkeys(("run_seconds", "suspended_seconds"), (0, MAX_RUN_SECONDS)),
+    "cpu_seconds": (0, MAX_RUN_SECONDS * MAX_CORES),
+    "time_limit_seconds": (0, 2**53),
+}
 
 # Every scheduler's states map to Slurm's words; an unfamiliar state is kept as logged.
 FAILED_STATES = frozenset({"FAILED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE"})

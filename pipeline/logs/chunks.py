@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.jobs.columns import SCHEMA, WIDE_SCHEMA
+from pipeline.jobs.columns import SCHEMA
 from pipeline.logs import limits
 from pipeline.logs.formats import PADDING, Block, Format, Reader, Unreadable
 from pipeline.logs.merge.joins import INDEX, mix
@@ -102,9 +102,8 @@ def _account(
 ) -> None:
     for verdict, code in records.verdicts.items():
         if not verdict.invalid:
-            for file, count in zip(
-                files.tolist(), np.bincount(piece[records.codes == code]).tolist(), strict=False
-            ):
+            counts = np.bincount(piece[records.codes == code]).tolist()
+            for file, count in zip(files.tolist(), counts, strict=False):
                 result.skipped[file, verdict.reason] += count
     reasons = {code: verdict.reason for verdict, code in records.verdicts.items()}
     rows = records.rejected()
@@ -128,9 +127,8 @@ def _tabulate(runs: Runs, origin: Origin, options: Options, files: Array, result
     columns, fields = runs.columns, runs.fields
     ids = (Text.of(columns["job_id"]) if runs.identity is None else runs.identity).hashes()
     scheduler = Text.of([origin.format.scheduler]).hashes()
-    submit = np.nan_to_num(columns.get("submit_time", 0), posinf=0).clip(
-        0, 2**32 - 1
-    )  # before it is corrected
+    # As logged, before `enforce` corrects it.
+    submit = np.nan_to_num(columns.get("submit_time", 0), posinf=0).clip(0, 2**32 - 1)
     limits.enforce(runs)
     valid = fields.records.codes[fields.rows] == 0
     start, finish = columns["start_time"], columns["finish_time"]
@@ -158,9 +156,8 @@ def _tabulate(runs: Runs, origin: Origin, options: Options, files: Array, result
     if runs.suspended is not None:
         result.suspended = mix(runs.suspended.hashes(), salt)
 
-    schema = WIDE_SCHEMA if options.all_columns else SCHEMA
     arrays = {
-        name: _typed(columns[name], schema.field(name).type) for name in schema.names if name in columns
+        each.name: _typed(columns[each.name], each.type) for each in options.schema if each.name in columns
     }
     notes = {note: mask for note, mask in runs.notes.items() if mask.any()}
     state = arrays.get("state", pa.nulls(len(fields), pa.string()))

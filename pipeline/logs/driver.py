@@ -89,7 +89,7 @@ def read_logs(
     logs = [LogFile(source) for source in find_sources(paths, ignore)]
     recogniser = Recogniser(formats, config.site, format)
     with open_spool() as spool:
-        assembly = Assembly(spool, config, all_columns)
+        assembly = Assembly(spool, config, options.schema)
         leftovers: dict[Origin, list[Extent]] = defaultdict(list)
         with workers.dask_cluster(dask, options) if dask else workers.threads(options) as pool:
             for chunk, result in pool.parse(recogniser.chunks(logs, progress)):

@@ -2,24 +2,14 @@
 
 import numpy as np
 
-from pipeline.jobs.columns import (
-    EARLIEST_EPOCH_SECONDS,
-    LATEST_EPOCH_SECONDS,
-    MAX_CORES,
-    MAX_MEM_GB,
-    MAX_RUN_SECONDS,
-    RUSAGE_COUNTERS,
-)
+from pipeline.jobs.columns import LATEST_EPOCH_SECONDS, MAX_CORES, MAX_RUN_SECONDS, RANGES, RUSAGE_COUNTERS
 from pipeline.logs.records import Note, Runs
 from pipeline.logs.scan.text import Array, Text, first_known
 
 MAX_ID_BYTES = 256
 _OPTIONAL = {
-    "submit_time": (EARLIEST_EPOCH_SECONDS, LATEST_EPOCH_SECONDS),
-    "eligible_time": (EARLIEST_EPOCH_SECONDS, LATEST_EPOCH_SECONDS),
-    "requested_mem_gb": (0, MAX_MEM_GB),
-    "used_mem_gb": (0, MAX_MEM_GB),
-    "cpu_seconds": (0, MAX_CORES * MAX_RUN_SECONDS),
+    **{name: RANGES[name] for name in ("submit_time", "eligible_time", "requested_mem_gb", "used_mem_gb")},
+    "cpu_seconds": RANGES["cpu_seconds"],
     "time_limit_seconds": (0, 2**40),
     "exit_status": (-(2**31), 2**31 - 1),
     "cores_per_host": (1, MAX_CORES),
@@ -44,7 +34,7 @@ def enforce(runs: Runs) -> None:
 
     reject(~_within(Text.of(columns["job_id"]).lengths, 1, MAX_ID_BYTES), "the job id is missing or too long")
     for name, times in (("start", start), ("finish", finish)):
-        in_range = _within(times, EARLIEST_EPOCH_SECONDS, LATEST_EPOCH_SECONDS - 1)
+        in_range = _within(times, *RANGES[f"{name}_time"]) & (times < LATEST_EPOCH_SECONDS)
         reject(~in_range, f"the {name} time is missing, unreadable or outside the years 1990 to 2099")
     reject(finish < start, "it finishes before it starts")
     reject(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from pipeline.jobs.columns import SCHEMA, WIDE_SCHEMA
 from pipeline.logs.merge.hosts import Grants
 from pipeline.logs.scan.text import Array, Text
 from pipeline.settings.model import Site
@@ -24,6 +25,10 @@ class Options:
     site: Site
     all_columns: bool = False
     window: tuple[int | None, int | None] = (None, None)
+
+    @property
+    def schema(self) -> pa.Schema:
+        return WIDE_SCHEMA if self.all_columns else SCHEMA
 
 
 class Note(NamedTuple):
@@ -110,6 +115,15 @@ class Fields:
     def numbers(self, name: str, parse: Callable[[Text], Array] = Text.numbers) -> Array:
         """`parse` is for the forms that have this column as text."""
         return self.parsed[name][self.positions] if name in self.parsed else parse(self[name])
+
+    def as_logged(self, names: Mapping[str, str], options: Options) -> dict[str, Array | pa.Array]:
+        """The job table's columns that need no more than a field's text or number. `names` gives that field."""
+        kinds = {each.name: each.type for each in options.schema}
+        return {
+            column: self[name].strings() if kinds[column] == pa.string() else self.numbers(name)
+            for column, name in names.items()
+            if column in kinds
+        }
 
     def where(self, mask: Array) -> "Fields":
         return replace(self, rows=self.rows[mask], positions=self.positions[mask])

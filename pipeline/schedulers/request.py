@@ -59,6 +59,17 @@ class Option:
             self.fail("has a number or size that cannot be read")
 
 
+class Given(dict[str, Option]):
+    """The options or resources that count, by name."""
+
+    def text(self, *names: str) -> str:
+        """The value of the first that is given; empty if none is."""
+        return next((self[name].value for name in names if name in self), "")
+
+    def count(self, name: str, least: int = 1) -> int | None:
+        return self[name].count(least) if name in self else None
+
+
 @dataclass(frozen=True)
 class Script:
     """The directives of one scheduler in a script, and the notes made while reading them."""

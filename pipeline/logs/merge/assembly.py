@@ -9,14 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.jobs.columns import (
-    MAX_CORES,
-    MAX_MEM_GB,
-    MAX_RUN_SECONDS,
-    SCHEMA,
-    WIDE_SCHEMA,
-    suspended_seconds,
-)
+from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB, MAX_RUN_SECONDS, suspended_seconds
 from pipeline.jobs.ledger import Assumption
 from pipeline.jobs.site_facts import assume_gpus, gpu_assumption, host_counts
 from pipeline.logs.chunks import EXCLUSIVE_NOTE, Origin, Result
@@ -29,7 +22,7 @@ from pipeline.logs.scan.text import Array
 from pipeline.settings.model import Config
 
 BATCH_ROWS = 120_000
-_Site = tuple[str, str | None]  # a scheduler, and the name that `site.clusters` gives its logs
+_Site = tuple[str, str | None]  # a scheduler, and the name of a cluster
 _UNSIZED_NOTE = Note(
     "site.host_cores",
     "The logs do not show how large the hosts of some exclusive jobs are, so their cores may be far too few.",
@@ -49,7 +42,7 @@ _UNNAMED_NOTE = Note(
 class _Stored:
     """A chunk's jobs in the spool, and what is still to be done to them."""
 
-    site: _Site
+    site: _Site  # with the name that `site.clusters` gives its logs
     extent: Extent
     index: Array
     notes: tuple[Note, ...]
@@ -79,17 +72,16 @@ class _Stored:
 
 
 class Assembly:
-    def __init__(self, spool: Spool, config: Config, all_columns: bool) -> None:
-        self.schema = WIDE_SCHEMA if all_columns else SCHEMA
-        self._spool, self._config = spool, config
+    def __init__(self, spool: Spool, config: Config, schema: pa.Schema) -> None:
+        self._spool, self._config, self.schema = spool, config, schema
         self._stored: list[_Stored] = []
         self._parts = [np.zeros(0, PART)]
         self._suspended = [np.zeros(0, np.uint64)]
         self._notes: Counter[Note] = Counter()
         self._clusters: dict[str | None, int] = {None: 0}
-        self._gpu_clusters: set[tuple[str, str | None]] = set()
-        self._all_clusters: set[tuple[str, str | None]] = set()
-        self._beyond_window: dict[str, set[tuple[str, str | None]]] = {"start": set(), "end": set()}
+        self._gpu_clusters: set[_Site] = set()
+        self._all_clusters: set[_Site] = set()
+        self._beyond_window: dict[str, set[_Site]] = {"start": set(), "end": set()}
         self._grants: dict[_Site, list[Extent]] = defaultdict(list)
         self._rules: dict[str, WholeLogRules] = {}  # by scheduler
         self._evidence: dict[_Site, Array] = defaultdict(lambda: np.zeros(1, np.int64))
@@ -159,11 +151,11 @@ class Assembly:
 
     def all_clusters_reach(self, end: str) -> bool:
         """Whether each cluster has a run beyond the window's "start", or its "end"."""
-        logged, reaching = (
-            {(scheduler, name or self._unnamed_is.get(scheduler)) for scheduler, name in clusters}
-            for clusters in (self._all_clusters, self._beyond_window[end])
-        )
-        return bool(logged) and logged <= reaching
+
+        def named(clusters: set[_Site]) -> set[_Site]:
+            return {(scheduler, name or self._unnamed_is.get(scheduler)) for scheduler, name in clusters}
+
+        return bool(self._all_clusters) and named(self._all_clusters) <= named(self._beyond_window[end])
 
     def assumptions(self) -> tuple[Assumption, ...]:
         counts = self._notes.copy()
@@ -176,9 +168,7 @@ class Assembly:
             if EXCLUSIVE_NOTE in stored.notes:
                 unsized = int(self._whole_hosts(stored, self._columns(stored))[1].sum())
                 counts.update({_UNSIZED_NOTE: unsized, EXCLUSIVE_NOTE: -unsized})
-        stated = [
-            Assumption(*note, jobs) for note, jobs in sorted(counts.items(), key=lambda each: each[0]) if jobs
-        ]
+        stated = [Assumption(*note, jobs) for note, jobs in sorted(counts.items()) if jobs]
         if self._may_assume_gpus() and (
             jobs := sum(len(batch) - batch["gpus_assumed"].null_count for batch in self.batches())
         ):
@@ -217,13 +207,8 @@ class Assembly:
         table = self._spool.table(stored.extent)
         if len(stored.dropped):
             table = table.take(np.delete(np.arange(len(table)), stored.dropped))
-        columns = {
-            name: column.combine_chunks()
-            for name, column in zip(table.column_names, table.columns, strict=True)
-        }
-        columns = {
-            each.name: pa.nulls(len(table), each.type) for each in self.schema if each.name not in columns
-        } | columns
+        columns = {each.name: pa.nulls(len(table), each.type) for each in self.schema}
+        columns |= {name: table[name].combine_chunks() for name in table.column_names}
         names = pa.array([self._name(stored.site[0], name) for name in self._clusters], pa.string())
         columns["cluster"] = names.take(np.ascontiguousarray(stored.index["cluster"]))
         if len(stored.parts):

@@ -2,6 +2,7 @@
 
 They allocate nothing and use no Numba strings or array expressions, which keeps compilation short.
 Indices into the buffer are unsigned, so that Numba leaves out its test for negative ones.
+The LLVM intrinsics are all here, beside their callers, since the compile cache watches only this file.
 """
 
 from typing import Any
@@ -11,11 +12,9 @@ from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic
 from numpy import uint64
-from numpy.typing import NDArray
 
+from pipeline.support.arrays import Array
 from pipeline.support.jit import inner, kernel
-
-Array = NDArray[Any]
 
 WIDTH = 64  # bytes compared at once; a buffer is at least this long
 KEY_SLOTS, KEY_FACTOR = 1024, 0x1E3779B97F4A7C15

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.logs.scan import kernels
-from pipeline.logs.scan.kernels import Array as Array
+from pipeline.support.arrays import Array as Array
 from pipeline.support.units import PREFIXES, unit_bytes
 
 _UNIT_BYTES = np.full(256, np.nan)  # by the letter

@@ -20,6 +20,14 @@ EXPORT_COMMAND = (
 )
 _NEEDED = ("id", "submit", "start", "end", "resources", "exit", "maxram", "maxvm", "cputime", "susptime")
 _NAMES = (*_NEEDED, "user", "project", "jobclass", "host")
+_AS_LOGGED = {
+    "job_id": "id",
+    "queue": "jobclass",
+    "project": "project",
+    "user": "user",
+    "hosts": "host",
+    "resource_request": "resources",
+}
 _TIMES = rb"\d+ +\d{9,10} +(?:\d+|\{\}) +(?:\d+|\{\}) +"
 _RECORD = re.compile(_TIMES + rb"(?:\{.*\}|[^\s\d]\S*)(?: +(?:-?[\d.]+(?:e[+-]\d\d)?|\{\})){5}(?: |$)")
 _OPENING = r"\d{1,12} +\d{10} +\d{10} +(?:\d{10}|0|\{\}) +[^\d ]"
@@ -54,7 +62,7 @@ class Query(Reader):
         cores, memory_gb, gpus = fields["resources"].apply(_request, float, float, float)
         suspended = (number["susptime"] > 0) & (number["susptime"] <= finish - start)
         columns = {
-            "job_id": fields["id"].strings(),
+            **fields.as_logged(_AS_LOGGED, options),
             "num_cores": first_known(cores, np.ones(len(fields))),
             "num_gpus": gpus,
             "num_hosts": np.ones(len(fields)),
@@ -65,14 +73,9 @@ class Query(Reader):
             "run_seconds": finish - start - np.where(suspended, number["susptime"], 0),
             "used_mem_gb": positive(number["maxram"]) * MIB / GIB,
             "cpu_seconds": number["cputime"] / 1000,
-            "queue": fields["jobclass"].strings(),
-            "project": fields["project"].strings(),
-            "user": fields["user"].strings(),
             "state": choose([(np.abs(number["exit"]) > 0, "FAILED")], "COMPLETED"),
             "exit_status": number["exit"],
         }
-        if options.all_columns:
-            columns |= {"hosts": fields["host"].strings(), "resource_request": fields["resources"].strings()}
         return Runs(fields, columns, {_CORES_NOTE: np.isnan(cores), _SUSPENDED_NOTE: suspended})
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -70,17 +70,6 @@ def read_requests(categories: Text, settings: GridEngine) -> Requests:
         exclusive=first_of(settings.exclusive_resources, _count)[0] > 0,
         gpu_model=values.strings().take(pa.array(model, mask=(model < 0) | (gpus == 0))),
     )
-
-
-def request_parser(settings: GridEngine) -> Callable[[str], tuple[Any, ...]]:
-    """`read_requests` for one option string at a time, such as a job script's."""
-
-    def parse(options: str) -> tuple[Any, ...]:
-        asked = read_requests(Text.of([options]), settings)
-        numbers = asked.memory_bytes, asked.gpus, asked.time_limit_seconds, asked.exclusive
-        return *(column.item() for column in numbers), asked.gpu_model[0].as_py()
-
-    return parse
 
 
 def _hard_items(categories: Text) -> tuple[Array, Text, Array]:

@@ -13,6 +13,8 @@ from pipeline.schedulers.grid_engine.category import read_requests
 from pipeline.settings.model import GridEngine
 from pipeline.support.units import GIB, KIB
 
+_AS_LOGGED = {"queue": "qname", "user": "owner", "group": "group", "hosts": "hostname"}
+_AS_LOGGED |= {name: name for name in RUSAGE_COUNTERS}
 _MIGRATED, _RESCHEDULED, _LIMIT_ENFORCED, _KILLED = 24, 25, 37, 100
 _PROCESSORS_NOTE = Note("", "A job of one slot that asked for num_proc was given that many cores.")
 _PEAK_NOTE = Note(
@@ -71,6 +73,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     out_of_time = np.where(np.isnan(limit), failed == _LIMIT_ENFORCED, finish - start >= limit - 1)
     account = fields["account"]
     columns = {
+        **fields.as_logged(_AS_LOGGED, options),
         "job_id": job_id,
         "num_cores": cores,
         "num_hosts": np.where(one_host, 1, np.nan),
@@ -82,11 +85,9 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "finish_time": finish,
         "used_mem_gb": peak_gb,
         "cpu_seconds": cpu,
-        "queue": fields["qname"].strings(),
         "project": pc.coalesce(
             _named(fields["project"]).strings(), account.only(~account.matches("^(sge|none)$")).strings()
         ),
-        "user": fields["owner"].strings(),
         "state": choose(
             [
                 ((failed == _MIGRATED) | (failed == _RESCHEDULED), "REQUEUED"),
@@ -100,9 +101,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "time_limit_seconds": limit,
     }
     if options.all_columns:
-        columns |= {"hosts": fields["hostname"].strings(), "group": fields["group"].strings()}
         columns["resource_request"] = category.strings()
-        columns |= {name: fields.numbers(name) for name in RUSAGE_COUNTERS}
     grants = Grants.of(len(fields), np.arange(len(fields)), fields["hostname"], np.where(one_host, cores, 0))
     notes = _notes(settings, memory > 0, gpus > 0, slots > 1, shared_memory)
     notes[_PROCESSORS_NOTE] = by_processors

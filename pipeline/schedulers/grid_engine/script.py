@@ -3,10 +3,11 @@
 import math
 import re
 
-from pipeline.schedulers.grid_engine.category import request_parser
+from pipeline.logs.scan.text import Text
+from pipeline.schedulers.grid_engine.category import read_requests
 from pipeline.schedulers.grid_engine.fields import stays_on_one_host
-from pipeline.schedulers.request import Option, Request, Script, array_size
-from pipeline.settings.model import Site
+from pipeline.schedulers.request import Given, Option, Request, Script, array_size
+from pipeline.settings.model import GridEngine
 from pipeline.support.units import GIB
 
 _READ = ("-pe", "-q", "-t")
@@ -20,15 +21,14 @@ _ADVICE = "Ask for slots with -pe, and name a GPU resource in site.grid_engine.g
 
 def read(script: Script) -> Request:
     settings = script.site.grid_engine
-    parse = request_parser(settings)
-    given: dict[str, Option] = {}
+    given = Given()
     resources: dict[str, str] = {}
     named = (*settings.memory_resources, *settings.gpu_resources, *settings.exclusive_resources)
     known = {"h_rt", "s_rt", "gpu_model", "gpu_type", *map(str.lower, named)}
     hard = True
     for option in script.dash_options():
         if option.name == "-clear":
-            given, resources = {}, {}
+            given, resources = Given(), {}
         elif option.name in ("-hard", "-soft"):
             hard = option.name == "-hard"
         elif option.name == "-l" and hard:
@@ -36,7 +36,7 @@ def read(script: Script) -> Request:
                 name, _, value = item.partition("=")
                 resource = Option(option.where, name, value)
                 if name.lower() in known:
-                    _check(resource, parse(f"-l {item}"), script.site)
+                    _check(resource, item, settings)
                     resources[name.lower()] = item
                 elif name == "num_proc":  # chooses hosts by their size
                     script.pass_over(resource)
@@ -46,7 +46,8 @@ def read(script: Script) -> Request:
             given[option.name] = option
         elif option.name not in _NO_BEARING:
             script.pass_over_resource(option, _ADVICE)
-    size, gpus, limit, exclusive, model = parse(f"-l {','.join(resources.values())}")
+    asked = read_requests(Text.of([f"-l {','.join(resources.values())}"]), settings)
+    size, gpus, limit = asked.memory_bytes.item(), asked.gpus.item(), asked.time_limit_seconds.item()
     slots, hosts = 1, None
     if environment := given.get("-pe"):
         found = environment.match(
@@ -60,23 +61,23 @@ def read(script: Script) -> Request:
             script.note(f"The {what} request was taken as per {scope} (site.grid_engine.{what}_scope).")
     return Request(
         scheduler="sge",
-        num_cores=script.exclusive_cores(hosts, slots) if exclusive else slots,
+        num_cores=script.exclusive_cores(hosts, slots) if asked.exclusive.item() else slots,
         num_hosts=hosts,
         num_gpus=math.ceil(gpus * (slots if settings.gpu_scope == "slot" else 1)),
-        gpu_model=model,
+        gpu_model=asked.gpu_model[0].as_py(),
         mem_gb=size * (slots if settings.memory_scope == "slot" else 1) / GIB if size > 0 else None,
         time_limit_seconds=math.ceil(limit) if limit > 0 else None,
-        queue=re.split("[,@]", given["-q"].value)[0] or None if "-q" in given else None,
+        queue=re.split("[,@]", given.text("-q"))[0] or None,
         array_tasks=array_size(given.get("-t")),
     )
 
 
-def _check(resource: Option, parsed: tuple[float, float, float, bool, str | None], site: Site) -> None:
+def _check(resource: Option, item: str, settings: GridEngine) -> None:
     """A log's odd values are passed over, but a script's are mistakes."""
-    size, gpus, limit, *_ = parsed
+    asked = read_requests(Text.of([f"-l {item}"]), settings)
     name = resource.name.lower()
-    resource.readable(size, gpus)
-    if name in ("h_rt", "s_rt") and math.isnan(limit):
+    resource.readable(asked.memory_bytes.item(), asked.gpus.item())
+    if name in ("h_rt", "s_rt") and math.isnan(asked.time_limit_seconds.item()):
         resource.match("infinity", "a time such as 4:00:00")
-    if name in map(str.lower, site.grid_engine.gpu_resources) and not gpus:
+    if name in map(str.lower, settings.gpu_resources) and not asked.gpus.item():
         resource.match("0|false", "a GPU count")

@@ -16,6 +16,8 @@ from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
 from pipeline.schedulers.lsf.whole_log import BARE_MEMORY, UNIT_NOTE
 from pipeline.support.units import GIB, KIB, unit_bytes
 
+_AS_LOGGED = {"queue": "queue", "project": "projectName", "user": "userName"}
+_AS_LOGGED |= {name: name for name in RUSAGE_COUNTERS}
 _EXCLUSIVE_OPTION = 0x40
 _DONE = 64
 _STATES = {  # by exitInfo
@@ -71,6 +73,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     wait_status = _whole(fields.numbers("exitStatus"))
     suffix = pc.binary_join_element_wise("[", fields["idx"].only(index > 0).strings(), "]", "")
     columns = {
+        **fields.as_logged(_AS_LOGGED, options),
         "job_id": pc.binary_join_element_wise(fields["jobId"].strings(), suffix.fill_null(""), ""),
         "num_cores": np.fmax(tasks, grants.core_counts()),
         "num_hosts": hosts,
@@ -84,9 +87,6 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "run_seconds": np.where((ran > 0) & (ran < span - _DISPATCH_SECONDS), ran, span),
         "used_mem_gb": positive(fields.numbers("maxRMem")) * KIB / GIB,
         "cpu_seconds": np.where(cpu[0] >= 0, cpu[0] + np.fmax(cpu[1], 0), np.nan),
-        "queue": fields["queue"].strings(),
-        "project": fields["projectName"].strings(),
-        "user": fields["userName"].strings(),
         "state": choose(
             [
                 (status == _DONE, "COMPLETED"),
@@ -102,7 +102,6 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     if options.all_columns:
         columns["hosts"] = grants.joined_names()
         columns["resource_request"] = pc.coalesce(effective.strings(), fields["resReq"].strings())
-        columns |= {name: fields.numbers(name) for name in RUSAGE_COUNTERS}
     note = Note(
         "site.lsf.memory_scope",
         f"LSF does not log what a memory request covers; in parallel jobs it was taken as per {scope}.",

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from pipeline.schedulers.lsf.fields import SCOPES, parse_request
-from pipeline.schedulers.request import Option, Request, Script, array_size
+from pipeline.schedulers.request import Given, Option, Request, Script, array_size
 from pipeline.support.units import GIB, unit_gib
 
 _SIZING = ("-n", "-nnodes", "-W", "-M", "-gpu", "-q", "-J")
@@ -37,7 +37,7 @@ def read(script: Script) -> Request:
         )
     elif terms := re.findall(r"(?<!\d)(\d{1,9}) ?\* ?\{", requirement):
         tasks = sum(map(int, terms)) or 1
-    hosts = given["-nnodes"].count() if "-nnodes" in given else _hosts(requirement, tasks)
+    hosts = given.count("-nnodes") or _hosts(requirement, tasks)
     bound = re.search(r"affinity\[ ?(?:core|thread)\(([1-9]\d{0,8})", requirement)
     cores = tasks * (int(bound[1]) if bound else 1)
     if "-x" in given or "-nnodes" in given:
@@ -59,33 +59,30 @@ def read(script: Script) -> Request:
     scope, memory = settings.memory_scope, None
     if amount > 0:
         unit = "MB" if settings.memory_unit == "auto" else settings.memory_unit
-        memory = (
-            amount
-            * (unit_gib(unit) if math.isnan(unit_size) else unit_size / GIB)
-            * times(memory_scope, scope)
-        )
+        memory = amount * (unit_gib(unit) if math.isnan(unit_size) else unit_size / GIB)
+        memory *= times(memory_scope, scope)
         if math.isnan(unit_size):
             script.note(f"Memory without a unit was read as {unit} (site.lsf.memory_unit).")
         if tasks > 1 and not memory_scope:
             script.note(f"Memory was taken as per {scope} (site.lsf.memory_scope).")
-    indices = re.search(r"\[(.*)\]", given["-J"].value[:1000]) if "-J" in given else None
+    if gpus > 0:
+        gpus = min(gpus, 1e9) * times(gpu_scope, "task" if scope == "task" else "host")
+    indices = re.search(r"\[(.*)\]", given.text("-J")[:1000])
     return Request(
         scheduler="lsf",
         num_cores=cores,
         num_hosts=hosts,
-        num_gpus=math.ceil(min(gpus, 1e9) * times(gpu_scope, "task" if scope == "task" else "host"))
-        if gpus > 0
-        else 0,
+        num_gpus=math.ceil(gpus) if gpus > 0 else 0,
         gpu_model=model,
         mem_gb=memory,
         time_limit_seconds=_seconds(given["-W"]) if "-W" in given else None,
-        queue=given["-q"].value.partition(" ")[0] if "-q" in given else None,
+        queue=given.text("-q").partition(" ")[0] or None,
         array_tasks=array_size(indices and replace(given["-J"], value=indices[1])),
     )
 
 
-def _options(script: Script) -> tuple[dict[str, Option], str]:
-    given: dict[str, Option] = {}
+def _options(script: Script) -> tuple[Given, str]:
+    given = Given()
     requirements = []
     for option in script.dash_options():
         if joined := re.fullmatch(r"(-[nWM](?=\d)|-[RqJ](?!d$))(.+)", option.name):  # as in -n4

@@ -27,6 +27,13 @@ KEYS = (
     *(f"Resource_List.{name}" for name in _RESOURCES),
 )
 
+_AS_LOGGED = {
+    "submit_time": "ctime",
+    "eligible_time": "etime",
+    "queue": "queue",
+    "user": "user",
+    "group": "group",
+}
 _WORD_BYTES = 8
 _SIZE = re.compile(r"(\d+(?:\.\d*)?)([kmgtp]?)([bw]?)", re.IGNORECASE | re.ASCII)
 _SLOTS = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
@@ -91,23 +98,20 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     size, gpus = _fill_from_vnodes(fields["exec_vnode"], size, gpus)
     exit_status, project = fields.numbers("Exit_status"), fields["project"]
     columns = {
+        **fields.as_logged(_AS_LOGGED, options),
         "job_id": job_id.strings(),
         "num_cores": cores,
         "num_hosts": hosts,
         "num_gpus": gpus,
         "gpu_model": pc.coalesce(gpu_model, asked("gpu_model").strings(), asked("gpu_type").strings()),
         "requested_mem_gb": size / GIB,
-        "submit_time": fields.numbers("ctime"),
-        "eligible_time": fields.numbers("etime"),
         "start_time": start,
         "finish_time": finish,
         "used_mem_gb": _bytes(fields["resources_used.mem"]) / GIB,
         "cpu_seconds": fields["resources_used.cput"].seconds(),
-        "queue": fields["queue"].strings(),
         "project": pc.coalesce(
             project.only(~project.matches("^_pbs_project_default$")).strings(), fields["account"].strings()
         ),
-        "user": fields["user"].strings(),
         "state": pc.coalesce(fields["state"].strings(), _states(fields, exit_status, select.present)),
         "exit_status": exit_status,
         "time_limit_seconds": positive(asked("walltime").seconds()),
@@ -115,7 +119,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "features": _joined(properties, pc.replace_substring(asked("feature").strings(), ":", ",")),
     }
     if options.all_columns:
-        columns |= {"hosts": grants.joined_names(), "group": fields["group"].strings()}
+        columns["hosts"] = grants.joined_names()
         columns["resource_request"] = pc.coalesce(select.strings(), nodes.strings())
     exclusive = (
         asked("place").matches(r"(^|:)excl(host)?(:|$)")

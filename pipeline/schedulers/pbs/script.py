@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pipeline.schedulers.pbs.fields import gres_items, parse_nodes, parse_select, size_bytes
-from pipeline.schedulers.request import Option, Request, Script, array_size
+from pipeline.schedulers.request import Given, Option, Request, Script, array_size
 from pipeline.support.units import GIB
 
 _FLAGS = "JLlnqtW" + "AaCcDdEefhIjkMmNoPpRrSuVvwXz"  # those that are read, and those with no bearing on size
@@ -22,8 +22,6 @@ _INSIDE = {
 }
 _ADVICE = "Write nodes=2:ppn=8:gpus=1,mem=8gb for Torque, or select=2:ncpus=8:ngpus=1:mem=4gb for PBS Pro"
 
-_Resources = dict[str, Option]
-
 
 class _Shape(NamedTuple):
     cores: int
@@ -36,10 +34,6 @@ class _Shape(NamedTuple):
 
 def read(script: Script) -> Request:
     flags, asked, task_groups = _options(script)
-
-    def text(*names: str) -> str:
-        return next((asked[name].value for name in names if name in asked), "")
-
     shape = _task_groups(task_groups, asked, script) if task_groups else _shape(asked, script)
     cores, hosts, gpus, size, model, properties = shape
     gpus = gpus or next((asked[name].count(0) for name in ("ngpus", "gpus", "gpu") if name in asked), 0)
@@ -51,30 +45,30 @@ def read(script: Script) -> Request:
         size = max(size, _bytes(asked, "pmem") * cores)
     if not size and (size := max(_bytes(asked, "vmem"), _bytes(asked, "pvmem") * cores)):
         script.note("The script limits only virtual memory, which was taken as its request.")
-    place = text("place").split(":") + text("nodes").split("#")[1:]
+    place = asked.text("place").split(":") + asked.text("nodes").split("#")[1:]
     if "pack" in place:
         hosts = 1
-    alone = "-n" in flags or re.search("single(job|task)", text("naccesspolicy").lower())
+    alone = "-n" in flags or re.search("single(job|task)", asked.text("naccesspolicy").lower())
     if alone or {"excl", "exclhost"} & set(place):
         cores = script.exclusive_cores(hosts, cores)
+    features = [properties, asked.text("partition"), *asked.text("feature").split(":")]
     return Request(
         scheduler="pbs",
         num_cores=cores,
         num_hosts=hosts,
         num_gpus=gpus,
-        gpu_model=(model or text("gpu_model", "gpu_type") or None) if gpus else None,
+        gpu_model=(model or asked.text("gpu_model", "gpu_type") or None) if gpus else None,
         mem_gb=size / GIB or None,
         time_limit_seconds=_seconds(asked["walltime"]) if "walltime" in asked else None,
-        queue=flags["-q"].value.partition("@")[0] or None if "-q" in flags else None,
+        queue=flags.text("-q").partition("@")[0] or None,
         array_tasks=array_size(flags.get("-J") or flags.get("-t")),
-        features=",".join(filter(None, [properties, text("partition"), *text("feature").split(":")])) or None,
+        features=",".join(filter(None, features)) or None,
     )
 
 
-def _options(script: Script) -> tuple[_Resources, _Resources, list[Option]]:
+def _options(script: Script) -> tuple[Given, Given, list[Option]]:
     """Flags, resources, and every -L."""
-    flags: _Resources = {}
-    asked: _Resources = {}
+    flags, asked = Given(), Given()
     task_groups = []
     for option in script.dash_options():
         name, value = option.name[:2], f"{option.name[2:]} {option.value}".strip()  # as in -lselect=2
@@ -86,9 +80,10 @@ def _options(script: Script) -> tuple[_Resources, _Resources, list[Option]]:
         items = re.findall(r"[^,;\s]+", value) if name in ("-l", "-W") else []
         extensions = name == "-W" and "x=" in value  # Moab's, as in x=GRES:gpu@2;NACCESSPOLICY:SINGLEJOB
         for item in items:
-            key, amount = (*re.split("[:=]" if extensions else "=", item.removeprefix("x="), maxsplit=1), "")[
-                :2
-            ]
+            key, amount, *_ = (
+                *re.split("[:=]" if extensions else "=", item.removeprefix("x="), maxsplit=1),
+                "",
+            )
             resource = Option(option.where, key, amount)
             if key.lower() in _RESOURCES:
                 asked[key.lower()] = resource
@@ -97,7 +92,7 @@ def _options(script: Script) -> tuple[_Resources, _Resources, list[Option]]:
     return flags, asked, task_groups
 
 
-def _shape(asked: _Resources, script: Script) -> _Shape:
+def _shape(asked: Given, script: Script) -> _Shape:
     kind, *others = [name for name in _SHAPES if name in asked] or [""]
     if not kind:
         return _Shape(1, 1)
@@ -105,7 +100,7 @@ def _shape(asked: _Resources, script: Script) -> _Shape:
     if kind in _INSIDE:
         shape = _chunks(kind, option, script)
     elif kind == "mppwidth":  # Cray's: processes, the cores of each, and processes per host
-        depth = asked["mppdepth"].count() if "mppdepth" in asked else 1
+        depth = asked.count("mppdepth") or 1
         hosts = math.ceil(option.count() / asked["mppnppn"].count()) if "mppnppn" in asked else None
         shape = _Shape(option.count() * depth, hosts)
     else:
@@ -140,7 +135,7 @@ def _chunks(kind: str, option: Option, script: Script) -> _Shape:
     return _Shape(int(cores), int(hosts), int(gpus), size if size > 0 else 0, model, properties)
 
 
-def _task_groups(groups: Sequence[Option], asked: _Resources, script: Script) -> _Shape:
+def _task_groups(groups: Sequence[Option], asked: Given, script: Script) -> _Shape:
     """Torque's `-L tasks=4:lprocs=16:memory=32gb:gpus=1`. Amounts are per task, and the groups add up."""
     for name in _SHAPES:
         if name in asked:
@@ -149,7 +144,7 @@ def _task_groups(groups: Sequence[Option], asked: _Resources, script: Script) ->
     size = 0.0
     for group in groups:
         pairs = (item.partition("=")[::2] for item in group.value.split(":"))
-        items = {name.lower(): Option(group.where, name, value) for name, value in pairs}
+        items = Given({name.lower(): Option(group.where, name, value) for name, value in pairs})
         if "tasks" not in items:
             group.fail("is not a request such as tasks=4:lprocs=16")
         count = items.pop("tasks").count()
@@ -163,7 +158,7 @@ def _task_groups(groups: Sequence[Option], asked: _Resources, script: Script) ->
     return _Shape(cores, 1 if tasks == 1 else None, gpus, size)
 
 
-def _gres_gpus(asked: _Resources, script: Script) -> int:
+def _gres_gpus(asked: Given, script: Script) -> int:
     gpus = 0
     for item, count in gres_items(asked["gres"].value) if "gres" in asked else ():
         if count is not None:
@@ -173,7 +168,7 @@ def _gres_gpus(asked: _Resources, script: Script) -> int:
     return gpus
 
 
-def _bytes(asked: _Resources, name: str) -> float:
+def _bytes(asked: Given, name: str) -> float:
     if name not in asked:
         return 0
     asked[name].readable(size := size_bytes(asked[name].value))

@@ -35,6 +35,15 @@ _NEEDED = {
 }
 # Some versions print the flag that marks --mem-per-cpu as part of the size.
 _PER_CPU_FLAG_BYTES = 2**31 * MIB
+_AS_LOGGED = {
+    "queue": "partition",
+    "project": "account",
+    "user": "user",
+    "cluster": "cluster",
+    "group": "group",
+    "hosts": "nodelist",
+    "resource_request": "reqtres",
+}
 _TRES_KEYS = ("cpu", "mem", "node", "billing")
 _TRES_GPU = re.compile(r"(?:^|,)gres/(gpu|shard|mps)(?::([^=,]+))?=(\d+)", re.IGNORECASE)
 _GRES_GPU = re.compile(
@@ -89,9 +98,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     )
     times, notes = _times(fields, elapsed, limit, options.site.timezone)
     shape, requested_only = _shape(fields)
-    (state,) = fields["state"].apply(
-        lambda text: (text.strip().partition(" ")[0].rstrip("+").upper() or None,), str
-    )
+    (state,) = fields["state"].apply(_state, str)
     fields.skip(_never_started(fields, times["start_time"], elapsed, shape["num_cores"]), "never_started")
     fields.skip(job_ids.contains(b"["), "array_range")
     fields.skip(np.isnan(times["finish_time"]) & np.isfinite(times["start_time"]), "still_running")
@@ -101,36 +108,29 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     )
     code, after_code = fields["exitcode"].leading_number()
     signal = after_code.slice(1).numbers()
-    cpu = first_known(
-        fields.numbers("totalcpu", Text.seconds),
-        fields.numbers("usercpu", Text.seconds) + fields.numbers("systemcpu", Text.seconds),
-    )
+    cpu, user, system = (fields.numbers(f"{kind}cpu", Text.seconds) for kind in ("total", "user", "system"))
     columns = {
+        **fields.as_logged(_AS_LOGGED, options),
         "job_id": job_ids.strings(),
         **shape,
         **times,
         "used_mem_gb": peaks,
-        "cpu_seconds": positive(cpu),  # an export without steps prints zero
-        "queue": fields["partition"].strings(),
-        "project": fields["account"].strings(),
-        "user": fields["user"].strings(),
-        "cluster": fields["cluster"].strings(),
+        "cpu_seconds": positive(first_known(cpu, user + system)),  # an export without steps prints zero
+        "ru_utime": user,
+        "ru_stime": system,
         "state": state,
         "exit_status": np.where((code == 0) & (signal > 0), 128 + signal, code),
         "time_limit_seconds": limit,
         "features": fields["constraints"].apply(feature_names, str)[0],
     }
-    if options.all_columns:
-        columns |= {
-            "hosts": fields["nodelist"].strings(),
-            "group": fields["group"].strings(),
-            "resource_request": fields["reqtres"].strings(),
-            "ru_utime": fields.numbers("usercpu", Text.seconds),
-            "ru_stime": fields.numbers("systemcpu", Text.seconds),
-        }
     notes[_REQUESTED_NOTE] = requested_only
     exact, resized = fields["alloctres"].present, np.asarray(pc.is_in(state, pa.array(["RESIZING"])))
     return Runs(fields, columns, notes, parts=parts, family=family[~is_step], exact=exact, resized=resized)
+
+
+def _state(text: str) -> tuple[str | None]:
+    """Without the rest of `CANCELLED by 1000` or `CANCELLED+`."""
+    return (text.strip().partition(" ")[0].rstrip("+").upper() or None,)
 
 
 def _clock(fields: Fields, name: str) -> Clock:

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pipeline.schedulers.request import Option, Request, Script, array_size
+from pipeline.schedulers.request import Given, Option, Request, Script, array_size
 from pipeline.schedulers.slurm.fields import feature_names, gres_gpus, host_count
 from pipeline.support.errors import HpccostError
 from pipeline.support.units import unit_gib
@@ -35,18 +35,12 @@ _SHORT_NO_BEARING = "AbdDeHiJkmMoqQvWx"
 _LOOK_ALIKES = ("--ntasks-per-core", "--threads-per-core", "--nodefile")  # real, and no typos
 _SHORT_FLAGS = "HIOQsvW"  # these take no value, so another option may follow in the same word
 
-_Options = dict[str, Option]
-
 
 def read(script: Script) -> Request:
     given = _options(script)
-
-    def count(name: str) -> int | None:
-        return given[name].count() if name in given else None
-
-    hosts, tasks = _nodes(given, script), count("--ntasks")
-    per_host = count("--ntasks-per-node") or _tasks_by_socket(given, script)
-    per_task, per_gpu = count("--cpus-per-task") or 1, count("--ntasks-per-gpu")
+    hosts, tasks = _nodes(given, script), given.count("--ntasks")
+    per_host = given.count("--ntasks-per-node") or _tasks_by_socket(given, script)
+    per_task, per_gpu = given.count("--cpus-per-task") or 1, given.count("--ntasks-per-gpu")
     in_job, on_host, in_task, model = _gpus(given, script)
     if tasks and hosts:
         hosts = min(hosts, tasks)
@@ -59,29 +53,26 @@ def read(script: Script) -> Request:
     cores = tasks * per_task
     hosts = 1 if tasks == 1 else hosts
 
-    def host_count() -> int:
+    def counted_hosts() -> int:
         return script.assumed_hosts(hosts, cores)
 
     gpus = (
         in_job
         or in_task * tasks
-        or (on_host and on_host * host_count())
+        or (on_host and on_host * counted_hosts())
         or math.ceil(tasks / (per_gpu or math.inf))
     )
-    cores = max(cores, gpus * (count("--cpus-per-gpu") or 0))
-    if least := count("--mincpus"):
-        cores = max(cores, least * host_count())
+    cores = max(cores, gpus * (given.count("--cpus-per-gpu") or 0))
+    if least := given.count("--mincpus"):
+        cores = max(cores, least * counted_hosts())
     if "--exclusive" in given and not given["--exclusive"].value:  # =user and =mcs still share the host
         cores = script.exclusive_cores(hosts, cores)
     memory = None
     if option := given.get("memory"):
         amount, unit = option.match(r"(\d{1,15})(?:([kmgt])b?)?", "a size such as 4000M or 16G").groups()
         times = {"--mem-per-cpu": cores, "--mem-per-gpu": gpus}
-        memory = (
-            int(amount)
-            * unit_gib(unit or "M")
-            * (times[option.name] if option.name in times else host_count())
-        )
+        memory = int(amount) * unit_gib(unit or "M")
+        memory *= times[option.name] if option.name in times else counted_hosts()
         if not int(amount):
             script.note(
                 "A memory request of 0 means all of a host's memory, which is unknown; none was counted."
@@ -94,14 +85,14 @@ def read(script: Script) -> Request:
         gpu_model=model,
         mem_gb=memory or None,
         time_limit_seconds=_seconds(given["--time"]) if "--time" in given else None,
-        queue=given["--partition"].value.partition(",")[0] if "--partition" in given else None,
+        queue=given.text("--partition").partition(",")[0] or None,
         array_tasks=array_size(given.get("--array")),
-        features=feature_names(given["--constraint"].value)[0] if "--constraint" in given else None,
+        features=feature_names(given.text("--constraint"))[0],
     )
 
 
-def _options(script: Script) -> _Options:
-    given: _Options = {}
+def _options(script: Script) -> Given:
+    given = Given()
     for directive in script.directives:
         if directive.words[0] in ("hetjob", "packjob") or ":" in directive.words:
             raise HpccostError(
@@ -164,7 +155,7 @@ def _spelled_out(option: Option, script: Script) -> Iterator[Option]:
         yield option
 
 
-def _tasks_by_socket(given: _Options, script: Script) -> int | None:
+def _tasks_by_socket(given: Given, script: Script) -> int | None:
     """Tasks per host. Cores per socket only choose hosts, unless nothing else gives the number of tasks."""
     option = given.get("--ntasks-per-socket") or given.get("--cores-per-socket")
     sockets, counted = given.get("--sockets-per-node"), "--ntasks" in given
@@ -179,16 +170,16 @@ def _tasks_by_socket(given: _Options, script: Script) -> int | None:
     return option.count() * sockets.count()
 
 
-def _nodes(given: _Options, script: Script) -> int | None:
+def _nodes(given: Given, script: Script) -> int | None:
     if option := given.get("--nodes"):
         return script.largest(
             option, option.match(r"(\d{1,9})(?:-(\d{1,9}))?", "a number or a range").groups()
         )
-    (listed,) = host_count(given["--nodelist"].value[:1000]) if "--nodelist" in given else (math.nan,)
+    (listed,) = host_count(given.text("--nodelist")[:1000])
     return int(listed) if math.isfinite(listed) else None
 
 
-def _gpus(given: _Options, script: Script) -> tuple[int, int, int, str | None]:
+def _gpus(given: Given, script: Script) -> tuple[int, int, int, str | None]:
     """GPUs per job, per host and per task, and their model."""
     counts, models = {}, []
     for name in ("--gpus", "--gres", "--gpus-per-node", "--gpus-per-socket", "--gpus-per-task"):
@@ -213,7 +204,7 @@ def _gpus(given: _Options, script: Script) -> tuple[int, int, int, str | None]:
             number, model = gres_gpus(",".join(items))
             counts[name] = int(number) if number > 0 else 0
             models += [model] if model else []
-    sockets = given["--sockets-per-node"].count() if "--sockets-per-node" in given else 1
+    sockets = given.count("--sockets-per-node") or 1
     on_host = (
         counts.get("--gpus-per-node") or counts.get("--gres") or counts.get("--gpus-per-socket", 0) * sockets
     )
