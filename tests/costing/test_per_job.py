@@ -13,7 +13,6 @@ from tests.costing.support import (
     TYPES,
     configure,
     job,
-    priced,
     random_jobs,
     table,
 )
@@ -191,17 +190,17 @@ def test_stage_two_can_lower_the_default_memory(tmp_path):
 
 def test_a_constraint_can_name_a_stronger_gpu(tmp_path):
     jobs = [job(num_gpus=1, features=names) for names in ("ib,a100", "a100,v100", "k80")]
-    assert priced(tmp_path, jobs, {}).job_costs["instance_type"].tolist() == [
+    assert priced(tmp_path, *jobs).job_costs["instance_type"].tolist() == [
         "p4d.24xlarge",
         *["g5.2xlarge"] * 2,
     ]
 
 
 def test_a_model_that_names_two_cards_gets_the_stronger(tmp_path):
-    report = priced(tmp_path, [job(num_gpus=1, gpu_model="v100,a100")], {})
+    report = priced(tmp_path, job(num_gpus=1, gpu_model="v100,a100"))
     assert report.job_costs["instance_type"].tolist() == ["p4d.24xlarge"]
 
 
 def test_a_familys_own_speed_beats_a_pattern(tmp_path):
     settings = {"instances.allow": ["c7a"], "instances.speed": {"[cmr]7*": 2, "c7a": 0.5}}
-    assert priced(tmp_path, [job()], settings).compute_cost["on_demand"] == pytest.approx(0.20)
+    assert priced(tmp_path, job(), **settings).compute_cost["on_demand"] == pytest.approx(0.20)
