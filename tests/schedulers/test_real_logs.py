@@ -111,6 +111,19 @@ def test_dumps_of_one_cluster_give_one_table(parse, logs, name, differs, zone):
     pd.testing.assert_frame_equal(found, wanted, atol=0.01)
 
 
+# By line, what the record itself says where XDMoD has no figure or a wrong one.
+READ_BY_EYE = {
+    "lsf/xdmod": {1: {"num_cores": 128, "num_hosts": 8}, 2: {"num_cores": 8, "num_hosts": 4}},  # its hosts
+    "pbs/xdmod": {
+        6: {"num_cores": 28, "num_hosts": 1},  # nodes=1:ppn=28
+        8: {"num_gpus": 2},  # Resource_List.gpu=2
+        9: {"num_cores": 48},  # XDMoD has 2, where select, exec_vnode and the usage all say 48
+    },
+    "sge/xdmod-sge": {1: {"num_hosts": 1}, 2: {"num_hosts": 1}},  # one slot
+    "sge/xdmod-uge": {1: {"num_hosts": 1}, 2: {"num_hosts": 1}},  # one slot, and 16 threads
+}
+
+
 def xdmod(parse, log):
     """Each line as a log of its own, since they share ids, with XDMoD's result for it."""
     expected = json.loads((log.parent / "expected" / f"{log.stem}.json").read_bytes())
@@ -129,7 +142,8 @@ def xdmod(parse, log):
     ],
 )
 def test_agreement_with_xdmod(parse, logs, log, cores, start, end, user):
-    for parsed, wanted in xdmod(parse, logs / log):
+    by_eye = READ_BY_EYE.get(log.rpartition("/")[0], {})
+    for line, (parsed, wanted) in enumerate(xdmod(parse, logs / log), 1):
         if wanted.get("ncpus") == "0":
             assert parsed.ledger.skipped == {"never_started": 1}
             continue
@@ -139,14 +153,14 @@ def test_agreement_with_xdmod(parse, logs, log, cores, start, end, user):
             int(wanted[end]),
         )
         assert job["user"] == wanted[user]
-        # XDMoD gives this record 2 cores, where its select, exec_vnode and usage all say 48.
-        logged = 48 if wanted.get("job_id") == "3073070" else wanted.get(cores)
-        assert job["num_cores"] == int(logged or job["num_cores"])
-        assert job["num_gpus"] == int(wanted.get("resources_used_gpus") or job["num_gpus"])
-        hosts = (
-            wanted.get("resources_used_nodes") or wanted.get("nnodes") or len(wanted.get("exec_hosts", ()))
-        )
-        assert job["num_hosts"] == (int(hosts) or job["num_hosts"])
+        theirs = {
+            "num_cores": wanted.get(cores),
+            "num_hosts": wanted.get("resources_used_nodes", wanted.get("nnodes")),
+            "num_gpus": wanted.get(
+                "resources_used_gpus", wanted.get("ngpus", wanted.get("resource_list_gpu", 0))
+            ),
+        } | by_eye.get(line, {})
+        assert {name: job[name] for name in theirs} == {name: int(value) for name, value in theirs.items()}
 
 
 def test_gres_agrees_with_xdmod(parse, logs):
