@@ -13,7 +13,7 @@ def _glibc() -> ctypes.CDLL | None:
 
 
 def keep_freed_memory() -> None:
-    """For a process that only parses: each chunk reuses the last one's pages, which LSF's speed target needs."""
+    """For a process that only parses: each chunk reuses the last one's pages, which saves up to a tenth."""
     if libc := _glibc():
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
