@@ -6,10 +6,8 @@ import pandas as pd
 import pytest
 
 import pipeline
-from pipeline.api.loading import load_table
+from pipeline.api.loading import scenario
 from pipeline.costing.demand import repeats
-from pipeline.settings import load_config
-from pipeline.support.progress import silent
 
 START = 1_772_352_000
 JOB = {
@@ -24,7 +22,7 @@ JobID|State|Submit|Start|End|AllocTRES
 
 
 def load(*rows):
-    return load_table(pd.DataFrame(rows), load_config(), silent)[0]
+    return scenario(pd.DataFrame(rows)).table
 
 
 @pytest.mark.parametrize("form", ["with ledger", "without ledger", "frame"])
