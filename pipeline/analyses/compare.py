@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pipeline.analyses import ways
+from pipeline.analyses.design import recommend
 from pipeline.analyses.report.cautions import about_the_config, about_the_log
-from pipeline.analyses.report.series import period_with_silences
 from pipeline.analyses.report.unpriced import tally_jobs
 from pipeline.analyses.results import Bill, Comparison, PriceSource
 from pipeline.costing.finance.owning import yearly_cost
@@ -38,8 +38,11 @@ def compare_configs(
     """`base` has the first of `configs`."""
 
     def price(name: str) -> _Entry:
+        nonlocal base
         try:
-            return _entry(base if configs[name] is base.config else base.vary(configs[name]), say)
+            scenario = recommend(base.vary(configs[name]))
+            base = scenario if name == first else base
+            return _entry(scenario, say)
         except HpccostError as error:
             raise HpccostError(f"Scenario {name}: {error}") from error
 
@@ -65,7 +68,7 @@ def compare_configs(
         for name, entry in entries.items()
     }
     findings = [*_between(entries, same_jobs.all()), *_by_scenario(entries), *about_the_log(base)]
-    if period_with_silences(base).silences:
+    if base.selection.period.silences:
         findings.append(found("silences"))
     return Comparison(
         scenarios=table,
@@ -87,6 +90,8 @@ def _entry(scenario: Scenario, say: Say) -> _Entry:
         "cost": scenario.cost,
         **{way: priced.cost for way, priced in ways.ways(scenario).items()},
         "commitment_per_hour": commitments and commitments.total,
+        "mean_wait_hours": scenario.waits.planned.mean_hours,
+        "p95_wait_hours": scenario.waits.planned.p95_hours,
         "core_hours": tally.core_hours,
         "free_cores": 0 if config.on_prem else config.placement.owned_cores,
         "unpriced_jobs": tally.counts.unpriced,

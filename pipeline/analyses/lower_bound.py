@@ -1,22 +1,21 @@
 """A cost that no placement and no commitments can go below.
 
-It rests on three facts, each true of any plan:
+It rests on three facts, each true of any plan, however long its jobs queue:
 
-1. Weigh cores, memory and GPUs in any fixed way: the jobs on an instance never add up to more than it. So
-   a job costs at least its weighted share of the cheapest type that can hold it.
-2. A commitment is owed every hour. Charge all of it to the busiest share `q` of the hours: there, an
-   instance-hour costs at least the smaller of its price and its plan rate over `q`, and elsewhere nothing.
-3. A job is certainly running from one boot after it arrives until its run time, on the fastest type, is up.
+1. Every plan is billed for the work that the log shows in the period.
+2. No instance-hour costs less than the lowest of its type's on-demand price, its plan rates and, for a job that
+   may use it, its Spot price.
+3. Weigh cores, memory and GPUs in any fixed way: the jobs on an instance never add up to more than it. So a job
+   costs at least its weighted share of the cheapest type that can hold it.
 
-Every choice of weights and of `q` gives a bound; the best on a grid is returned.
+Every choice of weights gives a bound; the best on a grid is returned.
 """
 
 from itertools import product
 
 import numpy as np
 
-from pipeline.costing.buying.usage import Usage
-from pipeline.costing.demand.period import HOUR
+from pipeline.costing.demand.period import HOUR, Period
 from pipeline.costing.demand.shapes import MIB_PER_GIB, Shapes
 from pipeline.costing.placement.fit import shares
 from pipeline.costing.placement.matching import Matching
@@ -26,49 +25,23 @@ _CORES_PER_GIB = (0, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1, 1e3)
 _CORES_PER_GPU = (0, 16, 1e6)
 
 
-def lower_bound(
-    matching: Matching,
-    arrival: Array,
-    boot_seconds: float,
-    usage: Usage,
-    priced_shapes: Array,
-    *,
-    plans: bool,
-) -> float:
-    """For the shapes in `priced_shapes`. `usage` only guides the choice of busy hours."""
-    offers, period, jobs = matching.offers, usage.period, matching.jobs
+def lower_bound(matching: Matching, period: Period, priced: Array, *, plans: bool) -> float:
+    """For the jobs in `priced`."""
+    offers, jobs = matching.offers, matching.jobs
     group, shapes, may_split = _lighter_shapes(matching)
-    types = np.arange(len(offers))
-    holds = np.isfinite(shares(shapes, offers, types, may_split))
-    plan_rate = np.fmin(offers.instance_rate, offers.compute_rate) if plans else np.full(len(offers), np.nan)
-
-    hourly = usage.plans.on_demand.sum(axis=0) + usage.spot_hourly
-    busiest = np.argsort(-hourly / period.hour_shares, kind="stable")
-    # With one type, the best `q` is its plan rate over its price.
-    ratios = np.fmin(usage.plans.instance_ratio, usage.plans.compute_ratio)
-    main_ratios = ratios[np.argsort(-usage.plans.on_demand.sum(axis=1))[:3]] if plans else np.zeros(0)
-    edges = np.append(period.grid, period.grid[-1] + HOUR).clip(period.start, period.end)
-    best = 0.0
-    for wanted in {1.0, *([0.5, 0.75] if plans else []), *main_ratios[main_ratios < 1].round(3).tolist()}:
-        chosen = busiest[: max(1, round(wanted * len(busiest)))]
-        busy_seconds = np.zeros(len(edges))
-        busy_seconds[period.kept[chosen] + 1] = period.hour_shares[chosen] * HOUR
-        clock = busy_seconds.cumsum()
-        hours = np.zeros((2, len(shapes)))  # of jobs that may not, and may, use Spot
-        for rows in batches(len(jobs)):
-            shape, first = matching.needs.shape[rows], arrival[rows].astype(float)
-            begun = np.interp(first + boot_seconds, edges, clock)
-            ended = np.interp(first + jobs.run_seconds[rows] / max(offers.speed), edges, clock)
-            cell = (matching.may_use_spot[rows].astype(int), group[shape])
-            np.add.at(hours, cell, (ended - begun).clip(0) * priced_shapes[shape] / HOUR)
-        price = np.fmin(offers.on_demand, plan_rate * period.hours * HOUR / clock[-1])
-        prices = np.nan_to_num([price, np.fmin(price, offers.spot)], nan=np.inf)
-        # GPU jobs and the rest never share an instance, so each may have its own weights.
-        totals = [
-            _cost(shapes, matching, holds, prices, hours, *w) for w in product(_CORES_PER_GIB, _CORES_PER_GPU)
-        ]
-        best = max(best, float(np.max(totals, axis=0).sum()))
-    return best
+    holds = np.isfinite(shares(shapes, offers, np.arange(len(offers)), may_split))
+    hours = np.zeros((2, len(shapes)))  # of jobs that may not, and may, use Spot
+    for rows in batches(len(jobs)):
+        cell = (matching.may_use_spot[rows].astype(int), group[matching.needs.shape[rows]])
+        np.add.at(hours, cell, period.seconds_between(*jobs.interval(rows)) * priced[rows] / HOUR)
+    rates = [offers.on_demand, offers.instance_rate, offers.compute_rate] if plans else [offers.on_demand]
+    price = np.fmin.reduce(rates)
+    prices = np.nan_to_num([price, np.fmin(price, offers.spot)] / offers.speed, nan=np.inf)
+    # GPU jobs and the rest never share an instance, so each may have its own weights.
+    totals = [
+        _cost(shapes, matching, holds, prices, hours, *w) for w in product(_CORES_PER_GIB, _CORES_PER_GPU)
+    ]
+    return float(np.max(totals, axis=0).sum())
 
 
 def _lighter_shapes(matching: Matching) -> tuple[Array, Shapes, Array]:

@@ -16,6 +16,7 @@ from pipeline.aws.savings_plans import PlanUsage
 from pipeline.aws.services import SupportPlan
 from pipeline.costing.demand.period import Period
 from pipeline.costing.findings import Finding
+from pipeline.costing.placement.waits import Waits
 from pipeline.costing.scenario import Scenario
 from pipeline.jobs.ledger import Assumption, Ledger
 from pipeline.settings.model import Commitments, Config
@@ -139,10 +140,21 @@ class Cluster:
     parts: Mapping[str, float]  # busy, stranded, booting, idle: they sum to `cost`
     pools: pd.DataFrame  # instance_type, spot, max_instances, peak_instances, launches, jobs, cost
     idle_seconds: float
+    size_delay_hours: float  # as the setting; 0 is first come, first served
     owned_core_hour_share: float
     logged_wait_hours: float  # mean per job, from eligible to start, on the site's cluster
     replayed_wait_hours: float  # mean per job, from arrival to start: booting and queueing
     wait_removed_hours: float | None  # summed over jobs; None unless jobs arrive when eligible
+
+
+@dataclass(frozen=True)
+class PerJob:
+    """The same work with instances of its own for every job, and a minute of idle time."""
+
+    cost: float  # the instance bill
+    yearly: float | None
+    bill_cost: float  # the whole bill
+    bill_yearly: float | None
 
 
 @dataclass(frozen=True)
@@ -186,6 +198,10 @@ class Report(Overview):
     backtest: Backtest | None
     rightsizing: RightSizing | None
     cluster: Cluster | None  # the report's own placement in shared mode; in per-job mode, the alternative
+    per_job: PerJob | None  # the baseline, in shared mode
+    waits: Waits
+    # name, jobs, then each of WaitFigures' fields as logged_<field> and planned_<field>.
+    waits_by_queue: pd.DataFrame
 
     outside_period_cost: float  # at on-demand prices; in no other figure
     unrequested_gpu_cost: float  # the part of the headline's instance bill for GPUs that no job asked for
@@ -248,7 +264,8 @@ class Comparison(Overview):
     """Several configs on one job table. The first is the base."""
 
     # name, yearly, cost (the whole bill), change_share (against the first), one column for each of WAYS,
-    # commitment_per_hour, unpriced_jobs, unpriced_core_hour_share, period_hours, on_prem_yearly, price_date,
+    # commitment_per_hour, mean_wait_hours, p95_wait_hours, unpriced_jobs,
+    # unpriced_core_hour_share, period_hours, on_prem_yearly, price_date,
     # same_work (whether the bill is for the base's core-hours).
     scenarios: pd.DataFrame
     contenders: tuple[str, ...]  # those for the base's work that leave the least of it unpriced
@@ -274,7 +291,12 @@ class Plan(Overview):
     config: Config  # what plan.yaml holds
     report: Report
     steps: pd.DataFrame  # step, cost, yearly, saving, saving_yearly: instance bills from plain on-demand down
-    lower_bound: float | None  # no plan in the search's space has a lower instance bill; None with caps
+    # The whole bill under other caps, shortest waits first: max_instances (over all pools; empty for no cap), cost,
+    # yearly, mean_wait_hours, p95_wait_hours, meets_max_wait, chosen. None where no cap was tried.
+    curve: pd.DataFrame | None
+    lower_bound: (
+        float | None
+    )  # no plan in the search's space has a lower instance bill; None with owned nodes
     lower_bound_yearly: float | None
     gap_share: float | None  # the plan's instance bill over the bound, less one
     plans_tried: int

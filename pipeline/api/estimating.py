@@ -5,6 +5,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from pipeline.analyses.design import recommend
 from pipeline.analyses.report.assembly import build_report
 from pipeline.analyses.results import Report
 from pipeline.api.parsing import Logs, claim_table, config_files, log_paths, stage_table
@@ -74,7 +75,7 @@ def estimate(
             jobs = load_jobs(parsed.batches())
         del parsed  # it holds an index of every job
         release_freed_memory()
-        result = build_report(Scenario(jobs, ledger, config, load_prices), say, progress)
+        result = build_report(recommend(Scenario(jobs, ledger, config, load_prices), progress), say, progress)
         if folder:
             shown = audience.report(result, progress)
             progress("Writing the report", 0, None)

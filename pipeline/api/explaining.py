@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pipeline.analyses.explain import explain_run
 from pipeline.analyses.report.cautions import about_parsing
 from pipeline.analyses.results import Explanation
-from pipeline.api.loading import Table, scenario
+from pipeline.api.loading import Table, load_scenario
 from pipeline.costing.findings import found
 from pipeline.render.content.sentences import say
 from pipeline.schedulers import read_script
@@ -25,7 +25,7 @@ def explain(
     table: Table, job_id: str, config: Config | None = None, *, progress: Progress = silent
 ) -> tuple[Explanation, ...]:
     """One explanation for each run with this id: a requeued job has several."""
-    whole = scenario(table, config, progress=progress)
+    whole = load_scenario(table, config, progress)
     ids = whole.table.job_id
     rows = np.flatnonzero(pc.equal(ids, job_id))
     if not len(rows):  # a PBS id may be given without its server
@@ -62,7 +62,7 @@ def quote(script: str | Path, config: Config | None = None) -> Explanation:
         "start_time": start,
         "finish_time": start + pd.Timedelta(seconds=limit_seconds or 0),
     }
-    explanation = explain_run(scenario(pd.DataFrame([row]), config), 0, say)
+    explanation = explain_run(load_scenario(pd.DataFrame([row]), config, silent), 0, say)
     notes = [*request.notes, *explanation.notes]
     if limit_seconds is None and explanation.instance_type:
         notes.append(say(found("note.no_limit")))

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from pipeline.analyses.design import recommend
 from pipeline.api.parsed import Parsed
 from pipeline.api.parsing import config_files
 from pipeline.costing.demand.repeats import load_distinct_runs
@@ -23,7 +24,11 @@ Table: TypeAlias = str | Path | pd.DataFrame | Parsed
 
 
 def scenario(table: Table, config: Config | None = None, *, progress: Progress = silent) -> Scenario:
-    """A job table under a config. Nothing is priced until a figure is asked for."""
+    """A job table under a config, on the cluster that a report would recommend."""
+    return recommend(load_scenario(table, config, progress), progress)
+
+
+def load_scenario(table: Table, config: Config | None, progress: Progress) -> Scenario:
     config = config or load_config()
     load_prices(config)  # a misspelt region fails before the long work
     if isinstance(table, str | Path):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from pipeline.analyses.design import recommend
 from pipeline.analyses.report.assembly import build_report
 from pipeline.analyses.results import Report
 from pipeline.render.content.sentences import say
@@ -65,7 +66,9 @@ class Audience:
 
     def report(self, own: Report, progress: Progress) -> Report:
         return self.priced(
-            own, own.config, lambda public: build_report(own.scenario.vary(public), say, progress)
+            own,
+            own.config,
+            lambda public: build_report(recommend(own.scenario.vary(public), progress), say, progress),
         )
 
     def priced(self, result: _Result, config: Config, price: Callable[[Config], _Result]) -> _Result:

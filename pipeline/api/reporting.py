@@ -9,7 +9,7 @@ from pipeline.analyses.compare import compare_configs
 from pipeline.analyses.optimize import find_plan
 from pipeline.analyses.report.assembly import build_report
 from pipeline.analyses.results import Comparison, Plan, Report
-from pipeline.api.loading import Table, outputs_from, scenario
+from pipeline.api.loading import Table, load_scenario, outputs_from, scenario
 from pipeline.api.publishing import Audience, Folder, at_public_prices
 from pipeline.jobs import parse_settings
 from pipeline.prices import load_prices
@@ -73,7 +73,7 @@ def compare(
         folder = audience.claim(output_dir, COMPARISON_FILES, "comparison", outputs)
         for config in configs.values():  # a misspelt region fails before the long work
             load_prices(config)
-        first = scenario(table, next(iter(configs.values())), progress=progress)
+        first = load_scenario(table, next(iter(configs.values())), progress)
         result = shown = compare_configs(first, configs, say, progress)
         if folder and anonymize:
             numbered = {f"scenario {n}": audience.config(each) for n, each in enumerate(configs.values(), 1)}
@@ -103,7 +103,7 @@ def optimize(
         folder = audience.claim(output_dir, audience.report_files + PLAN_FILES, "report", outputs)
         for region in (config.region, *config.optimize.regions):  # a misspelt one fails before the long work
             load_prices(replace(config, region=region))
-        given = scenario(table, config, progress=progress)
+        given = load_scenario(table, config, progress)
 
         def search(settings: Config) -> Plan:
             return find_plan(given.vary(settings), say, progress)

@@ -1,5 +1,6 @@
 """Savings Plans applied hour by hour in AWS's order: EC2 Instance plans, then Compute, deepest discount first."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import numpy as np
 from pipeline.settings.model import Commitments
 from pipeline.support.arrays import Array, ratio
 
+COMPUTE = "Compute"  # the plan for any family, where plans are named by theirs
 UPFRONT_SHARE = {"all_upfront": 1, "partial_upfront": 0.5, "no_upfront": 0}
 
 
@@ -33,9 +35,17 @@ class PlanUsage:
     def compute_order(self) -> list[int]:
         return _deepest_first(self.compute_ratio)
 
-    def hours(self, which: slice) -> "PlanUsage":
+    def hours(self, which: slice | Array) -> "PlanUsage":
         return replace(
             self, on_demand=self.on_demand[:, which].copy(), hour_shares=self.hour_shares[which].copy()
+        )
+
+    def without(self, plans: Collection[str]) -> "PlanUsage":
+        """As if these plans were not sold."""
+        return replace(
+            self,
+            instance_ratio=np.where(np.isin(self.families, list(plans)), np.nan, self.instance_ratio),
+            compute_ratio=np.where(COMPUTE in plans, np.nan, self.compute_ratio),
         )
 
     def merged(self, tolerance: float) -> "PlanUsage":

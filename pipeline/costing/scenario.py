@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
 from instance_types import Catalog
+from pipeline.costing.buying.advice import Advice
 from pipeline.costing.buying.usage import Priced, Usage, buy, measure
 from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import Period
@@ -19,19 +20,22 @@ from pipeline.costing.finance.lines import Line, yearly_total
 from pipeline.costing.finance.owning import kept_nodes_lines
 from pipeline.costing.placement.fit import fit_shapes
 from pipeline.costing.placement.fleet import Fleet, close_period
+from pipeline.costing.placement.layout import Layout, with_caps, with_pools
 from pipeline.costing.placement.matching import Matching, match
 from pipeline.costing.placement.offers import Offers, allowed_offers, check_families
 from pipeline.costing.placement.per_job import PerJobFleet
 from pipeline.costing.placement.shared_fleet import replay_fleet
+from pipeline.costing.placement.waits import Waits, measure_waits
 from pipeline.jobs.ledger import Ledger
 from pipeline.settings import Config, Overrides, override
-from pipeline.settings.model import Commitments, Placement, Site
+from pipeline.settings.model import Placement, Site
 from pipeline.settings.section import Section
 from pipeline.settings.window import excluded_seconds, window_seconds
 from pipeline.support.arrays import Array
 from pipeline.support.overview import Overview
 
 _Result = TypeVar("_Result")
+_FIRST_LAYOUT = Layout()
 _COMPARED_BY_VALUE = (Section, Period, Mapping, tuple, str, int, float)
 
 
@@ -39,11 +43,12 @@ _COMPARED_BY_VALUE = (Section, Period, Mapping, tuple, str, int, float)
 class Shifts:
     """What an analysis may suppose that no setting can say."""
 
+    layout: Layout = _FIRST_LAYOUT  # for automatic pools
     jobs: Jobs | None = None  # in place of the selected ones
     speed: float = 1  # a factor on every type alike, so no choice of type changes
     spot_price: float = 1
     usage: float | Array = 1  # a factor on the instance-hours, in all or by hour
-    near: Commitments | None = None  # size commitments roughly, starting from these
+    near: Advice | None = None  # size commitments roughly, starting from this
     billed_period: Period | None = None  # a short log's period stretches with its runs, and salaries must not
 
 
@@ -86,11 +91,9 @@ class Scenario(Overview):
 
     @property
     def selection(self) -> Selection:
-        config, placement, table = self.config, self.config.placement, self.all_jobs
+        config, table = self.config, self.all_jobs
         window, excluded = window_seconds(config), tuple(excluded_seconds(config))
-        early = placement.mode == "shared" and placement.arrival == "eligible"
-        reach = early, min(config.instances.speed.values(), default=1)
-        return self._stage("selection", select, table, self.ledger, config.workload, window, excluded, reach)
+        return self._stage("selection", select, table, self.ledger, config.workload, window, excluded)
 
     @property
     def jobs(self) -> Jobs:
@@ -113,27 +116,49 @@ class Scenario(Overview):
         offers = self._stage(
             "shifted offers", Offers.scaled, listed, self.shifts.speed, self.shifts.spot_price
         )
-        return self._stage("matching", match, self.jobs, self.needs, offers, fit, config.spot)
+        spot = config.spot if self.shifts.layout.use_spot else config.spot.unused()
+        return self._stage("matching", match, self.jobs, self.needs, offers, fit, spot)
 
     @property
     def offers(self) -> Offers:
         return self.matching.offers
 
     @property
+    def placement(self) -> Placement:
+        """The config's, with the pools, caps and times that it leaves open filled in."""
+        given, layout, period = self.config.placement, self.shifts.layout, self.selection.period
+        if given.mode == "per_job" or given.pools != "auto":
+            return given
+        uncapped = self._stage(
+            "pools", with_pools, self.matching, given, layout.pools, layout.idle_seconds, period
+        )
+        if layout.cap_level is None:
+            return uncapped
+        delay_hours = layout.size_delay_hours if given.size_delay_hours is None else given.size_delay_hours
+        fleet = self._place("fleet", self.matching, uncapped)
+        return self._stage("caps", with_caps, uncapped, fleet, layout.cap_level, delay_hours)
+
+    @property
     def fleet(self) -> Fleet:
         """The instances that run the jobs."""
-        return self._place("fleet", self.matching, self.config.placement)
+        return self._place("fleet", self.matching, self.placement)
 
     @property
     def fleet_without_spot(self) -> Fleet:
-        if not self.matching.uses_spot:
+        if not self.matching.uses_spot or not self.offers.is_spot(self.fleet.used_offers()).any():
             return self.fleet
         matching = self._stage("matching without Spot", Matching.without_spot, self.matching)
-        return self._place("fleet without Spot", matching, self.config.placement.on_demand())
+        return self._place("fleet without Spot", matching, self.placement.on_demand())
 
     def _place(self, name: str, matching: Matching, placement: Placement) -> Fleet:
         place: Callable[..., Fleet] = replay_fleet if placement.mode == "shared" else PerJobFleet
+        # Caps are set from the fleet without them, so the two are kept apart.
+        name = f"capped {name}" if placement.has_caps else name
         return self._stage(name, place, matching, placement, self.selection.period)
+
+    @property
+    def waits(self) -> Waits:
+        return self._stage("waits", measure_waits, self.jobs, self.fleet)
 
     @property
     def period(self) -> Period:
@@ -144,23 +169,29 @@ class Scenario(Overview):
 
     @property
     def usage(self) -> Usage:
-        measured = self._stage("usage", measure, self.fleet, self.offers, self.period)
-        return self._stage("shifted usage", Usage.scaled, measured, self.shifts.usage)
+        return self._stage(
+            "shifted usage", Usage.scaled, self._measure("usage", self.fleet), self.shifts.usage
+        )
+
+    def _measure(self, name: str, fleet: Fleet) -> Usage:
+        boot_seconds = self.config.placement.boot_seconds
+        return self._stage(name, measure, self.jobs, fleet, self.offers, self.period, boot_seconds)
 
     @property
     def priced(self) -> Priced:
         """The instance bill, with Spot and commitments."""
-        commitments = self.config.savings_plans.commitments
-        self._stage("families", check_families, self.catalog, commitments)
-        return self._stage("priced", buy, self.usage, commitments, self.shifts.near)
+        return self._buy("priced", self.usage)
 
     @property
     def priced_without_spot(self) -> Priced:
         if self.fleet_without_spot is self.fleet:
             return self.priced
-        usage = self._stage("usage without Spot", measure, self.fleet_without_spot, self.offers, self.period)
+        return self._buy("priced without Spot", self._measure("usage without Spot", self.fleet_without_spot))
+
+    def _buy(self, name: str, usage: Usage) -> Priced:
         commitments = self.config.savings_plans.commitments
-        return self._stage("priced without Spot", buy, usage, commitments, self.shifts.near)
+        self._stage("families", check_families, self.catalog, commitments)
+        return self._stage(name, buy, usage, commitments, self.selection.is_peak, self.shifts.near)
 
     @property
     def lines(self) -> tuple[Line, ...]:

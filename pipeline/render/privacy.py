@@ -81,6 +81,7 @@ def anonymized(report: Report) -> AnonymousReport:
         ),
         hourly=report.hourly.assign(hour=period.kept),
         breakdowns=_aliased(report.breakdowns, report),
+        waits_by_queue=_aliased({"queue": report.waits_by_queue}, report)["queue"],
         rightsizing=report.rightsizing
         and replace(report.rightsizing, by=_aliased(report.rightsizing.by, report)),
     )

@@ -17,11 +17,13 @@ from pipeline.settings import to_dict
 SCHEMA_VERSION = 1
 PLAN_WAYS = ("savings_plans", "spot_and_savings_plans")
 _WAYS = "on_demand spot savings_plans spot_and_savings_plans"
+_WAITS = ("mean_hours", "median_hours", "p95_hours", "longest_hours")
 _WORK = "jobs core_hours run_hours mean_wait_hours on_demand_cost cost cost_share"
 # The fields of each record and the columns of each table that are written, by the key that holds it.
 # They reach anonymous output too, so one that can hold the site's text needs a rule in privacy.py.
 FIELDS = {
-    "report": "prices ledger gpu_hours purchases bill range backtest rightsizing cluster outside_period_cost "
+    "report": "prices ledger gpu_hours purchases bill range backtest rightsizing cluster per_job waits waits_by_queue "
+    "outside_period_cost "
     "unrequested_gpu_cost failed_cost retried_cost commitment_curve breakdowns memory_by_runtime rates "
     "quotas unpriced warnings assumptions",
     "jobs": "total priced unpriced filtered_out on_spot unpriced_core_hour_share unpriced_gpu_hour_share",
@@ -30,8 +32,9 @@ FIELDS = {
     "used_core_hours_per_year cost_per_used_core_hour cloud_cost_per_core_hour break_even_utilization "
     "cloud_minus_on_prem_yearly cloud_minus_avoidable_yearly caveats hybrid",
     "hybrid": "curve best_cores best_yearly best_burst_share",
-    "curve": "owned_cores burst_share owned_yearly cloud_yearly total_yearly",
-    "plan": "steps lower_bound lower_bound_yearly gap_share plans_tried pools",
+    "curve": "owned_cores burst_share owned_yearly cloud_yearly total_yearly "  # the hybrid's, then the plan's
+    "max_instances cost yearly mean_wait_hours p95_wait_hours meets_max_wait chosen",
+    "plan": "steps curve lower_bound lower_bound_yearly gap_share plans_tried pools",
     "steps": "step cost yearly saving saving_yearly",
     "pools": "instance_type spot efa gpus smt max_instances peak_instances launches jobs cost",
     "prices": "region as_of source notes",
@@ -50,8 +53,14 @@ FIELDS = {
     "backtest": "commitments cost hindsight_cost uncommitted_cost regret_share utilization",
     "rightsizing": "headroom jobs measured_share saving saving_yearly saving_share by",
     "by": "name jobs saving",
-    "cluster": "cost yearly bill_cost bill_yearly parts pools idle_seconds owned_core_hour_share "
+    "cluster": "cost yearly bill_cost bill_yearly parts pools idle_seconds size_delay_hours owned_core_hour_share "
     "logged_wait_hours replayed_wait_hours wait_removed_hours",
+    "per_job": "cost yearly bill_cost bill_yearly",
+    "waits": "logged planned",
+    **dict.fromkeys(("logged", "planned"), " ".join(_WAITS)),
+    "waits_by_queue": " ".join(
+        ["name jobs", *(f"{side}_{key}" for side in ("logged", "planned") for key in _WAITS)]
+    ),
     "commitment_curve": "commitment_per_hour cost yearly chosen",
     "breakdowns": f"name {_WORK}",
     "memory_by_runtime": f"memory runtime {_WORK}",
@@ -62,7 +71,7 @@ FIELDS = {
     "hourly": "hour cores gpus instances on_demand_cost spot_cost savings_plans_cost "
     "spot_and_savings_plans_cost spot_part commitment_part on_demand_part usage_at_plan_rates",
     "scenarios": f"name yearly cost change_share {_WAYS} commitment_per_hour unpriced_jobs "
-    "unpriced_core_hour_share period_hours on_prem_yearly price_date same_work",
+    "unpriced_core_hour_share period_hours on_prem_yearly price_date same_work mean_wait_hours p95_wait_hours",
 }
 
 

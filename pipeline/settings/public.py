@@ -18,7 +18,7 @@ PUBLIC = {
     "workload": "default_max_mem_gb",
     "prices": "discount",
     "instances": "arch allow deny default_gpu memory_reserved speed",
-    "placement": "mode boot_seconds idle_seconds pools multi_node arrival",
+    "placement": "mode boot_seconds idle_seconds pools multi_node arrival max_wait size_delay_hours",
     "placement.pools": "instance_type spot max_instances",
     "placement.owned": "nodes cores memory_gib gpus",
     "spot": "max_minutes judge_by interruptions_per_hour",

@@ -38,21 +38,21 @@ _Dumper.add_representer(float, _Dumper.represent_number)
 
 
 def config_yaml(config: Config) -> str:
-    """The settings that differ from the defaults. It loads back from any folder."""
-    return _dump(_differences(config), flow=False)
+    """Every setting, so that no later change of a default can alter it. It loads back from any folder."""
+    return _dump(_portable(config), flow=False)
 
 
 def commented_yaml(config: Config, notes: Sequence[str] = ()) -> str:
     """Every setting under its description; those at their default are commented out."""
     lines = [line for text in (_INTRODUCTION, *notes) for line in _comment(text, "")]
-    return "\n".join([*lines, *_section(schema(), _differences(config), "")]) + "\n"
+    return "\n".join([*lines, *_section(schema(), _changed(_portable(config), schema()), "")]) + "\n"
 
 
-def _differences(config: Config) -> Node:
+def _portable(config: Config) -> Node:
     data = to_dict(config)
     if config.prices.catalog:
         data["prices"]["catalog"] = str(Path(config.prices.catalog).expanduser().absolute())
-    return _changed(data, schema())
+    return data
 
 
 def _changed(data: Node, node: Node) -> Node:

@@ -37,6 +37,8 @@ TYPES = [
         ("p4d.24xlarge", 96, 48, 1152, 8, "A100", True, 21.96, None),
     ]
 ]
+# What can be worked on paper: each job on instances of its own, all of whose memory it may use.
+BY_HAND = {"placement.mode": "per_job", "instances.memory_reserved": 0}
 BARE = {"placement.boot_seconds": 0, "spot.max_minutes": 0}
 
 
@@ -45,7 +47,9 @@ def configure(folder, settings=None, types=TYPES):
     prices["instance_sp_3y_all_upfront"] = prices["on_demand"] * 0.4
     prices["compute_sp_3y_all_upfront"] = prices["on_demand"] * 0.5
     prices.to_csv(folder / "prices.csv", index=False)
-    return pipeline.load_config(None, {"prices.catalog": str(folder / "prices.csv"), **(settings or {})})
+    return pipeline.load_config(
+        None, {"prices.catalog": str(folder / "prices.csv"), **BY_HAND, **(settings or {})}
+    )
 
 
 def job(start=0, run=HOUR, cores=1, mem=1, hosts=1, wait=0, **columns):

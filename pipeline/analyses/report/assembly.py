@@ -8,12 +8,13 @@ from pipeline.analyses.report import sensitivity, series
 from pipeline.analyses.report.assumptions import assumptions
 from pipeline.analyses.report.breakdowns import add_up, breakdowns, presentable
 from pipeline.analyses.report.cautions import about_what_ifs, cautions
-from pipeline.analyses.report.cluster import describe_cluster
+from pipeline.analyses.report.cluster import describe_cluster, per_job_baseline
 from pipeline.analyses.report.job_costs import JobCosts
 from pipeline.analyses.report.on_prem import compare_with_own
 from pipeline.analyses.report.peaks import quotas
 from pipeline.analyses.report.rightsizing import rightsize
 from pipeline.analyses.report.unpriced import tally_jobs
+from pipeline.analyses.report.waits import waits_by_queue
 from pipeline.analyses.results import Report
 from pipeline.costing.findings import Finding, Say
 from pipeline.costing.scenario import Scenario
@@ -36,6 +37,7 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
         backtest = pool.submit(sensitivity.backtest, base)
         curve = pool.submit(sensitivity.commitment_curve, base)
         quota_table = pool.submit(quotas, base)
+        per_job, by_queue = pool.submit(per_job_baseline, base), pool.submit(waits_by_queue, base)
         pending: list[Future[Any]] = [cluster, own, rightsizing, sums, backtest, curve, quota_table, *cases]
         for done, future in enumerate(as_completed(pending), 1):
             future.result()
@@ -49,7 +51,7 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
         prices=ways.price_source(base),
         ledger=base.ledger,
         synthetic=bool(base.ledger and base.ledger.synthetic),
-        period=series.period_with_silences(base),
+        period=base.period,
         jobs=tally.counts,
         core_hours=tally.core_hours,
         gpu_hours=totals.gpu_hours,
@@ -60,6 +62,9 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
         backtest=backtest.result(),
         rightsizing=rightsizing.result(),
         cluster=cluster.result(),
+        per_job=per_job.result(),
+        waits=base.waits,
+        waits_by_queue=by_queue.result(),
         outside_period_cost=totals.outside_period_cost,
         unrequested_gpu_cost=totals.unrequested_gpu_cost,
         failed_cost=float(by_state[by_state.index.isin(FAILED_STATES)].sum()),

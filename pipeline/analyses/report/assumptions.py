@@ -14,7 +14,7 @@ from pipeline.support.arrays import Array
 
 def assumptions(scenario: Scenario, say: Say) -> Iterator[Assumption]:
     matching, config, ledger = scenario.matching, scenario.config, scenario.ledger
-    jobs, shapes, placement = matching.jobs, matching.needs.shapes, config.placement
+    jobs, shapes, placement = matching.jobs, matching.needs.shapes, scenario.placement
     default_gib = config.workload.default_max_mem_gb
     # The ledger's entry is out of date where stage two decides afresh.
     afresh = {"site.gpus", "workload.default_max_mem_gb"} if default_gib else {"site.gpus"}
@@ -38,6 +38,7 @@ def assumptions(scenario: Scenario, say: Say) -> Iterator[Assumption]:
         assumed("instances.default_gpu", "default_gpu", no_model, gpu_class=config.instances.default_gpu),
         assumed("site.cores_per_host", host_size, no_hosts, cores=config.site.cores_per_host),
         assumed("workload.default_max_mem_gb", memory, no_request, gib=default_gib),
+        assumed("placement.arrival", "no_arrival", ~np.asarray(jobs.kinds["has_arrival"])[jobs.kind]),
         assumed("spot.judge_by", "spot_hindsight", hindsight),
         assumed(
             "spot.interruptions_per_hour", "interruptions", spot, per_hour=config.spot.interruptions_per_hour

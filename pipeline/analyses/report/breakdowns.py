@@ -45,7 +45,7 @@ def add_up(scenario: Scenario) -> Totals:
     shape_band = np.searchsorted(memory_edges, matching.needs.shapes.mem_mib / 1024) * (len(minute_edges) + 1)
     gpu_hours = unrequested = outside = 0.0
     for rows in batches(len(jobs)):
-        plain, charged = scenario.fleet_without_spot.charges(rows), scenario.fleet.charges(rows)
+        plain, charged = scenario.priced_without_spot.usage.charges(rows), scenario.usage.charges(rows)
         plain_price = offers.price.take(plain.offer) / HOUR
         cost = job_cost(scenario, charged)
         run_hours = scenario.period.seconds_between(*jobs.interval(rows)) / HOUR

@@ -8,9 +8,10 @@ from pipeline.analyses.report.cluster import can_replay_aside
 from pipeline.analyses.report.sensitivity import Outcome
 from pipeline.analyses.results import Cluster, JobCounts
 from pipeline.aws.services import PCS_MAX_NODES
+from pipeline.costing.buying.advice import Advice
 from pipeline.costing.buying.commitments import NO_COMMITMENTS
 from pipeline.costing.demand.coverage import MINOR_CLUSTER_SHARE
-from pipeline.costing.demand.period import DAY_HOURS, HOUR, HOURS_PER_YEAR, MIN_SETTLED_HOURS, Period
+from pipeline.costing.demand.period import DAY_HOURS, HOURS_PER_YEAR, MIN_SETTLED_HOURS, Period
 from pipeline.costing.findings import Finding, found
 from pipeline.costing.placement.offers import any_of
 from pipeline.costing.scenario import Scenario
@@ -40,11 +41,11 @@ def about_what_ifs(
     if missing := [each.case for each in outcomes if each.cost is None]:
         cases = [found("cases_left_out.case", factor=case.name, change=case.change) for case in missing]
         yield found("cases_left_out", cases=cases)
-    if cluster is None:
-        if placement.mode == "per_job" and not can_replay_aside(scenario):
-            yield found("too_wide_to_share")
-    elif (queued_hours := cluster.replayed_wait_hours - placement.boot_seconds / HOUR) >= 0.05:
-        yield found("queueing" if placement.arrival == "eligible" else "more_queueing", hours=queued_hours)
+    if lifted := [each.case for each in outcomes if each.caps_lifted]:
+        cases = [found("cases_left_out.case", factor=case.name, change=case.change) for case in lifted]
+        yield found("caps_lifted", cases=cases)
+    if cluster is None and placement.mode == "per_job" and not can_replay_aside(scenario):
+        yield found("too_wide_to_share")
 
 
 def about_the_log(scenario: Scenario) -> Iterator[Finding]:
@@ -109,21 +110,28 @@ def about_the_config(scenario: Scenario) -> Iterator[Finding]:
     if scenario.config.savings_plans.commitments != "none":
         yield from _about_commitments(scenario)
     yield from _about_settings(scenario)
-    if placement.mode == "shared" and placement.arrival == "eligible":
-        yield from _about_arrivals(scenario)
+    if placement.arrival == "start" and scenario.jobs.wait_seconds.any():
+        yield found("hindsight")
+    if not scenario.waits.meet(placement):
+        logged, planned = scenario.waits.logged, scenario.waits.planned
+        hours = {"mean": planned.mean_hours, "p95": planned.p95_hours}
+        yield found("long_waits", logged_mean=logged.mean_hours, logged_p95=logged.p95_hours, **hours)
 
 
-def _about_arrivals(scenario: Scenario) -> Iterator[Finding]:
-    jobs, period = scenario.jobs, scenario.period
-    logged = moved = 0.0
-    for rows in batches(len(jobs) if period.representative else 0):
-        (start, end), wait = jobs.interval(rows), jobs.wait_seconds[rows]
-        logged += jobs.core_hours(period, rows).sum()
-        moved += (
-            jobs.count("num_cores")[jobs.kind[rows]] @ period.seconds_between(start - wait, end - wait) / HOUR
-        )
-    if moved < 0.98 * logged:
-        yield found("early_arrivals", share=1 - moved / logged)
+def about_advice(scenario: Scenario) -> Iterator[Finding]:
+    """Why cheaper commitments are not recommended."""
+    if scenario.config.savings_plans.commitments != "optimal" or not scenario.period.representative:
+        return
+    if scenario.selection.is_peak:
+        yield found("withheld.peak")
+    elif barred := scenario.priced.barred:
+        priced, advised = scenario.priced, scenario.priced.advice.commitments
+        unbarred = scenario.vary(near=Advice(advised)).priced
+        if not advised.total or unbarred.cost < 0.995 * priced.cost:  # else too small a matter to mention
+            for reason in sorted(set(barred.values())):
+                yield found(
+                    f"withheld.{reason}", plans=sorted(plan for plan in barred if barred[plan] == reason)
+                )
 
 
 def _about_commitments(scenario: Scenario) -> Iterator[Finding]:
@@ -134,6 +142,7 @@ def _about_commitments(scenario: Scenario) -> Iterator[Finding]:
     )
     if period.provisional and period.representative and bought.total:
         yield found("provisional", days=period.hours / DAY_HOURS, settled_days=MIN_SETTLED_HOURS // DAY_HOURS)
+    yield from about_advice(scenario)
     dollars = plans.on_demand.sum(axis=1)
     if dollars[np.isnan(plans.instance_ratio) & np.isnan(plans.compute_ratio)].sum() > 0.05 * dollars.sum():
         yield found("no_plan_rates")
@@ -156,9 +165,7 @@ def _about_settings(scenario: Scenario) -> Iterator[Finding]:
         yield found("idle_spot_queues")
     if placement.owned_cores and config.on_prem is None:
         yield found("owned_nodes_free")
-    if placement.mode == "per_job" and (
-        placement.owned or placement.pools != "auto" or placement.arrival != "start"
-    ):
+    if placement.mode == "per_job" and (placement.owned or placement.pools != "auto"):
         yield found("needs_shared_mode")
     busiest = (scenario.usage.instance_hours.sum(axis=0) / scenario.period.hour_shares).max()
     if (size := config.cloud.pcs.controller) and busiest > PCS_MAX_NODES[size]:

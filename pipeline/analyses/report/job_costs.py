@@ -46,6 +46,7 @@ class JobCosts:
             ("cost", pa.float64()),  # its share of the headline's instance bill
             ("core_hours", pa.float64()),
             ("start_time", pa.timestamp("s", tz="UTC")),
+            ("planned_start_time", pa.timestamp("s", tz="UTC")),
             ("queue", _NAME),
             ("project", _NAME),
             ("cluster", _NAME),
@@ -64,7 +65,7 @@ class JobCosts:
         reason_of, reasons = unpriced_reasons(matching.needs.shapes, offers, matching.fit)
         reason_texts = pa.array(map(self.say, reasons))
         for rows in batches(len(jobs)):
-            plain, charged = scenario.fleet_without_spot.charges(rows), scenario.fleet.charges(rows)
+            plain, charged = scenario.priced_without_spot.usage.charges(rows), scenario.usage.charges(rows)
             # A cap can leave a job unpriced with Spot alone, or without it alone.
             no_plain, unpriced = plain.offer == offers.unpriced, charged.offer == offers.unpriced
             plain_price = offers.price.take(plain.offer) / HOUR
@@ -79,6 +80,7 @@ class JobCosts:
                 pa.array(job_cost(scenario, charged), mask=unpriced),
                 jobs.core_hours(scenario.period, rows),
                 jobs.start[rows].astype(np.int64),
+                pa.array(np.ceil(scenario.fleet.runs(rows).start).astype(np.int64), mask=unpriced),
                 *(label.take(jobs.kind[rows]) for label in labels),
                 _coded(reason_of.take(matching.needs.shape[rows]), reason_texts, ~unpriced),
             ]

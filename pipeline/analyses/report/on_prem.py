@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pipeline.analyses.report.series import busy_within_hours
 from pipeline.analyses.report.unpriced import Tally
 from pipeline.analyses.results import Hybrid, OnPremCost
+from pipeline.costing.demand.load import busy_within_hours
 from pipeline.costing.demand.period import HOURS_PER_YEAR
 from pipeline.costing.finance.owning import owning_lines, yearly_cost
 from pipeline.costing.findings import Finding, Say, found
@@ -116,7 +116,7 @@ def _hybrid(scenario: Scenario, own: OnPrem, all_cloud_yearly: float, busy_cores
             share = float(ratio(burst.sum(), hourly.sum()))
             # The cloud can be busy while the site was idle, with slower cores or earlier arrivals.
             usage = np.where(hourly > 0, ratio(burst, hourly), share)
-            mix = scenario.vary({"savings_plans": plans}, usage=usage, near=scenario.priced.commitments)
+            mix = scenario.vary({"savings_plans": plans}, usage=usage, near=scenario.priced.advice)
             yearly = mix.yearly if burst.any() else 0
             points[cores] = share, yearly or 0.0
 

@@ -30,8 +30,8 @@ def rightsize(scenario: Scenario) -> RightSizing | None:
     hours = measured_hours = 0.0
     for rows in batches(len(jobs)):
         before, after = (
-            job_cost(scenario, scenario.fleet.charges(rows)),
-            job_cost(trimmed, trimmed.fleet.charges(rows)),
+            job_cost(scenario, scenario.usage.charges(rows)),
+            job_cost(trimmed, trimmed.usage.charges(rows)),
         )
         np.add.at(saved, jobs.kind[rows], before - after)
         np.add.at(shrunk, jobs.kind[rows], shrinks[rows].astype(float))

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from pipeline.analyses.results import Backtest, Range
-from pipeline.aws.savings_plans import apply_plans, utilization
+from pipeline.aws.savings_plans import COMPUTE, apply_plans, utilization
 from pipeline.costing.buying.commitments import NO_COMMITMENTS, best_commitments
 from pipeline.costing.findings import Finding, Say, found
+from pipeline.costing.placement.shared_fleet import OverloadError
 from pipeline.costing.scenario import Scenario
 from pipeline.settings.model import Commitments
 from pipeline.support.arrays import ratio
@@ -29,9 +30,9 @@ class Case:
         return found(f"factor.{self.factor}")
 
     def run(self, base: Scenario) -> "Outcome":
-        rough = base.vary(near=base.priced.commitments, billed_period=base.period)
+        rough = base.vary(near=base.priced.advice, billed_period=base.period)
         try:
-            varied = rough.vary(self.settings, **self.shifts)
+            varied, lifted = _within_capacity(rough.vary(self.settings, **self.shifts))
             cost, regret = varied.cost, varied.vary(_already_bought(base)).cost - varied.cost
             # The change is measured on the jobs that both price, or a harsher case would look cheaper.
             if not (same := varied.fleet.priced() == base.fleet.priced()).all():
@@ -40,7 +41,7 @@ class Case:
                     cost += varied.vary(jobs=jobs).cost - rough.vary(jobs=jobs).cost
         except HpccostError:  # the change leaves no type at all, or overloads a capped pool
             return Outcome(self, None, None)
-        return Outcome(self, cost, cost + regret)
+        return Outcome(self, cost, cost + regret, lifted)
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,18 @@ class Outcome:
     case: Case
     cost: float | None  # the whole bill for the period; None where the work would not fit
     cost_once_bought: float | None  # the same, with the headline's commitments
+    caps_lifted: bool = False
+
+
+def _within_capacity(scenario: Scenario) -> tuple[Scenario, bool]:
+    """Without the config's caps, if they could not keep up: leaving the case out would narrow the range."""
+    try:
+        scenario.fleet.priced()
+    except OverloadError:
+        pools = tuple(replace(pool, max_instances=None) for pool in scenario.placement.listed_pools)
+        if scenario.placement.bursts:
+            return scenario.vary({"placement.pools": pools}), True
+    return scenario, False
 
 
 def _already_bought(base: Scenario) -> dict[str, Any]:
@@ -63,7 +76,7 @@ def range_cases(base: Scenario) -> Iterator[Case]:
     for sign, slower, lower in ((-1, "case.slower", "case.lower"), (1, "case.faster", "case.higher")):
         if swing.speed:
             yield Case("speed", found(slower, share=swing.speed), shifts={"speed": 1 + sign * swing.speed})
-        if swing.spot_price and base.matching.uses_spot:
+        if swing.spot_price and base.usage.spot_hourly.any():
             price = {"spot_price": 1 + sign * swing.spot_price}
             yield Case("spot_price", found(lower, share=swing.spot_price), shifts=price)
         if swing.demand:
@@ -91,7 +104,7 @@ def _without_hpc(base: Scenario) -> dict[str, Any]:
     kept = tuple(pool for pool in pools if not pool.instance_type.lower().startswith("hpc"))
     changes = {
         "instances.deny": (*config.instances.deny, "hpc*"),
-        "placement.pools": kept if any(pool.max_instances for pool in kept) else "auto",
+        "placement.pools": kept if len(kept) == len(pools) > 0 else "auto",
     }
     # Nobody commits to a family that they cannot launch.
     held = config.savings_plans.commitments
@@ -123,9 +136,15 @@ def backtest(scenario: Scenario) -> Backtest | None:
     if not scenario.period.representative or scenario.config.savings_plans.commitments == "none":
         return None
     usage = scenario.usage
-    middle = len(scenario.period.kept) // 2
-    first, second = usage.plans.hours(slice(middle)), usage.plans.hours(slice(middle, None))
-    spot = float(usage.spot_hourly[middle:].sum())
+    priced, (early, late) = scenario.priced, scenario.period.backtest_hours
+    held, barred = priced.advice.commitments, set(priced.barred)
+    if isinstance(
+        scenario.config.savings_plans.commitments, Commitments
+    ):  # only the kinds of plan that are held
+        barred = {*usage.plans.families, COMPUTE} - {*held.instance, *([COMPUTE] if held.compute else [])}
+    # Where nothing passed, the test that everything failed is the one to show.
+    first, second = map(usage.plans.without(barred if held.total else ()).hours, (early, late))
+    spot = float(usage.spot_hourly[late].sum())
     sized = best_commitments(first, NO_COMMITMENTS)
     coverage = apply_plans(second, sized)
     hindsight = min(apply_plans(second, best_commitments(second, sized)).cost, coverage.cost) + spot

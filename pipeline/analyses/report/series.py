@@ -5,24 +5,8 @@ import pandas as pd
 
 from instance_types.names import family
 from pipeline.analyses.ways import ways
-from pipeline.costing.demand.jobs import Jobs
-from pipeline.costing.demand.period import HOUR, Period
-from pipeline.costing.placement.fleet import HourlySum
+from pipeline.costing.demand.load import busy_by_hour
 from pipeline.costing.scenario import Scenario
-from pipeline.support.arrays import Array, batches
-
-
-def busy_by_hour(jobs: Jobs, period: Period, column: str) -> Array:
-    """The mean of busy cores, or GPUs, in each hour."""
-    return np.asarray(busy_within_hours(jobs, period, column, 1)[:, 0] / period.hour_shares)
-
-
-def busy_within_hours(jobs: Jobs, period: Period, column: str, parts: int) -> Array:
-    """A row for each hour, with the mean in each of its parts."""
-    count, hours = jobs.count(column), HourlySum(1, period, parts)
-    for rows in batches(len(jobs) if count.any() else 0):
-        hours.add(0, count.take(jobs.kind[rows]), *jobs.interval(rows))
-    return hours.totals().reshape(-1, parts)
 
 
 def hourly(scenario: Scenario) -> pd.DataFrame:
@@ -69,13 +53,3 @@ def rates(scenario: Scenario) -> pd.DataFrame:
     )
     used = table[(table["instance_hours"] > 0) | (table["spot_instance_hours"] > 0)]
     return used.sort_values(["family", "cores"], kind="stable", ignore_index=True)
-
-
-def period_with_silences(scenario: Scenario) -> Period:
-    """Judged on the whole log: a quiet week in one queue is no outage."""
-    period, jobs = scenario.period, scenario.all_jobs
-    if not period.representative:
-        return period
-    edges = np.append(period.grid, period.grid[-1] + HOUR)
-    finishes, _ = np.histogram(jobs.finish, len(period.grid), (edges[0], edges[-1]))
-    return period.with_silences(busy_by_hour(jobs, period, "num_cores"), finishes[period.kept])

@@ -24,7 +24,7 @@ def tally_jobs(scenario: Scenario, say: Say) -> Tally:
     hours, missed_hours, missed_jobs = np.zeros((3, len(shapes)))
     on_spot = 0
     for rows in batches(len(matching.jobs)):
-        shape, offer = matching.needs.shape[rows], scenario.fleet.charges(rows).offer
+        shape, offer = matching.needs.shape[rows], scenario.fleet.runs(rows).offer
         batch_hours, missed = matching.jobs.core_hours(scenario.period, rows), offer == offers.unpriced
         np.add.at(hours, shape, batch_hours)
         np.add.at(missed_hours, shape[missed], batch_hours[missed])

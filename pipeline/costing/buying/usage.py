@@ -1,18 +1,22 @@
 """From a fleet to its instance bill."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from instance_types.names import family
 from pipeline.aws.savings_plans import Coverage, PlanUsage, apply_plans, cost_by_row
-from pipeline.costing.buying.commitments import NO_COMMITMENTS, best_commitments
-from pipeline.costing.demand.period import Period
-from pipeline.costing.placement.fleet import Fleet, HourlySum
+from pipeline.costing.buying.advice import Advice, advise
+from pipeline.costing.buying.commitments import NO_COMMITMENTS
+from pipeline.costing.buying.same_work import SameWork
+from pipeline.costing.demand.jobs import Jobs
+from pipeline.costing.demand.period import HOUR, Period
+from pipeline.costing.placement.fleet import Charges, Fleet
 from pipeline.costing.placement.offers import Offers
 from pipeline.settings.model import Commitments
-from pipeline.support.arrays import Array, ratio
+from pipeline.support.arrays import Array, batches, ratio
 
 
 @dataclass(frozen=True)
@@ -20,9 +24,30 @@ class Usage:
     """Instance-hours by offer in use and hour of the period."""
 
     offers: Offers
-    period: Period
+    work: SameWork
     used: Array
     instance_hours: Array
+
+    @property
+    def period(self) -> Period:
+        return self.work.period
+
+    @cached_property
+    def _charge_factor(self) -> Array:
+        """By offer: what makes the jobs' charges add up to the hours."""
+        if not self.work.moves_work:
+            return np.ones(len(self.offers.price))
+        seconds = np.zeros(len(self.offers.price))
+        for rows in batches(len(self.work.jobs)):
+            charged = self.work.charges(rows)
+            seconds += np.bincount(charged.offer, charged.inside_seconds, len(seconds))
+        return ratio(self.hours_by_offer * HOUR, seconds)
+
+    def charges(self, rows: slice) -> Charges:
+        charged = self.work.charges(rows)
+        return replace(
+            charged, inside_seconds=charged.inside_seconds * self._charge_factor.take(charged.offer)
+        )
 
     @cached_property
     def _on_spot(self) -> Array:
@@ -63,6 +88,11 @@ class Priced:
 
     usage: Usage
     commitments: Commitments | None
+    barred: Mapping[str, str] = field(default_factory=dict)  # as in `Advice`
+
+    @property
+    def advice(self) -> Advice:
+        return Advice(self.commitments or NO_COMMITMENTS, self.barred)
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -91,23 +121,21 @@ class Priced:
         return ratio(cost, hours) * ratio(self.cost, cost.sum())
 
 
-def measure(fleet: Fleet, offers: Offers, period: Period) -> Usage:
-    used = fleet.used_offers()
+def measure(jobs: Jobs, fleet: Fleet, offers: Offers, period: Period, boot_seconds: float) -> Usage:
+    work, used = SameWork(jobs, fleet, period, boot_seconds, len(offers.price)), fleet.used_offers()
     used = used[used < offers.unpriced]
-    row = np.full(len(offers.price), len(used))  # a spare last row takes what is not billed
-    row[used] = np.arange(len(used))
-    hours = HourlySum(len(used) + 1, period)
-    for batch in fleet.leases():
-        hours.add(row.take(batch.offer), batch.count, batch.start, batch.end)
-    totals = hours.totals()[:-1]
-    busy = totals.any(axis=1)
-    return Usage(offers, period, used[busy], totals if busy.all() else totals[busy])
+    hours = work.instance_hours(used)
+    busy = hours.any(axis=1)
+    return Usage(offers, work, used[busy], hours if busy.all() else hours[busy])
 
 
-def buy(usage: Usage, commitments: Commitments | str, near: Commitments | None) -> Priced:
-    """With the config's commitments; a short period cannot size any. `near` makes it a rough what-if."""
+def buy(usage: Usage, commitments: Commitments | str, is_peak: bool, near: Advice | None) -> Priced:
+    """With the config's commitments. None is sized on a short period, or on the peak of a longer log."""
     if isinstance(commitments, Commitments):
         return Priced(usage, commitments)
     if not usage.period.representative:
         return Priced(usage, None)
-    return Priced(usage, best_commitments(usage.plans, near) if commitments == "optimal" else NO_COMMITMENTS)
+    if commitments == "none" or is_peak:
+        return Priced(usage, NO_COMMITMENTS)
+    advice = near.again(usage.plans) if near else advise(usage.plans, usage.period)
+    return Priced(usage, advice.commitments, advice.barred)

@@ -1,7 +1,7 @@
 """The job table in memory, compact enough for tens of millions of jobs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ _KIND_BATCH_ROWS = 150_000
 class Jobs:
     """What many jobs have in common is stored once, in `kinds`; the arrays have an entry per job."""
 
-    kinds: pa.Table  # the counts and labels above, and has_request
+    kinds: pa.Table  # the counts and labels above, has_request and has_arrival
     job_id: pa.ChunkedArray
     kind: Array
     start: Array  # seconds since the epoch, as uint32
@@ -33,6 +33,7 @@ class Jobs:
     peak_gib: Array  # 0 where none is measured
     repeated_rows: int = 0  # rows of the table that were left out as copies of another
     from_simulator: bool = False  # whether hpc-cost-simulator wrote the table
+    _orders: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -59,6 +60,26 @@ class Jobs:
         start = self.start[rows].astype(float)
         return start, start + self.run_seconds[rows]
 
+    def arrival(self, when: str, rows: slice = slice(None)) -> Array:
+        """When each job became eligible, or with `when` "start", its logged start."""
+        return np.asarray(
+            self.start[rows] - self.wait_seconds[rows] if when == "eligible" else self.start[rows]
+        )
+
+    def arrival_order(self, when: str) -> Array:
+        if when not in self._orders:
+            # Sorting time and row as one number is several times quicker than a stable argsort.
+            keys = (self.arrival(when).astype(np.uint64) << np.uint64(32)) | np.arange(
+                len(self), dtype=np.uint32
+            )
+            keys.sort()
+            self._orders[when] = keys.astype(np.uint32)
+        return self._orders[when]
+
+    def share_inside(self, period: Period, rows: slice) -> Array:
+        """How much of each logged run lies in the period."""
+        return period.share_inside(self.start[rows].astype(float), self.run_seconds[rows])
+
     def core_hours(self, period: Period, rows: slice) -> Array:
         """Of each job, within the period."""
         cores = self.count("num_cores").take(self.kind[rows])
@@ -77,7 +98,8 @@ def load_jobs(tables: Iterable[pa.Table]) -> Jobs:
         for name, values in _per_job(table):
             parts.setdefault(name, []).append(values)
         described = table.select(_COUNTS + _LABELS)
-        pending.append(described.append_column("has_request", pc.is_valid(table["requested_mem_gb"])))
+        described = described.append_column("has_request", pc.is_valid(table["requested_mem_gb"]))
+        pending.append(described.append_column("has_arrival", pc.is_valid(_ready_time(table))))
         # Waiting for as many rows as there are kinds keeps the work linear when nearly all jobs differ.
         if sum(map(len, pending)) >= max(_KIND_BATCH_ROWS, 0 if kinds is None else len(kinds)):
             kinds = _add_kinds(kinds, pending, kind_parts)
@@ -89,15 +111,18 @@ def load_jobs(tables: Iterable[pa.Table]) -> Jobs:
     return Jobs(kinds, pa.chunked_array(ids, pa.string()), **arrays)
 
 
+def _ready_time(table: pa.Table) -> pa.ChunkedArray:
+    return pc.coalesce(table["eligible_time"], table["submit_time"])
+
+
 def _per_job(table: pa.Table) -> Iterator[tuple[str, Array]]:
     def seconds(column: pa.ChunkedArray) -> Array:
         return np.asarray(column.cast(pa.int64()).fill_null(0)).clip(0, 2**32 - 1).astype(np.uint32)
 
-    ready = pc.coalesce(table["eligible_time"], table["submit_time"])
     yield "start", seconds(table["start_time"])
     yield "finish", seconds(table["finish_time"])
     yield "run_seconds", seconds(table["run_seconds"])
-    yield "wait_seconds", seconds(pc.subtract(table["start_time"], ready))
+    yield "wait_seconds", seconds(pc.subtract(table["start_time"], _ready_time(table)))
     yield "limit_seconds", seconds(table["time_limit_seconds"])
     yield "mem_gib", np.asarray(table["max_mem_gb"]).astype(np.float32)
     yield "peak_gib", np.asarray(table["used_mem_gb"].fill_null(0)).astype(np.float32)

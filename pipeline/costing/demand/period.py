@@ -16,6 +16,7 @@ MIN_REPRESENTATIVE_HOURS = 7 * 24
 MIN_SETTLED_HOURS = 90 * 24
 MAX_SPAN_YEARS = 30
 SILENT_SHARE = 0.02  # of the usual level: below it an hour is near silence
+_MAX_OUTAGE_SHARE = 0.25
 
 Span = tuple[float, float]
 
@@ -55,6 +56,11 @@ class Period:
             return np.asarray(end.clip(*times) - np.clip(start, *times))
         return np.asarray(np.interp(end, *self.clock) - np.interp(start, *self.clock))
 
+    def share_inside(self, start: Array, seconds: Array) -> Array:
+        """A run of no length counts as one of a second."""
+        length = np.maximum(seconds, 1)
+        return np.asarray(self.seconds_between(start, start + length) / length)
+
     @cached_property
     def hours(self) -> float:
         return float(self.clock[1][-1]) / HOUR
@@ -86,6 +92,14 @@ class Period:
         """How much of each kept hour is in the period: 1 unless a window cuts it."""
         starts = self.grid[self.kept]
         return self.seconds_between(starts, starts + HOUR) / HOUR
+
+    @cached_property
+    def backtest_hours(self) -> tuple[Array, Array]:
+        """The kept hours of each half. Outages are no part of demand, unless they are too many to be outages."""
+        starts, hours = self.grid[self.kept], np.arange(len(self.kept))
+        silent = Period(self.start, self.end, self.silences).seconds_between(starts, starts + HOUR) == 0
+        tested = hours[~silent] if silent.mean() <= _MAX_OUTAGE_SHARE else hours
+        return tested[tested < len(hours) // 2], tested[tested >= len(hours) // 2]
 
     def around(self, first: float, last: float) -> "Period":
         """Close the open ends around usage from `first` to `last`."""

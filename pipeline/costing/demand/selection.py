@@ -9,14 +9,16 @@ import numpy as np
 
 from pipeline.costing.demand.coverage import Coverage, cluster_coverages
 from pipeline.costing.demand.jobs import Jobs
+from pipeline.costing.demand.load import with_silences
 from pipeline.costing.demand.period import MIN_REPRESENTATIVE_HOURS, Period, Span, widen
 from pipeline.jobs.ledger import Ledger
 from pipeline.jobs.site_facts import assume_gpus, clusters_with_gpus
 from pipeline.settings.model import Site, Workload
 from pipeline.settings.window import epoch_seconds, utc_text
-from pipeline.support.arrays import Array
+from pipeline.support.arrays import Array, batches
 from pipeline.support.errors import HpccostError
 
+_QUIET_SHARE = 0.5
 _LEAD_IN_SHARE = 0.1  # of a short log's coverage
 
 
@@ -24,6 +26,7 @@ _LEAD_IN_SHARE = 0.1  # of a short log's coverage
 class Selection:
     jobs: Jobs
     period: Period
+    is_peak: bool  # whether the log is much quieter outside the window
     narrowed: bool  # whether a queue or project filter dropped any job
     coverages: list[Coverage]  # of the clusters that set the period
     minor_clusters: int  # too small to set it
@@ -42,10 +45,9 @@ def select(
     filters: Workload,
     asked: tuple[int | None, int | None],
     excluded: Sequence[Span],
-    reach: tuple[bool, float],
 ) -> Selection:
     start, end = window = _window(ledger, *asked)
-    in_window = _reaches(table, window, *reach)
+    in_window = (table.start < end) & ((table.finish > start) | (table.start >= start))
     if not in_window.any():
         raise HpccostError(
             f"No job ran in the window. The table's jobs ran from {utc_text(int(table.start.min()))} to "
@@ -64,21 +66,30 @@ def select(
         end if ledger and ledger.covers_endtime else -math.inf,
     )
     coverages, minor_clusters = cluster_coverages(table, reached)
+    period, whole = (
+        _choose_period(coverages, span, excluded, int(table.start.min()))
+        for span in (window, (-math.inf, math.inf))
+    )
     return Selection(
         table.where(chosen & in_window),
-        _choose_period(coverages, window, excluded, int(table.start.min())),
+        # Silences are judged on the whole log: a quiet week in one queue is no outage.
+        with_silences(period.around(period.start, period.end), table) if period.representative else period,
+        is_peak=whole.representative and _quiet_outside(table.where(chosen), period, whole),
         narrowed=bool((in_window & ~chosen).any()),
         coverages=coverages,
         minor_clusters=minor_clusters,
     )
 
 
-def _reaches(jobs: Jobs, window: Span, early: bool, slowest: float) -> Array:
-    """The jobs that ran in the window, or that would with an earlier arrival or slower cores."""
-    first, last = jobs.start - jobs.wait_seconds if early else jobs.start, jobs.finish
-    if slowest < 1:
-        last = np.maximum(last, jobs.start + jobs.run_seconds / slowest)
-    return np.asarray((first < window[1]) & ((last > window[0]) | (jobs.start >= window[0])))
+def _quiet_outside(jobs: Jobs, period: Period, whole: Period) -> bool:
+    """Whether the window is a peak: the rest of the log is at least a week long, and under half as busy."""
+    other_hours = whole.hours - period.hours
+    if not period.representative or other_hours < MIN_REPRESENTATIVE_HOURS:
+        return False
+    inside, total = (
+        sum(jobs.core_hours(span, rows).sum() for rows in batches(len(jobs))) for span in (period, whole)
+    )
+    return bool((total - inside) / other_hours < _QUIET_SHARE * inside / period.hours)
 
 
 def kinds_matching(jobs: Jobs, column: str, patterns: Sequence[str], *, whole: bool = False) -> Array:

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
 from pipeline.costing.demand.jobs import Jobs
-from pipeline.costing.demand.period import HOUR, Period
+from pipeline.costing.demand.period import Period
 from pipeline.support.arrays import Array
 
 
@@ -31,12 +29,24 @@ class Charges:
     outside_seconds: Array
 
 
+@dataclass(frozen=True)
+class Runs:
+    """By job: its offer, how many instances it fills, and when and for how long it runs, restarts aside."""
+
+    offer: Array
+    share: Array  # 0 for a job that is unpriced
+    start: Array
+    seconds: Array
+
+
 class Fleet(Protocol):
     def used_offers(self) -> Array:
         """Every offer that a lease may have, in order."""
 
     def leases(self) -> Iterator[Leases]:
         """In batches."""
+
+    def runs(self, rows: slice) -> Runs: ...
 
     def charges(self, rows: slice) -> Charges:
         """Over all jobs, these add up to the leases."""
@@ -55,32 +65,3 @@ def close_period(period: Period, jobs: Jobs, *fleets: Fleet | None) -> Period:
         if (used := batch.count > 0).any()
     ]
     return period.around(min(first for first, _ in spans), max(last for _, last in spans))
-
-
-class HourlySum:
-    """Adds up weighted intervals by row and clock hour, or by `parts` of one, with a difference array."""
-
-    def __init__(self, rows: int, period: Period, parts: int = 1) -> None:
-        self._period, self._parts = period, parts
-        self._steps = np.zeros((rows, len(period.grid) * parts + 2))
-
-    def add(self, row: Array | int, weight: Array, start: Array, end: Array) -> None:
-        period, flat = self._period, self._steps.reshape(-1)
-        first_cell = row * np.int64(self._steps.shape[1])
-        for moment, sign in ((start, 1.0), (end, -1.0)):
-            hours = (moment.clip(period.start, period.end) - period.grid[0]) / (HOUR / self._parts)
-            whole = hours.astype(np.int64)
-            step = sign * weight
-            late = step * (hours - whole)
-            whole += first_cell
-            np.add.at(flat, whole, step - late)
-            np.add.at(flat[1:], whole, late)
-
-    def totals(self) -> Array:
-        """The mean weight by row and kept hour, or part of one."""
-        kept = (self._period.kept[:, None] * self._parts + np.arange(self._parts)).ravel()
-        sums = np.empty((len(self._steps), len(kept)))
-        for steps, row in zip(self._steps, sums, strict=True):  # a row at a time stays in cache
-            steps.cumsum().take(kept, out=row, mode="clip")
-            np.abs(row * (row > 1e-8), out=row)  # less is what rounding leaves after intervals have ended
-        return sums

@@ -75,6 +75,13 @@ class Offers:
     def scaled(self, speed: float, spot_price: float) -> "Offers":
         return replace(self, speed=self.speed * speed, spot=self.spot * spot_price)
 
+    def offer(self, name: str, *, spot: bool) -> int | None:
+        """None for a type that is not allowed, or not sold in that market."""
+        if name.lower() not in self.names:
+            return None
+        offer = self.names.index(name.lower()) + (len(self) if spot else 0)
+        return offer if np.isfinite(self.price[offer]) else None
+
     def by_offer(self, by_type: Array, other: float = 0) -> Array:
         return np.concatenate([by_type, by_type, [other, other]])
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.costing.demand.period import Period
-from pipeline.costing.placement.fleet import Charges, Leases
+from pipeline.costing.placement.fleet import Charges, Leases, Runs
 from pipeline.costing.placement.matching import Matching
 from pipeline.costing.placement.replay.billing import MIN_BILLED_SECONDS, interrupted_seconds
 from pipeline.settings.model import Placement
@@ -27,6 +27,11 @@ class PerJobFleet:
 
     def leases(self) -> Iterator[Leases]:
         return map(self._leases, batches(len(self.matching.jobs)))
+
+    def runs(self, rows: slice) -> Runs:
+        held, matching = self._leases(rows), self.matching
+        seconds = matching.jobs.run_seconds[rows] / matching.offers.offer_speed.take(held.offer)
+        return Runs(held.offer, held.count, held.start + self.placement.boot_seconds, seconds)
 
     def charges(self, rows: slice) -> Charges:
         held = self._leases(rows)
@@ -50,7 +55,7 @@ class PerJobFleet:
         )
         cheaper = price[spot_offer] * spot_seconds <= price[offer[short]] * seconds[short]
         offer[short[cheaper]], seconds[short[cheaper]] = spot_offer[cheaper], spot_seconds[cheaper]
-        start = matching.jobs.start[rows].astype(float)
+        start = matching.jobs.arrival(self.placement.arrival, rows).astype(float)
         return Leases(offer, matching.fit.count.take(shape), start, start + seconds)
 
     def _billed_seconds(self, offer: Array, run_seconds: Array, interruptions_per_hour: float) -> Array:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pipeline.costing.demand.period import Period
 from pipeline.costing.placement.fit import contenders, shares
 from pipeline.costing.placement.matching import Matching
-from pipeline.costing.placement.routing import share_costs
+from pipeline.costing.placement.routing import job_routes, own_offers, share_costs
 from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches, distinct_rows
 
@@ -20,11 +21,11 @@ _WORTHWHILE = 0.002  # a pool must save this share of the estimate
 class PoolModel:
     """Estimates the mean hourly cost of a set of pools from how many jobs of each class run at once."""
 
-    def __init__(self, matching: Matching, placement: Placement, route: Array) -> None:
+    def __init__(self, matching: Matching, placement: Placement, period: Period) -> None:
         offers, fit = matching.offers, matching.fit
-        routes, self._running = _classes(matching, placement, route)
+        routes, self._running = _classes(matching, placement, period)
         shape, on_spot = routes // 2, routes % 2 == 1
-        own = np.where(on_spot, fit.spot_offer[shape], fit.offer[shape])
+        own = own_offers(matching)[routes]
         self._alone = offers.work_price[own] * fit.count[shape] * self._running.mean(axis=1)
 
         on_sale = np.concatenate(
@@ -57,8 +58,10 @@ class PoolModel:
             share, running = self._share[pool][members], self._running[members]
             whole = np.ceil(share) - 1
             part = np.where(self._exclusive & (whole > 0), 1, share - whole)
-            # Like jobs leave a gap when they do not divide an instance; unlike ones fill about half of it.
-            load, jobs = ((part + 1 / np.floor(1 / part + 1e-9)) / 2) @ running, running.sum(axis=0)
+            # Like jobs leave a gap when they do not divide an instance, and unlike ones fill about half of it.
+            # The tasks of a multi-node job leave none.
+            packed = np.where(whole > 0, part, (part + 1 / np.floor(1 / part + 1e-9)) / 2)
+            load, jobs = packed @ running, running.sum(axis=0)
             parts = np.minimum(np.maximum(load + 0.3 + 0.3 * np.sqrt(load), 1), jobs)
             self._known[key] = float(self._price[pool] * (whole @ running + parts).mean())
         return self._known[key]
@@ -82,9 +85,9 @@ class PoolModel:
         return self.estimate(pools) * (1 + _WORTHWHILE * len(pools))
 
 
-def _classes(matching: Matching, placement: Placement, route: Array) -> tuple[Array, Array]:
+def _classes(matching: Matching, placement: Placement, period: Period) -> tuple[Array, Array]:
     """A route that stands for each class, and the class's running jobs at evenly spread moments."""
-    jobs, shapes = matching.jobs, matching.needs.shapes
+    jobs, shapes, route = matching.jobs, matching.needs.shapes, job_routes(matching)
     cores = np.where(shapes.cores <= 128, shapes.cores, 128 + np.log(shapes.cores) * 20).astype(int)
     memory = (np.log1p(shapes.mem_mib) * 8).astype(int)
     group, _ = distinct_rows([cores, memory, shapes.gpus, shapes.gpu_class, shapes.several_hosts])
@@ -102,11 +105,15 @@ def _classes(matching: Matching, placement: Placement, route: Array) -> tuple[Ar
     row = np.full(len(class_dollars), len(chosen))
     row[chosen] = np.arange(len(chosen))
 
-    first = float(jobs.start.min())
-    step_seconds = (float(jobs.finish.max()) + linger_seconds - first) / _MOMENTS
+    first, last = (
+        max(float(jobs.start.min()), period.start),
+        min(jobs.finish.max() + linger_seconds, period.end),
+    )
+    step_seconds = (last - first) / _MOMENTS
     steps = np.zeros((len(chosen) + 1) * (_MOMENTS + 1))
     for rows in batches(len(jobs)):
-        start, end = jobs.interval(rows)
+        start = jobs.arrival(placement.arrival, rows).astype(float)
+        end = start + jobs.run_seconds[rows]
         cell = row[route_class[route[rows]]] * (_MOMENTS + 1)
         for moment, change in ((start, 1.0), (end + linger_seconds, -1.0)):
             np.add.at(

@@ -1,6 +1,5 @@
-"""Which pool launches for each shape, and how the shape is cut into whole instances and one part."""
+"""Which pool each shape goes to, and what it asks of that pool's nodes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,22 +7,40 @@ import numpy as np
 from pipeline.costing.demand.shapes import MIB_PER_GIB, Shapes
 from pipeline.costing.placement.fit import fill, shares
 from pipeline.costing.placement.matching import Matching
+from pipeline.costing.placement.replay.records import DEMAND, NONE, POOL
 from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches
+from pipeline.support.errors import HpccostError
 
-CORES, MEM, GPUS, POOL, WHOLE = range(5)
-OWNED, HOME = range(2)
 MAX_POOL_INSTANCES = 1 << 20  # the cap of a pool that has none
+# Past this many interruptions a run, restarts double its time, which is more than Spot saves.
+MAX_EXPECTED_INTERRUPTIONS = 1.25
 
 
 @dataclass(frozen=True)
 class Routes:
     """Route `2 * shape + 1` is for jobs that may use Spot, `2 * shape` for the rest."""
 
-    offers: Array  # by pool: the listed pools, then per-job types for shapes that they miss, then owned nodes
-    caps: Array
-    demands: Array  # as `replay` takes them; HOME's pool is -1 for a route that cannot run
-    lenders: Array
+    offers: Array  # by pool: the owned nodes, the listed pools, then per-job types for shapes that those miss
+    listed: Array  # by pool
+    pools: Array  # as the replay takes them
+    demands: Array  # by route: on each group of owned nodes, then in its rented pool
+    home_option: Array  # the demand in whose pool it queues
+
+    @property
+    def home(self) -> Array:
+        """By route: its demand in the pool where it queues. The pool is NONE for one that cannot run."""
+        return np.asarray(self.demands[np.arange(len(self.demands)), self.home_option])
+
+
+def job_routes(matching: Matching) -> Array:
+    jobs = matching.jobs
+    route, on_spot = matching.needs.shape * np.int32(2), np.flatnonzero(matching.may_use_spot)
+    seconds = np.where(
+        matching.judged_by_run_time[on_spot], jobs.run_seconds[on_spot], jobs.limit_seconds[on_spot]
+    )
+    route[on_spot] += seconds / 3600 * matching.spot.interruptions_per_hour <= MAX_EXPECTED_INTERRUPTIONS
+    return route
 
 
 def share_costs(matching: Matching, offers: Array, share: Array, may_use_spot: Array | bool) -> Array:
@@ -32,69 +49,98 @@ def share_costs(matching: Matching, offers: Array, share: Array, may_use_spot: A
     return np.where(barred, np.inf, share * matching.offers.work_price[offers, None])
 
 
-def plan_routes(
-    matching: Matching, placement: Placement, listed: Sequence[int], caps: Sequence[int]
-) -> Routes:
-    """Each route's home is the listed pool where its share costs least, or else its own per-job type."""
-    offers, shapes, fit = matching.offers, matching.needs.shapes, matching.fit
-    pools, limits = np.array(listed, int), np.array(caps, float)
-    home = np.column_stack([fit.offer, fit.spot_offer])
-    lenders = np.zeros(len(shapes), np.int64)
-    for rows in batches(len(shapes) if len(pools) else 0, 4096):
-        share = shares(shapes[rows], offers, pools % len(offers), fit.may_split[rows])
-        share[share > limits[:, None]] = np.inf
-        for spot in (0, 1):
-            cost = share_costs(matching, pools, share, bool(spot))
-            home[rows, spot] = np.where(
-                np.isfinite(cost.min(axis=0)), pools[cost.argmin(axis=0)], home[rows, spot]
+def own_offers(matching: Matching) -> Array:
+    """By route: the offer that it would take with instances to itself."""
+    fit, price = matching.fit, matching.offers.work_price
+    cheaper = (fit.spot_offer != matching.offers.unpriced) & (price[fit.spot_offer] <= price[fit.offer])
+    return np.column_stack([fit.offer, np.where(cheaper, fit.spot_offer, fit.offer)]).reshape(-1)
+
+
+def listed_caps(matching: Matching, placement: Placement) -> dict[int, int]:
+    """The config's pools, as offer: cap."""
+    offers, caps = matching.offers, dict[int, int]()
+    for pool in placement.listed_pools:
+        offer = offers.offer(pool.instance_type, spot=pool.spot)
+        if offer is None:
+            raise HpccostError(
+                f"placement.pools: {pool.instance_type.lower()} is not sold {'on Spot' if pool.spot else 'on demand'} "
+                f"in {offers.region}, or the instances section rules it out."
             )
-        # Spot pools lend nothing, since only some jobs may be interrupted.
-        holds = (share <= 1) & ~offers.is_spot(pools)[:, None]
-        lenders[rows] = (holds << np.arange(len(pools))[:, None]).sum(axis=0)
-    home = home.reshape(-1)
-    extra = np.setdiff1d(home, [*listed, offers.unpriced])
-    pool_offers = np.concatenate([pools, extra, [offers.owned]]).astype(np.int16)
-    owned = placement.owned
-    pool_caps = np.concatenate(
-        [limits, np.full(len(extra), MAX_POOL_INSTANCES), [owned.nodes if owned else 0]]
-    )
-    pool_of = np.full(len(offers.price), -1)
-    pool_of[pool_offers] = np.arange(len(pool_offers))
+        cap = MAX_POOL_INSTANCES if pool.max_instances is None else pool.max_instances
+        caps[offer] = min(caps.get(offer, 0) + cap, MAX_POOL_INSTANCES)
+    return caps
 
-    sizes = pool_sizes(matching, placement, pool_offers)
-    routed = shapes[np.repeat(np.arange(len(shapes)), 2)]
-    exclusive = placement.multi_node == "exclusive"
-    demands = np.empty((len(routed), 2, WHOLE + 1), np.int32)
-    demands[:, HOME] = _cut(routed, pool_of[home], sizes, pool_caps, exclusive)
-    demands[:, OWNED] = _cut(routed, np.full(len(routed), len(pool_offers) - 1), sizes, pool_caps, exclusive)
-    # A job that ran on one host stays on one of the site's own nodes.
-    demands[(demands[:, OWNED, WHOLE] > 0) & ~routed.several_hosts, OWNED, POOL] = -1
-    homeless = demands[:, HOME, POOL] < 0  # what EC2 cannot run waits for the site's own nodes, if they can
-    demands[homeless, HOME] = demands[homeless, OWNED]
-    lenders = np.where(demands[:, HOME, WHOLE] > 0, 0, np.repeat(lenders, 2))
-    return Routes(
-        pool_offers, pool_caps, demands, lenders & ~(1 << demands[:, HOME, POOL].clip(0, 62).astype(np.int64))
+
+def plan_routes(matching: Matching, placement: Placement, in_use: Array) -> Routes:
+    """A route's pool is the listed one where its share costs least, or else its own per-job type."""
+    offers, caps, groups = matching.offers, listed_caps(matching, placement), placement.owned_groups
+    rented = _cheapest_pools(matching, caps) if placement.bursts else np.full(len(in_use), offers.unpriced)
+    extra = np.setdiff1d(rented[in_use], [*caps, offers.unpriced])
+    pool_offers = np.array([*[offers.owned] * len(groups), *caps, *extra], np.int16)
+    pools = np.zeros(len(pool_offers), POOL)
+    for name, by_type in (("cores", offers.cores), ("mem", offers.usable_mib), ("gpus", offers.gpus)):
+        pools[name] = offers.by_offer(by_type)[pool_offers]
+    pools["cap"] = [*(group.nodes for group in groups), *caps.values(), *[MAX_POOL_INSTANCES] * len(extra)]
+    pools["speed"], pools["owned"] = offers.offer_speed[pool_offers], pool_offers == offers.owned
+    pools["boot_seconds"] = np.where(pools["owned"], 0, placement.boot_seconds)
+    pools["interruptions_per_hour"] = np.where(
+        offers.is_spot(pool_offers), matching.spot.interruptions_per_hour, 0
     )
 
+    routed = matching.needs.shapes[np.arange(len(in_use)) // 2]
+    demands, exclusive = np.zeros((len(routed), len(groups) + 1), DEMAND), placement.multi_node == "exclusive"
+    for number, group in enumerate(groups):
+        pools[["cores", "mem", "gpus"]][number] = (
+            group.cores,
+            max(1, group.memory_gib * MIB_PER_GIB),
+            group.gpus,
+        )
+        demands[:, number] = _demands(routed, np.full(len(routed), number), pools, exclusive)
+        # A job that ran on one host stays on one of the site's own nodes.
+        demands["pool"][(demands["nodes"][:, number] > 1) & ~routed.several_hosts, number] = NONE
+    pool_of = np.full(len(offers.price), NONE)
+    pool_of[pool_offers[len(groups) :]] = np.arange(len(groups), len(pools))
+    demands[:, -1] = _demands(routed, pool_of[rented], pools, exclusive)
+    # What is not rented waits for the first of the site's own nodes that can hold it.
+    usable = demands["pool"] != NONE
+    home_option = np.where(usable[:, -1], len(groups), usable.argmax(axis=1))
+    return Routes(pool_offers, np.isin(pool_offers, list(caps)), pools, demands, home_option)
 
-def pool_sizes(matching: Matching, placement: Placement, pool_offers: Array) -> Array:
-    """CORES, MEM and GPUS of one instance of each pool. The last pool is the owned nodes."""
-    offers, owned = matching.offers, placement.owned
-    sizes = np.column_stack([offers.by_offer(a, 1) for a in (offers.cores, offers.usable_mib, offers.gpus)])
-    if owned:
-        sizes[offers.owned] = owned.cores, max(1, int(owned.memory_gib * MIB_PER_GIB)), owned.gpus
-    return np.asarray(sizes[pool_offers])
+
+def _cheapest_pools(matching: Matching, caps: dict[int, int]) -> Array:
+    offers, shapes = matching.offers, matching.needs.shapes
+    pools, limits = np.array(list(caps), int), np.array(list(caps.values()), float)
+    home = own_offers(matching).reshape(-1, 2)
+    for rows in batches(len(shapes) if caps else 0, 4096):
+        share = shares(shapes[rows], offers, pools % len(offers), matching.fit.may_split[rows])
+        share[share > limits[:, None]] = np.inf
+        for spot in (False, True):
+            cost, column = share_costs(matching, pools, share, spot), home[rows, int(spot)]
+            column[:] = np.where(np.isfinite(cost.min(axis=0)), pools[cost.argmin(axis=0)], column)
+    return home.reshape(-1)
 
 
-def _cut(shapes: Shapes, pool: Array, sizes: Array, caps: Array, exclusive: bool) -> Array:
-    """A multi-node job fills whole instances; what is left keeps the job's mix of cores, memory and GPUs."""
-    size = sizes[pool]
-    share = fill(shapes, size[:, CORES], size[:, MEM], size[:, GPUS])
-    fits = (pool >= 0) & (share <= caps[pool]) & (share <= shapes.cores)
-    whole = np.where(fits, np.ceil(share) - 1, 0)
-    totals = np.column_stack([shapes.cores, shapes.mem_mib, shapes.gpus])
-    part = np.minimum(np.ceil(totals * (1 - whole / share)[:, None] - 1e-6), size)
-    part[:, CORES] = part[:, CORES].clip(1)
-    if exclusive:
-        part[whole > 0] = size[whole > 0]
-    return np.column_stack([part, np.where(fits, pool, -1), whole])
+def _demands(shapes: Shapes, pool: Array, pools: Array, exclusive: bool) -> Array:
+    """A job that fits one node is one unit. A larger one is a task per core, which may go wherever there is room.
+
+    It takes whole nodes instead if it fills them exactly, has GPUs or must not share.
+    """
+    demands = np.zeros(len(shapes), DEMAND)
+    demands["pool"] = NONE
+    if not len(pools):
+        return demands
+    node = {name: pools[name][pool] for name in ("cores", "mem", "gpus", "cap")}
+    share = fill(shapes, node["cores"], node["mem"], node["gpus"])
+    holds = (pool != NONE) & (share <= shapes.cores)
+    share = np.where(holds, share, 1)
+    task_mib = np.ceil(shapes.mem_mib / shapes.cores)
+    kinds = [share <= 1, exclusive | (shapes.gpus > 0) | (share == np.ceil(share))]
+    demands["units"] = np.select(kinds, [1, np.ceil(share)], shapes.cores)
+    demands["cores"] = np.select(kinds, [shapes.cores, node["cores"]], 1)
+    demands["mem"] = np.select(kinds, [shapes.mem_mib, node["mem"]], task_mib).clip(0, 2**31 - 1)
+    demands["gpus"] = np.select(kinds, [shapes.gpus, node["gpus"]], 0)
+    tasks_per_node = np.minimum(node["cores"], node["mem"] // task_mib.clip(1)).clip(1)
+    demands["nodes"] = np.select(kinds, [1, np.ceil(share)], np.ceil(shapes.cores / tasks_per_node))
+    demands["share"] = np.select(kinds, [share, np.ceil(share)], share)
+    demands["pool"] = np.where(holds & (demands["nodes"] <= node["cap"]), pool, NONE)
+    return demands

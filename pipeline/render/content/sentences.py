@@ -28,9 +28,16 @@ _CAUTIONS = {
     "period. If one's log is much shorter than the rest, its cost is understated.",
     "unfinished_jobs": "The log holds only finished jobs, so any still running at its end are missing. If as much "
     "was running then as at its start, that is {share:.0%} of the core-hours; the bill is affected less. A longer "
-    "log, or an --endtime one time limit before its end, avoids that.",
-    "early_arrivals": "Arriving when eligible moves {share:.0%} of the work to before the period, and the log lacks "
-    "the jobs that would take its place. That is no saving: end the period earlier with --endtime.",
+    "log, or one with the running jobs, avoids that.",
+    "hindsight": "Jobs arrive at their logged start, so your old queue smooths the load for free. A new cluster "
+    "would not inherit that. Leave placement.arrival at eligible for a bill that you can deploy.",
+    "long_waits": "This cluster does not meet placement.max_wait. Jobs wait {mean:,.1f} hours on average, and one "
+    "in twenty over {p95:,.1f}; in the log those are {logged_mean:,.1f} and {logged_p95:,.1f} hours.",
+    "withheld.peak": "No commitment is recommended: outside this window the log is under half as busy, and a plan "
+    "is owed all year. Price the whole log to size one.",
+    "withheld.backtest": "Some Savings Plans are not recommended ({plans}): sized on the first half of the period, "
+    "they lost money in the second.",
+    "withheld.small": "Some Savings Plans are not recommended ({plans}): they would save under 2% of what they oblige.",
     "silences": "Almost nothing ran on some days, which lowers the yearly figures. hpccost report lists them.",
     "provisional": "Commitments are provisional: they rest on {days:.3g} days. Check them on {settled_days} days "
     "or more before you buy.",
@@ -44,13 +51,11 @@ _CAUTIONS = {
     "cases_left_out": "The range leaves out these cases, in which the work would not fit: {cases}.",
     "cases_left_out.case": "{factor:lower} ({change})",
     "too_wide_to_share": "These jobs span too many instances for a quick look at sharing. Set placement.mode: shared.",
-    "queueing": "This cost depends on queueing: the average job waits {hours:,.1f} hours.",
-    "more_queueing": "This cost depends on queueing: the average job waits {hours:,.1f} hours longer than it did "
-    "on your cluster.",
+    "caps_lifted": "The caps could not keep up in these cases of the range, so they are priced without: {cases}.",
     "idle_pattern": "{key}: {patterns} matches no type in {region}, so it changes nothing.",
     "idle_spot_queues": "spot.queues matches the whole name of no queue, so it changes nothing.",
     "owned_nodes_free": "The bill is only for the work that bursts. Add on_prem to count the cost of the owned nodes.",
-    "needs_shared_mode": "Pools, owned nodes and arrival times count only with placement.mode: shared.",
+    "needs_shared_mode": "Pools and owned nodes count only with placement.mode: shared.",
     "small_controller": "A {size} PCS controller runs at most {most:,} instances; this work needs {needed:,.0f}.",
     "compare.no_year": "Costs are for the period, not a year, since it is under seven days in at least one scenario.",
     "compare.unlike_unpriced": "The scenarios leave different jobs unpriced. One that prices less work looks "
@@ -92,6 +97,7 @@ _ASSUMPTIONS = {
     "a best case.",
     "interruptions": "A Spot run is interrupted {per_hour:g} times an hour and starts again. "
     "AWS publishes no such rate.",
+    "no_arrival": "Jobs with no submit or eligible time arrive at their logged start, and count as not having waited.",
     "cpu_unit.core": "One scheduler CPU is one physical core.",
     "cpu_unit.thread": "One scheduler CPU is one thread (a vCPU).",
     "stated_speed": "Cloud cores run as the config states by family.",
@@ -157,7 +163,8 @@ _WHAT_IFS = {
     "step.share": "Share instances between jobs",
     "step.owned": "Fill your own nodes first (their cost is not here), and share instances",
     "step.over_cap": "Share instances, and leave out the jobs that exceed a cap",
-    "step.tune": "Tune pools and idle time",
+    "step.queue": "Cap the pools, and let jobs queue within the allowed waits",
+    "step.no_spot": "Leave out Spot",
     "step.arch": "Allow {arch}",
     "step.region": "Move to {region}",
     "step.term": "{years}-year plans",

@@ -21,7 +21,9 @@ class Instances(Section):
     deny: tuple[str, ...] = setting(("*.metal*",), "Patterns that override instances.allow.")
     default_gpu: str = setting("A10G", "GPU for jobs that name no model: T4, A10G, L4, L40S, A100 or H100.")
     memory_reserved: float = setting(
-        0, "Fraction of an instance's memory that requests may not use.", within=(0, 0.9)
+        0.05,
+        "Fraction of an instance's memory that requests may not use, as in ParallelCluster.",
+        within=(0, 0.9),
     )
     speed: Mapping[str, float] = setting(
         {},
@@ -34,7 +36,9 @@ class Instances(Section):
 class Pool(Section):
     instance_type: str = setting(REQUIRED, "An allowed type.")
     spot: bool = setting(False, "Buy it on Spot, for the jobs that may use Spot.")
-    max_instances: int | None = setting(None, "Cap; jobs queue when it is reached.", within=(1, 20_000_000))
+    max_instances: int | None = setting(
+        None, "Cap; jobs queue when it is reached. 0 launches none.", within=(0, 20_000_000)
+    )
 
 
 class OwnedNodes(Section):
@@ -46,26 +50,40 @@ class OwnedNodes(Section):
 
 class Placement(Section):
     mode: Literal["per_job", "shared"] = setting(
-        "per_job", "per_job: each job has instances of its own. shared: replay on an autoscaling cluster."
+        "shared", "shared: replay on an autoscaling cluster. per_job: each job has instances of its own."
     )
     boot_seconds: float = setting(120, "Billed time before an instance can run a job.", within=(0, 86_400))
     idle_seconds: float | None = setting(
         None,
-        "Billed time after an instance's last job. null is 0 per job and 600 shared.",
+        "Billed time after an instance's last job. null is chosen with automatic pools, "
+        "600 with listed ones, and 0 per job.",
         within=(0, 30 * 86_400),
     )
     pools: Literal["auto"] | tuple[Pool, ...] = setting(
         "auto",
-        "Shared mode: the types to launch, as a list of {instance_type, spot, max_instances}. auto picks "
-        "them from the workload. A job that no pool can hold gets its per-job type.",
+        "Shared mode: the types to launch, as a list of {instance_type, spot, max_instances}. auto chooses "
+        "types and caps. A job that no listed pool can hold gets its per-job type. With owned nodes, an empty "
+        "list or caps of 0 mean that nothing bursts.",
         entries=(0, 50),
     )
     multi_node: Literal["shared", "exclusive"] = setting(
         "shared",
-        "Shared mode: whether other jobs may use the last, partly filled instance of a multi-node job.",
+        "Shared mode: whether other jobs may use the instances of a multi-node job.",
     )
     arrival: Literal["start", "eligible"] = setting(
-        "start", "Shared mode: jobs arrive at their logged start, or when they became eligible."
+        "eligible", "Jobs arrive when they became eligible, or at their logged start, which is hindsight."
+    )
+    max_wait: Literal["logged"] | float = setting(
+        "logged",
+        "The waits that automatic caps must meet. logged: the mean and the 95th percentile are no longer than "
+        "in the log. A number: hours, for the 95th percentile. 0: nothing queues.",
+        within=(0, 8760),
+    )
+    size_delay_hours: float | None = setting(
+        None,
+        "Small jobs first, with ageing: each doubling of a job's cores ranks it as if it had come this much "
+        "later. 0 is first come, first served. null is chosen with automatic pools, and 0 with listed ones.",
+        within=(0, 168),
     )
     owned: OwnedNodes | None = setting(
         None, "Shared mode: your own nodes, which fill first. With `on_prem`, their cost joins the bill."
@@ -78,8 +96,26 @@ class Placement(Section):
         return 600 if self.mode == "shared" else 0
 
     @property
+    def listed_pools(self) -> tuple[Pool, ...]:
+        return () if self.pools == "auto" else self.pools
+
+    @property
+    def has_caps(self) -> bool:
+        return any(pool.max_instances is not None for pool in self.listed_pools)
+
+    @property
+    def owned_groups(self) -> tuple[OwnedNodes, ...]:
+        return (self.owned,) if self.owned and self.mode == "shared" else ()
+
+    @property
     def owned_cores(self) -> int:
-        return self.owned.nodes * self.owned.cores if self.owned and self.mode == "shared" else 0
+        return sum(group.nodes * group.cores for group in self.owned_groups)
+
+    @property
+    def bursts(self) -> bool:
+        """Whether anything may be rented."""
+        closed = self.pools != "auto" and all(pool.max_instances == 0 for pool in self.pools)
+        return not (closed and (self.pools or self.owned_groups))
 
     def on_demand(self) -> "Placement":
         """With each Spot pool bought on demand instead."""

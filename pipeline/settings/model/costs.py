@@ -1,6 +1,7 @@
 """Settings about money: how instances are bought, the rest of the cloud bill, and the site's own cluster."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import inf
 from typing import Literal
 
@@ -33,6 +34,9 @@ class Spot(Section):
     interruptions_per_hour: float = setting(
         0.01, "An assumption: AWS publishes no such rate.", within=(0, 10)
     )
+
+    def unused(self) -> "Spot":
+        return replace(self, max_minutes=0, queues=())
 
 
 class Commitments(Section):

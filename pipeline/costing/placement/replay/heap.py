@@ -1,22 +1,22 @@
-"""A binary heap of jobs, earliest first, in an array of `FINISH` records. The caller keeps the count."""
+"""A binary heap of jobs, earliest first, in an array of `TIMED` records. The caller keeps the count."""
 
 from pipeline.support.arrays import Array
 from pipeline.support.jit import step
 
 
 @step
-def push(heap: Array, count: int, time: float, job: int, piece: int) -> None:
+def push(heap: Array, count: int, time: float, job: int) -> None:
     at = count
     while at and (time, job) < (heap[(at - 1) >> 1].time, heap[(at - 1) >> 1].job):
         heap[at] = heap[(at - 1) >> 1]
         at = (at - 1) >> 1
-    heap[at].time, heap[at].job, heap[at].piece = time, job, piece
+    heap[at].time, heap[at].job = time, job
 
 
 @step
 def pop(heap: Array, count: int) -> None:
     """Move the earliest to the end, which is then past the heap."""
-    time, job, piece = heap[count - 1].time, heap[count - 1].job, heap[count - 1].piece
+    time, job = heap[count - 1].time, heap[count - 1].job
     heap[count - 1] = heap[0]
     at = 0
     while 2 * at + 2 < count:
@@ -28,4 +28,4 @@ def pop(heap: Array, count: int) -> None:
             break
         heap[at] = heap[child]
         at = child
-    heap[at].time, heap[at].job, heap[at].piece = time, job, piece
+    heap[at].time, heap[at].job = time, job

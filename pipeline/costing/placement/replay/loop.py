@@ -2,17 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pipeline.costing.placement.replay import heap, records
 from pipeline.costing.placement.replay.nodes import TREE_COLUMNS, release, stop_longest_idle
-from pipeline.costing.placement.replay.records import NONE, Cluster, Placed, Work
-from pipeline.costing.placement.replay.scheduler import enqueue, start_next_job
+from pipeline.costing.placement.replay.queue import enqueue
+from pipeline.costing.placement.replay.records import BACKFILL_DEPTH, NONE, Cluster, Placed, Work
+from pipeline.costing.placement.replay.scheduler import start_next_job
 from pipeline.support.arrays import Array
 from pipeline.support.jit import kernel, step
 
 _STEPS = 1 << 17  # between returns to Python, which empties the buffers and notices Ctrl-C
+_WHOLE_QUEUE = 1 << 62
+
+
+@dataclass(frozen=True)
+class Setup:
+    work: Work
+    pools: Array
+    idle_seconds: float
+    size_delay_seconds: float  # each doubling of a job's cores ranks it as if it had come this much later
 
 
 @dataclass(frozen=True)
@@ -23,15 +34,35 @@ class Replay:
 
 
 @step
+def _look_at(state: Any, first_pool: int, end_pool: int) -> None:
+    state.next_pool, state.end_pool, state.next_place, state.end_place = first_pool, end_pool, 0, _WHOLE_QUEUE
+
+
+@step
 def _finish(cluster: Cluster) -> None:
-    state, first = cluster.state[0], cluster.finishes[0]
-    job, piece = first.job + 0, first.piece + 0
+    state = cluster.state[0]
+    number = release(cluster, cluster.finishes[0].job + 0)
     heap.pop(cluster.finishes, state.finishes)
     state.finishes -= 1
-    while piece != NONE:
-        piece = release(cluster, job, piece)
-    if state.queued:
-        state.next_pool, state.end_pool = 0, len(cluster.pools)
+    pool = cluster.pools[number]
+    deadlines = cluster.deadlines[pool.first_job :]
+    while pool.deadlines and cluster.first_piece[deadlines[0].job] == NONE:
+        heap.pop(deadlines, pool.deadlines)
+        pool.deadlines -= 1
+    if pool.owned:  # the jobs of every queue may use it
+        _look_at(state, NONE + 1, len(cluster.pools))
+    elif pool.in_front:
+        _look_at(state, number, number + 1)
+
+
+@step
+def _arrive(cluster: Cluster, work: Work) -> None:
+    """Only the new job can start, since nothing has been freed."""
+    state = cluster.state[0]
+    job = work.order[state.arrived] + 0
+    state.arrived += 1
+    state.next_pool, state.next_place = work.home[work.route[job]], enqueue(cluster, work, job)
+    state.end_pool, state.end_place = state.next_pool + 1, state.next_place + 1
 
 
 @kernel
@@ -43,7 +74,7 @@ def _advance(cluster: Cluster, work: Work, placed: Placed, widest: int) -> bool:
             break
         if state.next_pool < state.end_pool:
             if not start_next_job(cluster, work, placed, state.next_pool):
-                state.next_pool += 1
+                _look_at(state, state.next_pool + 1, state.end_pool)
             continue
         finish = cluster.finishes[0].time if state.finishes else np.inf
         arrival = work.arrival[work.order[state.arrived]] if state.arrived < len(work.order) else np.inf
@@ -58,8 +89,7 @@ def _advance(cluster: Cluster, work: Work, placed: Placed, widest: int) -> bool:
         if state.now == finish:
             _finish(cluster)
         elif state.now == arrival:
-            enqueue(cluster, work, work.order[state.arrived] + 0)
-            state.arrived += 1
+            _arrive(cluster, work)
         else:
             stop_longest_idle(cluster)
     return True
@@ -70,26 +100,37 @@ def node_room(pools: Array) -> Array:
     return np.asarray(2 ** np.ceil(np.log2(pools["cap"].clip(1))), np.int64)
 
 
-def replay(
-    work: Work, pools: Array, idle_seconds: float, watch: Callable[[Array], None] | None = None
-) -> Replay:
-    """`watch` is given every change on every node, in batches."""
-    jobs, room, widest = len(work.arrival), node_room(pools), int(work.demands["whole"].max()) + 1
-    pools, state = pools.copy(), np.zeros(1, records.STATE)
-    pools["first_node"], pools["root"], pools["head"] = room.cumsum() - room, 1, NONE
-    state["idle_seconds"], state["keeps_changes"] = idle_seconds, watch is not None
-    state[["free_piece", "first_idle", "last_idle"]] = NONE
-    cluster = Cluster(
+def _empty_cluster(setup: Setup, widest: int) -> Cluster:
+    jobs, room = len(setup.work.arrival), node_room(setup.pools)
+    pools, state = setup.pools.copy(), np.zeros(1, records.STATE)
+    pools["first_node"], pools["first_job"] = room.cumsum() - room, pools["jobs"].cumsum() - pools["jobs"]
+    pools["root"], pools["reserved_for"], pools["unreserved_stopped"] = 1, NONE, pools["cap"]
+    pools["free_cores"] = pools["unreserved_cores"] = pools["cap"] * pools["cores"]
+    state["idle_seconds"], state["size_delay_seconds"] = setup.idle_seconds, setup.size_delay_seconds
+    state[["free_piece", "first_idle", "last_idle"]], state["owned_pools"] = NONE, pools["owned"].sum()
+    return Cluster(
         state=state,
         pools=pools,
         nodes=np.zeros(room.sum(), records.NODE),
-        tree=np.zeros((2 * room.sum(), TREE_COLUMNS)),
+        tree=np.zeros((2 * room.sum(), TREE_COLUMNS), np.int32),
         pieces=np.zeros(_STEPS + widest, records.PIECE),
-        finishes=np.zeros(jobs, records.FINISH),
-        behind=np.zeros(jobs, np.int32),
+        first_piece=np.full(jobs, NONE, np.int32),
+        finishes=np.zeros(jobs, records.TIMED),
+        deadlines=np.zeros(pools["jobs"].sum(), records.TIMED),
+        front=np.zeros((len(pools), 4 * BACKFILL_DEPTH), records.WAITING),
+        further_back=np.zeros(pools["jobs"].sum(), records.TIMED),
         leases=np.zeros(_STEPS, records.LEASE),
         changes=np.zeros(_STEPS + widest, records.CHANGE),
     )
+
+
+def replay(setup: Setup, watch: Callable[[Array], None] | None = None) -> Replay:
+    """`watch` is given every change on every node, in batches."""
+    work, jobs = setup.work, len(setup.work.arrival)
+    widest = min(int(work.demands["units"].max()), int(setup.pools["cap"].max(initial=1)))
+    cluster = _empty_cluster(setup, widest)
+    state = cluster.state
+    state["keeps_changes"] = watch is not None
     placed = Placed(np.full(jobs, NONE, np.int16), np.zeros(jobs, np.int32), np.zeros(jobs, np.float32))
     leases, going = [], True
     while going:
@@ -100,4 +141,4 @@ def replay(
         state["leases"] = state["changes"] = 0
         if state["pieces"][0] + widest > len(cluster.pieces):
             cluster = cluster._replace(pieces=np.resize(cluster.pieces, 2 * len(cluster.pieces)))
-    return Replay(placed, np.concatenate(leases), pools["peak"])
+    return Replay(placed, np.concatenate(leases), cluster.pools["peak"])

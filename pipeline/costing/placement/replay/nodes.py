@@ -11,13 +11,36 @@ from pipeline.costing.placement.replay.records import NONE, Cluster, Size
 from pipeline.support.arrays import Array
 from pipeline.support.jit import step
 
-# A branch holds the most free cores, memory and GPUs, the latest horizon, and 1 if a node is stopped.
+# A branch holds the most free cores, memory and GPUs of a running node; the most free cores of one that is not
+# reserved; and 2 if a stopped node is not reserved, or else 1 if a node is stopped.
 TREE_COLUMNS = 5
 
 
 @step
-def find(tree: Array, pool: Any, least: tuple[int, int, int, float, int]) -> int:
-    """The lowest node with at least these values."""
+def units_in(room: Size, demand: Any) -> int:
+    units = room[0] // demand.cores
+    if units * demand.mem > room[1]:
+        units = room[1] // demand.mem
+    if units * demand.gpus > room[2]:
+        units = room[2] // demand.gpus
+    return int(units)
+
+
+@step
+def running_node(tree: Array, pool: Any, demand: Any, keep_off: bool, first: int) -> int:
+    """The lowest from `first` on with room for one unit. `keep_off` leaves out the reserved nodes."""
+    cores = demand.cores + 0
+    return _find(tree, pool, (cores, demand.mem + 0, demand.gpus + 0, cores if keep_off else 0, 0), first)
+
+
+@step
+def stopped_node(cluster: Cluster, pool_number: int, keep_off: bool) -> int:
+    number = _find(cluster.tree, cluster.pools[pool_number], (0, 0, 0, 0, 2 if keep_off else 1), NONE + 1)
+    return open_node(cluster, pool_number) if number == NONE else number
+
+
+@step
+def _find(tree: Array, pool: Any, least: tuple[int, int, int, int, int], first: int) -> int:
     at = pool.root
     while True:
         row, low_bit = 2 * pool.first_node + at, at & -at
@@ -27,6 +50,7 @@ def find(tree: Array, pool: Any, least: tuple[int, int, int, float, int]) -> int
             and tree[row, 2] >= least[2]
             and tree[row, 3] >= least[3]
             and tree[row, 4] >= least[4]
+            and pool.first_node + ((at + low_bit) >> 1) > first
         ):
             if low_bit == 1:
                 return int(pool.first_node + (at >> 1))
@@ -41,15 +65,26 @@ def find(tree: Array, pool: Any, least: tuple[int, int, int, float, int]) -> int
 
 
 @step
-def publish(tree: Array, pool: Any, node: Any, number: int) -> None:
-    """Copy a node's room into the tree. Without a free core it offers nothing, which keeps searches short."""
+def _count(pool: Any, node: Any, sign: int) -> None:
+    """Take a node out of its pool's totals before it changes, and put it back after."""
+    pool.free_cores += sign * node.cores
+    pool.running += sign * node.up
+    if not node.reserved:
+        pool.unreserved_cores += sign * node.cores
+        pool.unreserved_stopped += sign * (not node.up)
+
+
+@step
+def _publish(tree: Array, pool: Any, node: Any, number: int) -> None:
+    """After a change to a node. Without a free core it offers nothing, which keeps searches short."""
+    _count(pool, node, 1)
     base, at = 2 * pool.first_node, 2 * (number - pool.first_node) + 1
     has_room = node.up and node.cores > 0
-    tree[base + at, 0] = node.cores * has_room
-    tree[base + at, 1] = node.mem * has_room
-    tree[base + at, 2] = node.gpus * has_room
-    tree[base + at, 3] = node.horizon * has_room
-    tree[base + at, 4] = not node.up
+    tree[base + at, 0] = node.cores if has_room else 0
+    tree[base + at, 1] = node.mem if has_room else 0
+    tree[base + at, 2] = node.gpus if has_room else 0
+    tree[base + at, 3] = node.cores if has_room and not node.reserved else 0
+    tree[base + at, 4] = 0 if node.up else 1 if node.reserved else 2
     changed, low_bit = True, 1
     while changed and at != pool.root:
         at += -low_bit if at & (low_bit << 1) else low_bit
@@ -78,14 +113,20 @@ def open_node(cluster: Cluster, pool_number: int) -> int:
 
 
 @step
-def take(cluster: Cluster, job: int, number: int, size: Size, chain: int) -> int:
-    """Give a job part of a node, launching it if need be. Returns the job's chain of pieces with this one."""
+def set_reserved(cluster: Cluster, number: int, reserved: bool) -> None:
+    node = cluster.nodes[number]
+    if node.reserved != reserved:
+        _count(cluster.pools[node.pool], node, -1)
+        node.reserved = reserved
+        _publish(cluster.tree, cluster.pools[node.pool], node, number)
+
+
+@step
+def take(cluster: Cluster, job: int, number: int, size: Size) -> None:
+    """Give a job part of a node, launching it if need be."""
     state, node = cluster.state[0], cluster.nodes[number]
-    pool = cluster.pools[node.pool]
     if not node.up:
-        node.up, node.launched = True, state.now
-        pool.running += 1
-        pool.peak = max(pool.peak, pool.running)
+        node.launched = state.now
     elif not node.jobs:
         _end_idling(cluster, number)
     node.jobs += 1
@@ -97,25 +138,25 @@ def take(cluster: Cluster, job: int, number: int, size: Size, chain: int) -> int
         state.free_piece = cluster.pieces[index].next
     state.pieces += 1
     piece = cluster.pieces[index]
-    piece.node, piece.next = number, chain
+    piece.node, piece.next, cluster.first_piece[job] = number, cluster.first_piece[job], index
     piece.cores, piece.mem, piece.gpus = size
-    return int(index)
 
 
 @step
-def release(cluster: Cluster, job: int, index: int) -> int:
-    """Give back a job's first piece, and return its next."""
-    state, piece = cluster.state[0], cluster.pieces[index]
-    number, following = int(piece.node + 0), int(piece.next + 0)
-    node = cluster.nodes[number]
-    node.jobs -= 1
-    if not node.jobs:
-        node.horizon = 0
-        _begin_idling(cluster, number)
-    _change(cluster, job, number, (0 - piece.cores, 0 - piece.mem, 0 - piece.gpus))
-    piece.next, state.free_piece = state.free_piece, index
-    state.pieces -= 1
-    return following
+def release(cluster: Cluster, job: int) -> int:
+    """Give back all that a job holds, and return its pool."""
+    state, node = cluster.state[0], cluster.nodes[0]
+    while cluster.first_piece[job] != NONE:
+        index = cluster.first_piece[job]
+        piece = cluster.pieces[index]
+        node = cluster.nodes[piece.node]
+        node.jobs -= 1
+        if not node.jobs:
+            _begin_idling(cluster, piece.node + 0)
+        _change(cluster, job, piece.node + 0, (0 - piece.cores, 0 - piece.mem, 0 - piece.gpus))
+        cluster.first_piece[job], piece.next, state.free_piece = piece.next, state.free_piece, index
+        state.pieces -= 1
+    return int(node.pool)
 
 
 @step
@@ -123,11 +164,10 @@ def stop_longest_idle(cluster: Cluster) -> None:
     state = cluster.state[0]
     number = state.first_idle
     node = cluster.nodes[number]
-    pool = cluster.pools[node.pool]
     _end_idling(cluster, number)
+    _count(cluster.pools[node.pool], node, -1)
     node.up = False
-    pool.running -= 1
-    publish(cluster.tree, pool, node, number)
+    _publish(cluster.tree, cluster.pools[node.pool], node, number)
     end = max(state.now, node.launched + MIN_BILLED_SECONDS)
     _record_change(cluster, end, NONE, number, (0, 0, 0))
     last = cluster.leases[max(state.leases - 1, 0)]
@@ -142,10 +182,14 @@ def stop_longest_idle(cluster: Cluster) -> None:
 @step
 def _change(cluster: Cluster, job: int, number: int, size: Size) -> None:
     node = cluster.nodes[number]
+    pool = cluster.pools[node.pool]
+    _count(pool, node, -1)
+    node.up = True
     node.cores -= size[0]
     node.mem -= size[1]
     node.gpus -= size[2]
-    publish(cluster.tree, cluster.pools[node.pool], node, number)
+    _publish(cluster.tree, pool, node, number)
+    pool.peak = max(pool.peak, pool.running)
     _record_change(cluster, cluster.state[0].now, job, number, size)
 
 
@@ -163,7 +207,6 @@ def _record_change(cluster: Cluster, time: float, job: int, number: int, size: S
 def _begin_idling(cluster: Cluster, number: int) -> None:
     """Rented nodes all idle for as long, so they stop in the order in which they joined one line."""
     state, node = cluster.state[0], cluster.nodes[number]
-    cluster.pools[node.pool].empty += 1
     if cluster.pools[node.pool].owned:
         return
     node.idle_since, node.idle_before, node.idle_after = state.now, state.last_idle, NONE
@@ -177,7 +220,6 @@ def _begin_idling(cluster: Cluster, number: int) -> None:
 @step
 def _end_idling(cluster: Cluster, number: int) -> None:
     state, node = cluster.state[0], cluster.nodes[number]
-    cluster.pools[node.pool].empty -= 1
     if cluster.pools[node.pool].owned:
         return
     if node.idle_before == NONE:

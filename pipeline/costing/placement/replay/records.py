@@ -8,6 +8,8 @@ from pipeline.support.arrays import Array
 
 Size = tuple[int, int, int]
 NONE = -1  # no job, node, piece or pool
+BACKFILL_DEPTH = 500  # how many jobs of a queue Slurm looks at: bf_max_job_part
+NO_LIMIT_SECONDS = 365 * 86_400  # what backfill takes for a job without a time limit
 
 
 def _record(**fields: Any) -> np.dtype[Any]:
@@ -24,58 +26,73 @@ POOL = _record(
     speed=np.float64,
     interruptions_per_hour=np.float64,
     owned=np.bool_,
-    # The rest changes as the replay runs.
+    may_fill=np.bool_,  # whether its jobs could reach the cap
+    jobs=np.int64,  # that may use it
+    # The rest is the replay's own. Pools share arrays, in which each has a part.
     first_node=np.int64,
+    first_job=np.int64,
     root=np.int64,  # of its tree
-    opened=np.int64,  # nodes that have been used
+    opened=np.int64,  # nodes that have been used or reserved
     running=np.int64,
-    empty=np.int64,
     peak=np.int64,
-    head=np.int64,  # of its queue
-    tail=np.int64,
+    free_cores=np.int64,  # those of stopped nodes too
+    unreserved_cores=np.int64,
+    unreserved_stopped=np.int64,
+    head=np.int64,  # where its queue begins in `front`
+    **dict.fromkeys(("in_front", "further_back", "deadlines"), np.int64),  # counts
+    reserved_for=np.int64,  # a job
+    reserved_from=np.float64,
+    replan_at=np.float64,
 )
-# What a job asks of one pool: whole nodes, and a part of one more.
-DEMAND = _record(**_SMALL_SIZE, pool=np.int32, whole=np.int32)
+# What a job asks of one pool: units of one size, each on one node. Alone it takes `nodes`, and fills `share`.
+DEMAND = _record(**_SMALL_SIZE, units=np.int32, pool=np.int32, nodes=np.int32, share=np.float32)
 NODE = _record(
     **_SIZE,  # what is free
+    **{f"soon_{name}": np.int64 for name in _SIZE},  # what will be, when the reservation is due
     pool=np.int64,
     jobs=np.int64,
     up=np.bool_,
+    reserved=np.bool_,
     launched=np.float64,
-    horizon=np.float64,  # when the time limits of its jobs end
     idle_since=np.float64,
     idle_before=np.int64,  # its neighbours in the line of idle nodes
     idle_after=np.int64,
 )
+WAITING = _record(rank=np.float64, job=np.int32, route=np.int32, cores=np.int32, limit_seconds=np.uint32)
 # What one job holds on one node. A job's pieces are chained, and so are the unused ones.
 PIECE = _record(**_SMALL_SIZE, node=np.int32, next=np.int32)
-FINISH = _record(time=np.float64, job=np.int32, piece=np.int32)
+TIMED = _record(time=np.float64, job=np.int32)
 LEASE = _record(pool=np.int32, count=np.int32, start=np.float64, end=np.float64)
 # A job takes part of a node, or gives it back with a negative size. A node that stops has no job.
 CHANGE = _record(time=np.float64, node=np.int32, pool=np.int32, job=np.int32, **_SMALL_SIZE)
 STATE = _record(
     now=np.float64,
     idle_seconds=np.float64,
-    **dict.fromkeys(("arrived", "queued", "finishes", "pieces", "leases", "changes"), np.int64),  # counts
+    size_delay_seconds=np.float64,
+    **dict.fromkeys(
+        ("arrived", "owned_pools", "finishes", "pieces", "leases", "changes"), np.int64
+    ),  # counts
     free_piece=np.int64,
     first_idle=np.int64,
     last_idle=np.int64,
-    next_pool=np.int64,  # the pools from here to `end_pool` may have a job to start
-    end_pool=np.int64,
+    # What is left to look at for a job to start: some places in the queue of `next_pool`, then whole queues.
+    **dict.fromkeys(("next_pool", "end_pool", "next_place", "end_place"), np.int64),
     keeps_changes=np.bool_,
 )
 
 
 class Work(NamedTuple):
-    """By job, but for the last two, which are by route."""
+    """By job, and from `cores` on by route."""
 
     order: Array  # the jobs that can run, as they arrive
     arrival: Array
     route: Array
     run_seconds: Array
     limit_seconds: Array  # 0 for none
-    demands: Array  # on the owned nodes, then in the home pool
-    lenders: Array  # a bit for each other pool that can hold it
+    cores: Array
+    demands: Array  # on each group of owned nodes, then in the rented pool
+    home: Array  # the pool in which it queues
+    home_option: Array
 
 
 class Cluster(NamedTuple):
@@ -84,8 +101,11 @@ class Cluster(NamedTuple):
     nodes: Array
     tree: Array
     pieces: Array
+    first_piece: Array  # by job; NONE unless it runs
     finishes: Array  # a heap
-    behind: Array  # by job: the next in its queue
+    deadlines: Array  # a heap for each pool: when its jobs' time limits end
+    front: Array  # by pool: the first jobs of its queue, in order
+    further_back: Array  # a heap for each pool
     leases: Array  # this and the next are emptied whenever they fill
     changes: Array
 

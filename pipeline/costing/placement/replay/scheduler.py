@@ -1,92 +1,102 @@
-"""Which waiting job starts next, and on which nodes."""
+"""Which waiting job starts next, and on which nodes, as Slurm decides under the config that we write.
+
+Jobs start in the order of their queue. When the first cannot, nodes are reserved for it, and a later job may
+start only if its time limit ends before they are due, or on other nodes.
+"""
 
 from typing import Any
 
-from pipeline.costing.placement.replay import heap
+from pipeline.costing.placement.replay import backfill, heap
 from pipeline.costing.placement.replay.billing import interrupted_seconds
-from pipeline.costing.placement.replay.nodes import find, open_node, take
+from pipeline.costing.placement.replay.nodes import running_node, stopped_node, take, units_in
+from pipeline.costing.placement.replay.queue import dequeue
 from pipeline.costing.placement.replay.records import NONE, Cluster, Placed, Work
 from pipeline.support.jit import step
 
-_NO_LIMIT = 2.0**40
 _interrupted_seconds = step(interrupted_seconds)
 
 
 @step
-def enqueue(cluster: Cluster, work: Work, job: int) -> None:
-    state, home = cluster.state[0], work.demands[work.route[job], 1].pool
-    pool = cluster.pools[home]
-    cluster.behind[job] = NONE
-    if pool.head == NONE:
-        pool.head = job
-    else:
-        cluster.behind[pool.tail] = job
-    pool.tail = job
-    state.queued += 1
-    state.next_pool, state.end_pool = home, home + 1
-
-
-@step
 def start_next_job(cluster: Cluster, work: Work, placed: Placed, home: int) -> bool:
-    """The first in a pool's queue, on the owned nodes or else at home, if there is room."""
-    state, job = cluster.state[0], cluster.pools[home].head
-    if job == NONE:
-        return False
-    deadline = state.now + work.limit_seconds[job] if work.limit_seconds[job] else _NO_LIMIT
-    for option in range(2):
-        demand = work.demands[work.route[job], option]
-        if demand.pool == NONE:
+    """The first job that can start, from `next_place` to `end_place` of a pool's queue."""
+    state, pool, front = cluster.state[0], cluster.pools[home], cluster.front[home]
+    # Most jobs of a long queue are ruled out by their cores alone.
+    elsewhere = 0
+    for owned in range(state.owned_pools):
+        elsewhere = max(elsewhere, cluster.pools[owned].free_cores if owned != home else 0)
+    any_cores = max(pool.free_cores, elsewhere)
+    long_cores, long_seconds, failed_route, failed_seconds = any_cores, 0.0, NONE, 0
+    for place in range(state.next_place, min(state.end_place, pool.in_front) if any_cores else 0):
+        job = front[pool.head + place]
+        if job.cores > (long_cores if job.limit_seconds > long_seconds else any_cores):
             continue
-        pool = cluster.pools[demand.pool]
-        spare = pool.cap - pool.running + pool.empty
-        busy = _busy_node(cluster, demand, work.lenders[work.route[job]] * option, deadline)
-        if demand.whole + (busy == NONE) <= spare:
-            cluster.pools[home].head = cluster.behind[job]
-            state.queued -= 1
-            _start(cluster, work, placed, job, demand, busy, deadline)
+        if job.route == failed_route and job.limit_seconds >= failed_seconds:
+            continue
+        if _try_to_start(cluster, work, placed, job):
+            dequeue(cluster, work, home, place)
+            state.next_place, state.end_place = place, state.end_place - 1
             return True
+        failed_route, failed_seconds = job.route, job.limit_seconds
+        if backfill.is_current(pool, front[pool.head].job, state.now):
+            long_cores, long_seconds = max(pool.unreserved_cores, elsewhere), pool.reserved_from - state.now
     return False
 
 
 @step
-def _busy_node(cluster: Cluster, demand: Any, lenders: int, deadline: float) -> int:
-    """First one that time limits keep running anyway, in any pool; then any at home."""
-    lasting = (demand.cores + 0, demand.mem + 0, demand.gpus + 0, deadline, 0)
-    number, other = find(cluster.tree, cluster.pools[demand.pool], lasting), 0
-    while number == NONE and lenders >> other:
-        if (lenders >> other) & 1 and cluster.pools[other].head == NONE:
-            number = find(cluster.tree, cluster.pools[other], lasting)
-        other += 1
-    if number == NONE:
-        number = find(cluster.tree, cluster.pools[demand.pool], (lasting[0], lasting[1], lasting[2], 1.0, 0))
-    return number
+def _try_to_start(cluster: Cluster, work: Work, placed: Placed, job: Any) -> bool:
+    """On the owned nodes, or else in the job's rented pool."""
+    for option in range(work.demands.shape[1]):
+        demand = work.demands[job.route, option]
+        if demand.pool == NONE or not _has_room(cluster, demand, False):
+            continue
+        pool, keep_off = cluster.pools[demand.pool], False
+        if pool.in_front and cluster.front[demand.pool, pool.head].job != job.job:
+            backfill.reserve(cluster, work, demand.pool + 0)
+            keep_off = job.limit_seconds > pool.reserved_from - cluster.state[0].now
+            if keep_off and not _has_room(cluster, demand, True):
+                continue
+        else:
+            pool.reserved_for = NONE  # the first job may take nodes that were reserved for another
+        _start(cluster, work, placed, job, demand, keep_off)
+        return True
+    return False
 
 
 @step
-def _empty_node(cluster: Cluster, pool_number: int) -> int:
-    """The lowest idle one, or else the lowest stopped one."""
-    pool = cluster.pools[pool_number]
-    number = find(cluster.tree, pool, (pool.cores, 0, 0, 0.0, 0) if pool.empty else (0, 0, 0, 0.0, 1))
-    return open_node(cluster, pool_number) if number == NONE else number
-
-
-@step
-def _start(
-    cluster: Cluster, work: Work, placed: Placed, job: int, demand: Any, busy: int, deadline: float
-) -> None:
-    state, pool_number = cluster.state[0], demand.pool + 0 if busy == NONE else cluster.nodes[busy].pool
-    pool, start, chain = cluster.pools[pool_number], state.now, NONE
-    for left in range(demand.whole, -1, -1):
-        number = busy if busy != NONE and not left else _empty_node(cluster, pool_number)
-        size = (
-            (pool.cores, pool.mem, pool.gpus) if left else (demand.cores + 0, demand.mem + 0, demand.gpus + 0)
-        )
+def _has_room(cluster: Cluster, demand: Any, keep_off: bool) -> bool:
+    """`keep_off` leaves out the reserved nodes."""
+    pool = cluster.pools[demand.pool]
+    if demand.units * demand.cores > (pool.unreserved_cores if keep_off else pool.free_cores):
+        return False
+    stopped = pool.unreserved_stopped if keep_off else pool.cap - pool.running
+    left, number = demand.units - stopped * units_in((pool.cores, pool.mem, pool.gpus), demand), NONE
+    while left > 0:
+        number = running_node(cluster.tree, pool, demand, keep_off, number + 1)
+        if number == NONE:
+            return False
         node = cluster.nodes[number]
-        node.horizon = max(node.horizon, deadline)
-        chain = take(cluster, job, number, size, chain)
-        start = max(start, node.launched + pool.boot_seconds)
-    placed.pool[job], placed.nodes[job] = pool_number, demand.whole + 1
-    placed.wait_seconds[job] = start - work.arrival[job]
-    seconds = _interrupted_seconds(work.run_seconds[job] / pool.speed, pool.interruptions_per_hour)
-    heap.push(cluster.finishes, state.finishes, start + seconds, job, chain)
+        left -= units_in((node.cores, node.mem, node.gpus), demand)
+    return True
+
+
+@step
+def _start(cluster: Cluster, work: Work, placed: Placed, job: Any, demand: Any, keep_off: bool) -> None:
+    """Fill running nodes in order, then launch more. The job starts when they have all booted."""
+    state, pool = cluster.state[0], cluster.pools[demand.pool]
+    start, left = state.now, demand.units + 0
+    while left:
+        number = running_node(cluster.tree, pool, demand, keep_off, NONE + 1)
+        if number == NONE:
+            number = stopped_node(cluster, demand.pool + 0, keep_off)
+        node = cluster.nodes[number]
+        units = min(left, units_in((node.cores, node.mem, node.gpus), demand))
+        take(cluster, job.job + 0, number, (units * demand.cores, units * demand.mem, units * demand.gpus))
+        start, left = max(start, node.launched + pool.boot_seconds), left - units
+        placed.nodes[job.job] += 1
+    placed.pool[job.job], placed.wait_seconds[job.job] = demand.pool, start - work.arrival[job.job]
+    seconds = _interrupted_seconds(work.run_seconds[job.job] / pool.speed, pool.interruptions_per_hour)
+    heap.push(cluster.finishes, state.finishes, start + seconds, job.job + 0)
     state.finishes += 1
+    if pool.may_fill:
+        heap.push(cluster.deadlines[pool.first_job :], pool.deadlines, start + job.limit_seconds, job.job + 0)
+        pool.deadlines += 1

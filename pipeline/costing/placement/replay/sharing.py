@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.costing.placement.replay.loop import node_room, replay
-from pipeline.costing.placement.replay.records import NONE, Size, Work
+from pipeline.costing.placement.replay.loop import Setup, node_room, replay
+from pipeline.costing.placement.replay.records import NONE, Size
 from pipeline.support.arrays import Array
 from pipeline.support.jit import kernel, step
 
@@ -89,9 +89,9 @@ def _share_out(changes: Array, pools: Array, clock: Array, meters: Array, paid: 
             meter.inside = meter.outside = 0.0
 
 
-def share_out(work: Work, pools: Array, idle_seconds: float, clock: Array) -> Shares:
+def share_out(setup: Setup, clock: Array) -> Shares:
     """Replays again, since keeping every change of the first replay would take more memory than all else."""
-    meters = np.zeros(node_room(pools).sum(), _METER)
-    paid, spent = np.zeros(len(work.arrival), _PAID), np.zeros(len(pools), _SPENT)
-    replay(work, pools, idle_seconds, lambda changes: _share_out(changes, pools, clock, meters, paid, spent))
+    meters = np.zeros(node_room(setup.pools).sum(), _METER)
+    paid, spent = np.zeros(len(setup.work.arrival), _PAID), np.zeros(len(setup.pools), _SPENT)
+    replay(setup, lambda changes: _share_out(changes, setup.pools, clock, meters, paid, spent))
     return Shares(paid, spent)

@@ -1,0 +1,212 @@
+"""Choosing what `placement.pools: auto` leaves open: pools, idle time, caps and priority. Every choice is replayed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from pipeline.costing.buying.advice import Advice
+from pipeline.costing.demand.period import HOUR
+from pipeline.costing.placement.layout import Layout, as_pools
+from pipeline.costing.placement.pool_model import PoolModel
+from pipeline.costing.placement.routing import listed_caps
+from pipeline.costing.placement.shared_fleet import OverloadError
+from pipeline.costing.placement.waits import WaitFigures
+from pipeline.costing.scenario import Scenario
+from pipeline.settings.model import Placement
+from pipeline.support.arrays import threads
+from pipeline.support.progress import Progress, silent
+
+IDLE_SECONDS = (60, 180, 600, 1800)  # ParallelCluster counts idle time in minutes
+MAX_CAP_LEVEL = 3
+_MAX_SIZE_DELAY_HOURS = 24
+_POOL_GAIN = 0.0005  # of the instance bill: what a change of pools must save
+_BATCH = 4
+_CAP_ROUNDS = 4  # each narrows the cap to a third of its range
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Counts of replays, not times, so that the same input always gives the same cluster."""
+
+    pool_trials: int
+    delay_factors: tuple[float, ...]  # of the allowed 95th percentile; the first that is cheapest wins
+    cap_gain: float  # of the instance bill: what caps must save to be worth the waits
+    exact: bool  # whether trials of caps size their commitments in full, as a curve that is shown must
+
+
+def replay_steps(scenario: Scenario) -> int:
+    """A replay takes a step for every instance of every job."""
+    return max(int(scenario.matching.fit.count.astype(np.int64) @ np.bincount(scenario.needs.shape)), 1)
+
+
+def quick_effort(scenario: Scenario) -> Effort:
+    if replay_steps(scenario) > 200_000:
+        return Effort(0, (2,), 0.005, exact=False)
+    return Effort(8, (0, 2), 0.005, exact=False)
+
+
+def full_effort(scenario: Scenario) -> Effort:
+    replays = int(np.clip(20_000_000 // replay_steps(scenario), 4, 120))
+    return Effort(replays, (0, 0.5, 2) if replays > 60 else (2,), 0, exact=True)
+
+
+@dataclass(frozen=True)
+class CapTrial:
+    layout: Layout
+    placement: Placement
+    waits: WaitFigures
+    meets: bool
+    cost: float  # the whole bill; infinite where a quick search had no need of it
+
+
+def recommend(scenario: Scenario, progress: Progress = silent) -> Scenario:
+    """The scenario on the cluster that we would set up for it."""
+    placement, fresh = scenario.config.placement, scenario.vary(layout=Layout())
+    if placement.mode == "per_job" or placement.pools != "auto":
+        return fresh
+    search, effort = Search(progress), quick_effort(fresh)
+    return search.choose_caps(search.choose_pools(fresh, effort), effort)[0]
+
+
+def beats(trial: Scenario, other: Scenario) -> bool:
+    """The whole bill decides, since volumes and fees are paid by the instance."""
+    return trial.cost < other.cost - _POOL_GAIN * other.priced.cost
+
+
+class Search:
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self.tried = progress, 0
+
+    def cheapest(self, held: Scenario, trials: Iterable[Scenario]) -> Scenario:
+        """`held`, unless one of the trials is worth the change."""
+
+        def price(trial: Scenario) -> Scenario | None:
+            try:
+                return trial if trial.cost >= 0 else None
+            except OverloadError:
+                return None
+
+        with threads() as pool:
+            for trial in pool.map(price, trials):
+                self._count()
+                held = trial if trial and beats(trial, held) else held
+        return held
+
+    def choose_pools(self, start: Scenario, effort: Effort) -> Scenario:
+        """Without caps, and with commitments sized roughly."""
+        best = _laid_out(start.vary(near=Advice(), billed_period=None), cap_level=None, size_delay_hours=0)
+        best = best.vary(billed_period=best.period)
+        self._count()
+        if not best.priced.cost:
+            return best
+        others = [_laid_out(best, pools=None, use_spot=False)] if best.usage.spot_hourly.any() else []
+        if effort.pool_trials and not best.config.placement.owned_groups:
+            others.append(_laid_out(best, pools=()))  # every job on its per-job type
+        best = self.choose_idle(self.cheapest(best, others), effort)
+        model, seen, misses = None, set[frozenset[int]](), 0
+        for _ in range(effort.pool_trials // _BATCH):
+            model = model or PoolModel(best.matching, best.placement, best.selection.period)
+            # The model is rough, so it only says which neighbours are worth a replay first.
+            pools = listed_caps(best.matching, best.placement)
+            seen.add(frozenset(pools))
+            known = [pool for pool in pools if pool in model.candidates]
+            ranked = sorted([tuple(known), *model.neighbours(known)], key=model.estimate)
+            batch = list(islice((option for option in ranked if frozenset(option) not in seen), _BATCH))
+            seen.update(map(frozenset, batch))
+            better = self.cheapest(
+                best, [_laid_out(best, pools=as_pools(best.offers, each)) for each in batch]
+            )
+            misses, best = misses + 1 if better is best else 0, better
+            if misses == 4:
+                break
+        return _laid_out(best, pools=best.placement.listed_pools)
+
+    def choose_idle(self, best: Scenario, effort: Effort) -> Scenario:
+        if best.config.placement.idle_seconds is not None or not effort.pool_trials:
+            return best
+        pools = best.placement.listed_pools
+        others = (seconds for seconds in IDLE_SECONDS if seconds != best.shifts.layout.idle_seconds)
+        return self.cheapest(best, [_laid_out(best, pools=pools, idle_seconds=seconds) for seconds in others])
+
+    def choose_caps(self, rough: Scenario, effort: Effort) -> tuple[Scenario, list[CapTrial]]:
+        """The cheapest that meets the waits, priced in full, and the trials that had its priority rule."""
+        uncapped, given = rough.vary(near=None) if effort.exact else rough, rough.config.placement
+        trials = [
+            CapTrial(uncapped.shifts.layout, uncapped.placement, uncapped.waits.planned, True, uncapped.cost)
+        ]
+        mean_hours, p95_hours = uncapped.waits.allowed_hours(given)
+        may_queue = mean_hours > given.boot_seconds / HOUR and (given.arrival, given.max_wait) != (
+            "start",
+            "logged",
+        )
+        # Without commitments a cap saves only a little packing, which is not worth its waits.
+        if may_queue and rough.priced.advice.commitments.total:
+            delays = [
+                min(float(np.ceil(p95_hours * each)), _MAX_SIZE_DELAY_HOURS) for each in effort.delay_factors
+            ]
+            for delay_hours in dict.fromkeys(
+                delays if given.size_delay_hours is None else [given.size_delay_hours]
+            ):
+                self._narrow(uncapped, delay_hours, effort, trials)
+        best = min((trial for trial in trials if trial.meets), key=lambda trial: trial.cost)
+        if best.cost > trials[0].cost - effort.cap_gain * uncapped.priced.cost:
+            best = trials[0]
+        if (
+            best.layout.size_delay_hours and 0 not in effort.delay_factors
+        ):  # the plainer rule, if it does as well
+            plain = self._try_caps(uncapped, best.layout._replace(size_delay_hours=0), effort, trials)
+            if plain and plain.meets and plain.cost <= best.cost:
+                trials.append(best := plain)
+        chosen, plain_cluster = (uncapped.vary(layout=each.layout, near=None) for each in (best, trials[0]))
+        if chosen.priced.barred and not beats(
+            chosen, plain_cluster
+        ):  # the caps were for plans that are not advised
+            chosen, best = plain_cluster, trials[0]
+        delay_hours = best.layout.size_delay_hours
+        shown = [
+            trial for trial in trials if trial is trials[0] or trial.layout.size_delay_hours == delay_hours
+        ]
+        return chosen.vary(billed_period=None), shown
+
+    def _narrow(self, uncapped: Scenario, delay_hours: float, effort: Effort, trials: list[CapTrial]) -> None:
+        """Waits fall as caps rise. Steps are finest at low caps, where the bill changes most."""
+        low, high = 0.0, float(np.sqrt(MAX_CAP_LEVEL))
+        for _ in range(_CAP_ROUNDS):
+            lower, upper = low + (high - low) / 3, high - (high - low) / 3
+            layouts = [
+                uncapped.shifts.layout._replace(cap_level=root**2, size_delay_hours=delay_hours)
+                for root in (lower, upper)
+            ]
+            with threads() as pool:
+                pair = list(pool.map(partial(self._try_caps, uncapped, effort=effort, known=trials), layouts))
+            for trial in filter(None, pair):
+                if all(trial.placement != known.placement for known in trials):
+                    trials.append(trial)
+            self.tried += len(pair)
+            self._progress("Choosing the cluster", self.tried, None)
+            meets = [bool(trial and trial.meets) for trial in pair]
+            low, high = (low, lower) if meets[0] else (lower, upper) if meets[1] else (upper, high)
+
+    def _try_caps(
+        self, uncapped: Scenario, layout: Layout, effort: Effort, known: list[CapTrial]
+    ) -> CapTrial | None:
+        capped = uncapped.vary(layout=layout)
+        if same := next((trial for trial in known if trial.placement == capped.placement), None):
+            return same
+        try:
+            meets = capped.waits.meet(capped.placement)
+        except OverloadError:
+            return None
+        cost = capped.cost if meets or effort.exact else np.inf
+        return CapTrial(layout, capped.placement, capped.waits.planned, meets, cost)
+
+    def _count(self) -> None:
+        self.tried += 1
+        self._progress("Choosing the cluster", self.tried, None)
+
+
+def _laid_out(scenario: Scenario, **changes: object) -> Scenario:
+    return scenario.vary(layout=scenario.shifts.layout._replace(**changes))  # type: ignore[arg-type]

@@ -1,0 +1,70 @@
+"""The choices that `placement.pools: auto` leaves open, and the placement that they come to."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.costing.demand.load import HourlySum
+from pipeline.costing.demand.period import Period
+from pipeline.costing.placement.fleet import close_period
+from pipeline.costing.placement.matching import Matching
+from pipeline.costing.placement.offers import Offers
+from pipeline.costing.placement.pool_model import PoolModel
+from pipeline.costing.placement.shared_fleet import SharedFleet
+from pipeline.settings.model import Placement, Pool
+
+_CAPPED_SHARE = 0.05  # of the cost: a cap on a smaller pool would add waits and save next to nothing
+
+
+class Layout(NamedTuple):
+    """Caps are a level, not counts, so that they follow the load when a what-if changes it."""
+
+    pools: tuple[Pool, ...] | None = None  # None leaves them to a rough model
+    use_spot: bool = True
+    idle_seconds: float = 60
+    cap_level: float | None = None  # standard deviations above a pool's mean hourly use; None is no cap
+    size_delay_hours: float = 0
+
+
+def as_pools(offers: Offers, chosen: tuple[int, ...]) -> tuple[Pool, ...]:
+    return tuple(
+        Pool(instance_type=offers.offer_names[each], spot=bool(offers.is_spot(each))) for each in chosen
+    )
+
+
+def with_pools(
+    matching: Matching, given: Placement, pools: tuple[Pool, ...] | None, idle_seconds: float, period: Period
+) -> Placement:
+    """Without caps. Pools that this config no longer offers are picked again."""
+    given = replace(given, idle_seconds=idle_seconds if given.idle_seconds is None else given.idle_seconds)
+    if pools is None or any(
+        matching.offers.offer(pool.instance_type, spot=pool.spot) is None for pool in pools
+    ):
+        pools = as_pools(matching.offers, PoolModel(matching, given, period).best())
+    if not pools and given.owned_groups and (types := matching.fit.offer[matching.fit.count > 0]).size:
+        pools = as_pools(matching.offers, (int(types[0]),))  # an empty list would mean that nothing bursts
+    return replace(given, pools=pools, size_delay_hours=given.size_delay_hours or 0)
+
+
+def with_caps(uncapped: Placement, fleet: SharedFleet, level: float, size_delay_hours: float) -> Placement:
+    """`fleet` is the replay of `uncapped`. No cap is below what the pool's widest job needs."""
+    routes, leases, offers = fleet.routes, fleet.result.leases, fleet.matching.offers
+    hours = HourlySum(len(routes.offers), close_period(fleet.period, fleet.matching.jobs, fleet))
+    hours.add(leases["pool"], leases["count"], leases["start"], leases["end"])
+    use = hours.totals()
+    cost = use.sum(axis=1) * offers.price[routes.offers]
+    widest, home = np.ones(len(use) + 1, int), routes.home[np.unique(fleet.setup.work.route)]
+    np.maximum.at(widest, home["pool"], home["nodes"])
+    caps = np.maximum(np.ceil(use.mean(axis=1) + level * use.std(axis=1)), widest[:-1])
+    binds = (cost >= _CAPPED_SHARE * cost.sum()) & (caps < fleet.result.peak_nodes)
+    cap_of = dict(zip(routes.offers[binds].tolist(), caps[binds].astype(int).tolist(), strict=True))
+    pools = tuple(
+        replace(pool, max_instances=cap_of.get(offers.offer(pool.instance_type, spot=pool.spot)))
+        for pool in uncapped.listed_pools
+    )
+    return (
+        uncapped
+        if pools == uncapped.pools
+        else replace(uncapped, pools=pools, size_delay_hours=size_delay_hours)
+    )

@@ -1,0 +1,63 @@
+"""How long jobs wait, from becoming eligible to starting, in the log and in a plan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.costing.demand.jobs import Jobs
+from pipeline.costing.demand.period import HOUR
+from pipeline.costing.placement.fleet import Fleet
+from pipeline.settings.model import Placement
+from pipeline.support.arrays import Array, batches
+
+
+@dataclass(frozen=True)
+class WaitFigures:
+    mean_hours: float
+    median_hours: float
+    p95_hours: float
+    longest_hours: float
+
+
+@dataclass(frozen=True)
+class Waits:
+    """Of the priced jobs. Planned waits include the time that an instance takes to boot."""
+
+    logged: WaitFigures
+    planned: WaitFigures
+
+    def allowed_hours(self, placement: Placement) -> tuple[float, float]:
+        """The longest mean and 95th percentile that `max_wait` allows, boot time aside."""
+        if placement.max_wait == "logged":
+            return self.logged.mean_hours, self.logged.p95_hours
+        return (np.inf if placement.max_wait else 0), placement.max_wait
+
+    def meet(self, placement: Placement) -> bool:
+        boot_hours = placement.boot_seconds / HOUR
+        # Under `start` the logged wait is already spent, so only what the plan adds can be judged.
+        if placement.arrival == "start" and placement.max_wait == "logged":
+            return self.planned.mean_hours <= self.logged.mean_hours + boot_hours + 1e-6
+        mean_hours, p95_hours = (max(hours, boot_hours) + 1e-6 for hours in self.allowed_hours(placement))
+        return self.planned.mean_hours <= mean_hours and self.planned.p95_hours <= p95_hours
+
+
+def wait_figures(seconds: Array) -> WaitFigures:
+    if not len(seconds):
+        return WaitFigures(0, 0, 0, 0)
+    median, p95, longest = (np.quantile(seconds, [0.5, 0.95, 1]) / HOUR).tolist()
+    return WaitFigures(float(seconds.mean(dtype=float)) / HOUR, median, p95, longest)
+
+
+def planned_wait_seconds(jobs: Jobs, fleet: Fleet) -> Array:
+    """By job, the unpriced too."""
+    seconds = np.empty(len(jobs), np.float32)
+    for rows in batches(len(jobs)):
+        seconds[rows] = fleet.runs(rows).start - jobs.arrival("eligible", rows)
+    return seconds
+
+
+def measure_waits(jobs: Jobs, fleet: Fleet) -> Waits:
+    priced = fleet.priced()
+    return Waits(
+        wait_figures(jobs.wait_seconds[priced]), wait_figures(planned_wait_seconds(jobs, fleet)[priced])
+    )
