@@ -57,6 +57,7 @@ def quote(script: str | Path, config: Config | None = None) -> Explanation:
         "max_mem_gb": request.mem_gb,
         "queue": request.queue,
         "features": request.features,
+        "licenses": request.licenses,
         "time_limit_seconds": limit_seconds,
         "submit_time": start,
         "start_time": start,

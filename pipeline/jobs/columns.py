@@ -35,6 +35,7 @@ SCHEMA = pa.schema(
         ("cores_per_host", pa.int32()),  # where the log gives the size of hosts but not their number
         ("gpus_assumed", pa.bool_()),  # true where `site.gpus`, not the log, gave the GPUs; else empty
         ("suspended_seconds", pa.int64()),  # lets a reader tell a suspension from an edited time
+        ("licenses", pa.string()),  # whole tokens for the whole job, by sorted name: vcs=2,verdi=1
     ]
 )
 

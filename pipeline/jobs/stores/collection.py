@@ -180,7 +180,7 @@ def _history(connection: sqlite3.Connection, path: Path, nodelist: str | None) -
             f"{path} was not made by `hpccost collect`, so adding to it could store a run twice. "
             "Name a new file with -o, and reach back with --starttime."
         )
-    _add_suspensions(connection)
+    _add_columns(connection)
     history = _History(**json.loads(connection.execute("SELECT history FROM collection").fetchone()[0]))
     if history.nodelist == nodelist:
         return history
@@ -191,9 +191,12 @@ def _history(connection: sqlite3.Connection, path: Path, nodelist: str | None) -
     return _History(nodelist)  # nothing matched the earlier list, which may have been mistyped
 
 
-def _add_suspensions(connection: sqlite3.Connection) -> None:
-    """The first release stored no `suspended_seconds`."""
-    if all(column[1] != "suspended_seconds" for column in connection.execute("PRAGMA table_info(jobs)")):
+def _add_columns(connection: sqlite3.Connection) -> None:
+    """Those that the first release did not store."""
+    stored = {column[1] for column in connection.execute("PRAGMA table_info(jobs)")}
+    if "licenses" not in stored:
+        connection.execute("ALTER TABLE jobs ADD COLUMN licenses TEXT")
+    if "suspended_seconds" not in stored:
         rest = "strftime('%s', finish_time) - strftime('%s', start_time) - run_seconds"
         connection.execute("ALTER TABLE jobs ADD COLUMN suspended_seconds INTEGER")
         connection.execute(f"UPDATE jobs SET suspended_seconds = {rest} WHERE {rest} > 0")
