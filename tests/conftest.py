@@ -61,3 +61,11 @@ def cli(capsys, tmp_path, monkeypatch):
         return (stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def ricc(shared):
+    """The jobs of five months at RIKEN, from the Parallel Workloads Archive."""
+    import pipeline
+
+    return pipeline.parse(shared / "logs/swf/RICC-2010-2.swf.gz").jobs

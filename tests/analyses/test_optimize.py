@@ -27,7 +27,10 @@ def test_no_plan_beats_the_lower_bound(tmp_path, seed):
     plan = pipeline.optimize(jobs, config=config)
     rng, others = random.Random(seed), {"per job": config}
     for trial in range(8):
-        pools = [{"instance_type": kind["instance_type"]} for kind in rng.sample(TYPES, 3)]
+        pools = [
+            {"instance_type": kind["instance_type"], "max_instances": rng.choice([None, 400])}
+            for kind in rng.sample(TYPES, 3)
+        ]
         placement = {"mode": "shared", "pools": pools, "idle_seconds": rng.choice([0, 600])}
         others[str(trial)] = override(config, {"placement": placement})
     costs = pipeline.compare(jobs, others).scenarios["spot_and_savings_plans"]
@@ -45,9 +48,9 @@ def test_the_bound_knows_that_unlike_jobs_pack_together(tmp_path):
     assert plan.gap_share == pytest.approx(0, abs=1e-6)
 
 
-def test_per_job_stays_when_sharing_saves_nothing(tmp_path):
+def test_lone_jobs_get_small_instances(tmp_path):
     plan = pipeline.optimize(table(*(job(day * DAY) for day in range(9))), config=configure(tmp_path, QUICK))
-    assert plan.config.placement.mode == "per_job"
+    assert plan.config.placement.effective_idle_seconds == 60
     assert plan.pools[["instance_type", "peak_instances"]].to_numpy().tolist() == [["c7a.large", 1]]
 
 
@@ -74,7 +77,8 @@ def test_caps_are_kept(tmp_path):
     pools = [{"instance_type": "c7a.2xlarge", "max_instances": 2}]
     config = configure(tmp_path, QUICK | {"placement": {"mode": "shared", "pools": pools}})
     plan = pipeline.optimize(table(*steady(8) * 3), config=config)
-    assert (plan.config.placement.pools, plan.lower_bound) == (config.placement.pools, None)
+    assert plan.config.placement.pools == config.placement.pools
+    assert plan.lower_bound <= plan.report.headline.cost
 
 
 def test_the_search_counts_fees_paid_by_the_instance(tmp_path):

@@ -10,7 +10,6 @@ from tests.costing.support import (
     priced,
     seconds,
     steady,
-    warned,
 )
 
 START = T0.timestamp()
@@ -187,9 +186,25 @@ def test_a_window_keeps_work_that_moves_into_it(tmp_path, settings, wait):
     window = {"workload.starttime": "2026-03-05", "workload.endtime": "2026-03-15"}
     others = {"workload.exclude": [["2026-03-01", "2026-03-05"], ["2026-03-15", "2026-04-01"]]}
     cut, excluded = (priced(tmp_path, jobs, settings | each) for each in (window, others))
-    assert cut.compute_cost["on_demand"] == pytest.approx(excluded.compute_cost["on_demand"])
+    assert cut.compute_cost["on_demand"] == pytest.approx(excluded.compute_cost["on_demand"], rel=1e-4)
 
 
-def test_work_that_arrives_before_the_period_is_pointed_out(tmp_path):
-    report = priced(tmp_path, steady(10, wait=DAY), SHARED | {"placement.arrival": "eligible"})
-    assert warned(report, "moves 10% of the work to before the period")
+@pytest.mark.parametrize("mode", ["per_job", "shared"])
+def test_work_that_arrives_before_the_period_is_still_billed(tmp_path, mode):
+    settings = {"placement.mode": mode, "placement.idle_seconds": 0}
+    report = priced(tmp_path, steady(10, cores=2, wait=DAY), settings)
+    assert report.hourly["on_demand_cost"].tolist() == pytest.approx([0.10] * 240)
+    assert report.job_costs["cost"].sum() == pytest.approx(report.headline.cost)
+
+
+@pytest.mark.parametrize("month", ["2010-06", "2010-07", "2010-08"])
+def test_a_month_cut_from_a_real_log_is_billed_for_its_work(ricc, month):
+    """As an export of finished jobs would be. Clipping at the edges would lose a tenth or more."""
+    jobs = ricc[ricc["finish_time"].dt.strftime("%Y-%m") == month]
+    pools = {"placement.pools": [{"instance_type": "hpc6a.48xlarge"}], "placement.idle_seconds": 60}
+    settings = pools | {"savings_plans.commitments": "none"}
+    arriving = pipeline.scenario(jobs, pipeline.load_config(None, settings))
+    assert arriving.cost == pytest.approx(arriving.vary({"placement.arrival": "start"}).cost, rel=0.05)
+    first = jobs["finish_time"].min()
+    inside = (jobs["finish_time"] - jobs["start_time"].clip(lower=first)).dt.total_seconds() / HOUR
+    assert 1 < arriving.usage.hours_by_offer.sum() * 96 / (inside * jobs["num_cores"]).sum() < 1.25

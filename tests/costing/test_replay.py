@@ -1,10 +1,11 @@
+import random
 from collections import Counter
 
 import pandas as pd
 import pytest
 
 import pipeline
-from tests.costing.support import BARE, DAY, HOUR, configure, job, random_jobs, steady, table
+from tests.costing.support import BARE, DAY, HOUR, configure, job, random_jobs, seconds, steady, table
 from tests.oracles.simulator import Simulator
 
 SHARED = {"placement.mode": "shared", "sensitivity.enabled": False}
@@ -19,7 +20,12 @@ CLUSTERS = [
     pools("hpc6a.48xlarge"),
     pools(),
     pools("c7a.8xlarge", "r7i.16xlarge", "g5.24xlarge", spot=["c7a.8xlarge"]) | {"placement.idle_seconds": 0},
-    pools("c7a.8xlarge", "r7i.16xlarge", cap=3) | {"placement.arrival": "eligible"},
+    pools("c7a.8xlarge", "r7i.16xlarge", cap=3) | {"placement.arrival": "start"},
+    pools("hpc6a.48xlarge", "g5.24xlarge", cap=4),
+    pools("c7a.8xlarge", "r7i.16xlarge", cap=8) | {"placement.size_delay_hours": 1},
+    pools("hpc6a.48xlarge", cap=3)
+    | {"placement.multi_node": "exclusive", "placement.size_delay_hours": 0.25},
+    pools() | {"placement.owned": {"nodes": 8, "cores": 32, "memory_gib": 256, "gpus": 2}},
     pools("hpc6a.48xlarge", "c7a.2xlarge")
     | {"placement.multi_node": "exclusive", "placement.boot_seconds": 0},
     pools("c7a.8xlarge", cap=4) | {"placement.owned": {"nodes": 3, "cores": 20, "memory_gib": 64}},
@@ -29,11 +35,31 @@ CLUSTERS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(36))
 def test_the_replay_equals_the_slow_simulator(tmp_path, seed):
     config = configure(tmp_path, SHARED | CLUSTERS[seed % len(CLUSTERS)])
     # A coarse grain makes many events fall on the same second.
     jobs = random_jobs(seed, 150, 6 * HOUR, grain_seconds=600 if seed % 3 else 1)
+    assert_same_as_simulated(jobs, config)
+
+
+@pytest.mark.parametrize("delay_hours", [0, 0.001])
+def test_so_it_does_with_more_jobs_queued_than_slurm_looks_at(tmp_path, delay_hours):
+    config = configure(
+        tmp_path, SHARED | pools("hpc6a.48xlarge", cap=1) | {"placement.size_delay_hours": delay_hours}
+    )
+    rng, alike = random.Random(1), {"used_mem_gb": None, "num_gpus": 0, "gpu_model": None, "queue": "q"}
+    runs = [rng.randrange(300) for _ in range(640)]
+    jobs = [
+        job(
+            n // 50, run, rng.choice([8, 40, 60, 96]), time_limit_seconds=run + rng.choice([1, 4000]), **alike
+        )
+        for n, run in enumerate(runs)
+    ]
+    assert assert_same_as_simulated(jobs, config).backfilled > 20
+
+
+def assert_same_as_simulated(jobs, config):
     slow = Simulator(jobs, config).run()
     report = pipeline.report(table(*jobs), config=config)
 
@@ -47,11 +73,14 @@ def test_the_replay_equals_the_slow_simulator(tmp_path, seed):
     found = report.cluster.pools.set_index(["instance_type", "spot"])
     assert found["jobs"].to_dict() == Counter(key(pool) for pool, _ in slow.started.values())
     assert Counter(found["launches"].to_dict()) == Counter(key(pool) for pool, _, _ in slow.leases)
-    waits = [wait / HOUR for _, wait in slow.started.values()]
-    assert report.cluster.replayed_wait_hours == pytest.approx(sum(waits) / len(waits), rel=1e-5)
+    starts = {
+        number: seconds(start) for number, start in report.job_costs["planned_start_time"].dropna().items()
+    }
+    assert starts == pytest.approx({number: start for number, (_, start) in slow.started.items()}, abs=1.1)
     assert sum(report.cluster.parts.values()) == pytest.approx(cost)
     assert min(report.cluster.parts.values()) > -1e-9
     assert report.job_costs["cost"].sum() == pytest.approx(cost)
+    return slow
 
 
 def replayed(tmp_path, jobs, settings):
@@ -129,7 +158,7 @@ def test_a_per_job_report_shows_what_sharing_would_cost(tmp_path):
 
 
 def test_caps_that_push_work_out_of_the_period_are_refused(tmp_path):
-    with pytest.raises(pipeline.HpccostError, match="cannot keep up: 50%"):
+    with pytest.raises(pipeline.HpccostError, match="cannot keep up: there is 100% more"):
         replayed(tmp_path, steady(10, cores=2) * 2, pools("c7a.large", cap=1))
 
 

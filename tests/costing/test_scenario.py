@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 import pipeline
+from pipeline.api.loading import load_scenario
 from pipeline.render.content.sentences import SENTENCES
 from pipeline.settings import override
+from pipeline.support.progress import silent
 from tests.costing.support import DAY, configure, random_jobs, table
 
 CHANGES = [
@@ -39,10 +41,10 @@ def jobs():
 @pytest.mark.parametrize("seed", range(3))
 def test_a_varied_scenario_costs_what_a_fresh_one_does(tmp_path, jobs, seed):
     config = configure(tmp_path)
-    varied = pipeline.scenario(jobs, config)
+    varied = load_scenario(jobs, config, silent)
     for change in random.Random(seed).sample(CHANGES, len(CHANGES)):
         config, varied = override(config, change), varied.vary(change)
-        assert varied.cost == pipeline.scenario(jobs, config).cost
+        assert varied.cost == load_scenario(jobs, config, silent).cost
 
 
 @pytest.mark.parametrize("change", CHANGES[:4])

@@ -1,13 +1,20 @@
-"""An autoscaling cluster simulated the slow and obvious way: lists of instances, searched from the start."""
+"""An autoscaling Slurm cluster simulated the slow and obvious way: lists of nodes, searched from the start."""
 
 import itertools
 import math
 from dataclasses import dataclass, field
 
-import pandas as pd
-
-from tests.costing.support import TYPES, seconds
+from tests.costing.support import DAY, HOUR, TYPES, seconds
 from tests.oracles import per_job as oracle
+
+DEPTH = 500
+
+
+@dataclass(eq=False)
+class Node:
+    launched: float | None = None  # None while stopped
+    held: dict = field(default_factory=dict)  # job number: what it holds here
+    idle_since: float = 0
 
 
 @dataclass(eq=False)
@@ -16,27 +23,33 @@ class Pool:
     spot: bool
     cap: float
     size: tuple
-    instances: dict = field(default_factory=dict)  # by slot
+    nodes: list = field(default_factory=list)
     queue: list = field(default_factory=list)
+    reservation: dict | None = None
 
     @property
     def price(self):
         return self.kind["spot" if self.spot else "on_demand"] if self.kind else 0
 
     def in_order(self):
-        return [self.instances[slot] for slot in sorted(self.instances)]
+        """Running nodes, then stopped ones, then new ones up to the cap."""
+        yield from sorted(self.nodes, key=lambda node: node.launched is None)
+        while len(self.nodes) < self.cap:
+            self.nodes.append(Node())
+            yield self.nodes[-1]
 
-
-@dataclass(eq=False)
-class Instance:
-    pool: Pool
-    launched: float
-    held: dict = field(default_factory=dict)  # job number: what it holds here
-    horizon: float = 0
-    idle_since: float = 0
-
-    def has_room(self, part):
-        return all(sum(h[i] for h in self.held.values()) + part[i] <= self.pool.size[i] for i in range(3))
+    def spread(self, unit, units, avoid=(), gone=()):
+        """Units by node, or None if they do not fit. The jobs in `gone` are supposed to have ended."""
+        taken = {}
+        for node in self.in_order():
+            held = [part for number, part in node.held.items() if number not in gone]
+            free = [size - sum(part[i] for part in held) for i, size in enumerate(self.size)]
+            room = min(have // want for have, want in zip(free, unit, strict=True) if want)
+            if room and node not in avoid:
+                taken[node] = min(room, units - sum(taken.values()))
+                if sum(taken.values()) == units:
+                    return taken
+        return None
 
 
 class Simulator:
@@ -46,36 +59,40 @@ class Simulator:
         self.listed = [
             self.pool(kinds[p.instance_type], p.spot, p.max_instances) for p in self.placement.pools
         ]
-        order = sorted(itertools.product([False, True], kinds))
-        self.pools = self.listed + [self.pool(kinds[name], spot, None) for spot, name in order]
+        others = [
+            self.pool(kinds[name], spot, None)
+            for spot, name in sorted(itertools.product([False, True], kinds))
+        ]
         own = self.placement.owned
-        self.owned = own and Pool(None, False, own.nodes, (own.cores, own.memory_gib * 1024, own.gpus))
-        self.running = {}  # job number: finish time, instances
-        self.started = {}  # job number: pool, seconds waited
+        self.owned = (
+            [Pool(None, False, own.nodes, (own.cores, own.memory_gib * 1024, own.gpus))] if own else []
+        )
+        self.pools = self.owned + self.listed + others
+        self.running = {}  # job number: finish, deadline, pool
+        self.started = {}  # job number: pool, start
         self.leases = []  # pool, launch, stop
+        self.backfilled = 0
 
     def pool(self, kind, spot, cap):
-        return Pool(kind, spot, cap or math.inf, oracle.size(kind, self.config))
+        return Pool(kind, spot, math.inf if cap is None else cap, oracle.size(kind, self.config))
 
     def arrival(self, number):
         return seconds(
             self.jobs[number]["submit_time" if self.placement.arrival == "eligible" else "start_time"]
         )
 
-    def home(self, job):
+    def rank(self, number):
+        delay = (self.placement.size_delay_hours or 0) * HOUR * math.log2(self.jobs[number]["num_cores"])
+        return round(self.arrival(number) + delay, 4), number
+
+    def limit(self, number):
+        return self.jobs[number]["time_limit_seconds"] or 365 * DAY
+
+    def rented_pool(self, job):
         fit = oracle.best_fit(job, self.config)
-        if not fit:
+        if not fit or (all(pool.cap == 0 for pool in self.listed) and (self.listed or self.owned)):
             return None
         cheap = oracle.spot_type(job, self.config)
-        if cheap and job["time_limit_seconds"]:  # Spot must pay even if the job runs to its limit
-            to_limit = job | {
-                "finish_time": job["start_time"] + pd.Timedelta(seconds=job["time_limit_seconds"])
-            }
-        else:
-            to_limit = job | {"finish_time": job["finish_time"] + pd.Timedelta(seconds=1)}
-        on_demand = fit[0]["on_demand"] * oracle.running_seconds(to_limit, fit[0], self.config, False)
-        if cheap and cheap["spot"] * oracle.running_seconds(to_limit, cheap, self.config, True) > on_demand:
-            cheap = None
         counts = {kind["instance_type"]: count for kind, count in oracle.candidates(job, self.config)}
 
         def holds(pool):
@@ -91,98 +108,113 @@ class Simulator:
 
         if usable := [pool for pool in self.listed if holds(pool)]:
             return min(usable, key=cost)
-        spot = bool(cheap)
-        own = next(pool for pool in self.pools if (pool.kind, pool.spot) == (cheap if spot else fit[0], spot))
-        return own if holds(own) else None
+        speeds = [oracle.speed(kind, self.config) for kind in (cheap or fit[0], fit[0])]
+        spot = bool(cheap) and cheap["spot"] / speeds[0] <= fit[0]["on_demand"] / speeds[1]
+        rented = self.pools[len(self.owned) :]
+        return next(pool for pool in rented if (pool.kind, pool.spot) == (cheap if spot else fit[0], spot))
 
-    def cut(self, job, pool):
-        """Whole instances, and the part that is left."""
-        share = oracle.fraction(oracle.need(job), pool.size)
-        if share > min(pool.cap, job["num_cores"]):
+    def demand(self, job, pool):
+        """The size of a unit and their number, or None if the pool can never hold the job."""
+        cores, mem, gpus = oracle.need(job)
+        share = oracle.fraction((cores, mem, gpus), pool.size)
+        if share <= 1:
+            return ((cores, mem, gpus), 1) if pool.cap else None
+        if share > cores or (not pool.kind and not oracle.several_hosts(job, self.config)):
             return None
-        whole = math.ceil(share) - 1
-        if whole and self.placement.multi_node == "exclusive":
-            return whole, pool.size
-        return whole, tuple(math.ceil(amount * (share - whole) / share - 1e-6) for amount in oracle.need(job))
+        if gpus or self.placement.multi_node == "exclusive" or share == int(share):
+            return (pool.size, math.ceil(share)) if share <= pool.cap else None
+        task = (1, math.ceil(mem / cores), 0)
+        return (task, cores) if cores <= pool.cap * min(pool.size[0], pool.size[1] // task[1]) else None
 
-    def try_start(self, number, home, now):
+    def options(self, number):
         job = self.jobs[number]
-        deadline = now + (job["time_limit_seconds"] or math.inf)
-        for pool in filter(None, [self.owned, home]):
-            cut = self.cut(job, pool)
-            if not cut or (cut[0] and pool is self.owned and not oracle.several_hosts(job, self.config)):
-                continue
-            whole, part = cut
-            busy = [instance for instance in pool.in_order() if instance.held]
-            lenders = [
-                other
-                for other in self.listed
-                if pool is home and other is not home and not whole
-                and not other.spot and not other.queue and oracle.suits(job, other.kind)
-            ]  # fmt: skip
-            anywhere = busy + [
-                instance for other in lenders for instance in other.in_order() if instance.held
-            ]
-            choices = [instance for instance in anywhere if instance.horizon >= deadline] + busy
-            host = next((instance for instance in choices if instance.has_room(part)), None)
-            if len(busy) + whole + (host is None) <= pool.cap:
-                self.start(number, host.pool if host else pool, whole, part, host, now, deadline)
-                return True
-        return False
+        return [pool for pool in (*self.owned, self.rented_pool(job)) if pool and self.demand(job, pool)]
 
-    def start(self, number, pool, whole, part, host, now, deadline):
-        taken = []
-        for index in range(whole + 1):
-            instance = host if host and index == whole else self.empty_instance(pool, now)
-            holding = part if index == whole else pool.size
-            assert instance.has_room(holding), "over-filled"
-            instance.held[number] = holding
-            instance.horizon = max(instance.horizon, deadline)
-            taken.append(instance)
-        job, boot = self.jobs[number], self.placement.boot_seconds if pool.kind else 0
-        start = max(now, *(instance.launched + boot for instance in taken))
+    def home(self, number):
+        options = self.choices[number]
+        return options[-1] if options[-1].kind else options[0]
+
+    def reserve(self, pool, now):
+        first, held = pool.queue[0], pool.reservation
+        if held and held["job"] == first and now < held["until"]:
+            return held
+        by_limit = sorted((deadline, n) for n, (_, deadline, its) in self.running.items() if its is pool)
+        for count in range(len(by_limit) + 1):
+            gone = {number for _, number in by_limit[:count]}
+            if nodes := pool.spread(*self.demand(self.jobs[first], pool), gone=gone):
+                due = max(now, by_limit[count - 1][0]) if count else now
+                until = now + min(max((due - now) / 32, 1), HOUR)
+                pool.reservation = {"job": first, "nodes": nodes, "due": due, "until": until}
+                return pool.reservation
+        raise AssertionError("the first job can never start")
+
+    def try_start(self, number, now):
+        for pool in self.choices[number]:
+            unit, units = self.demand(self.jobs[number], pool)
+            if not (taken := pool.spread(unit, units)):
+                continue
+            if pool.queue and pool.queue[0] != number:
+                reserved = self.reserve(pool, now)
+                if self.limit(number) > reserved["due"] - now:
+                    taken = pool.spread(unit, units, avoid=reserved["nodes"])
+                self.backfilled += bool(taken)
+            else:
+                pool.reservation = None
+            if taken:
+                self.start(number, pool, unit, taken, now)
+                self.home(number).queue.remove(number)
+                return
+
+    def start(self, number, pool, unit, taken, now):
+        for node, units in taken.items():
+            node.launched = now if node.launched is None else node.launched
+            node.held[number] = tuple(units * each for each in unit)
+        boot = self.placement.boot_seconds if pool.kind else 0
+        start = max(now, *(node.launched + boot for node in taken))
         kind = pool.kind or {"instance_type": "owned"}
         assert number not in self.started, "ran twice"
-        self.started[number] = pool, start - self.arrival(number)
-        self.running[number] = start + oracle.running_seconds(job, kind, self.config, pool.spot), taken
+        self.started[number] = pool, start
+        finish = start + oracle.running_seconds(self.jobs[number], kind, self.config, pool.spot)
+        self.running[number] = finish, start + self.limit(number), pool
 
-    def empty_instance(self, pool, now):
-        for instance in pool.in_order():
-            if not instance.held:
-                return instance
-        slot = next(slot for slot in itertools.count() if slot not in pool.instances)
-        return pool.instances.setdefault(slot, Instance(pool, now))
-
-    def drain(self, pools, now):
-        for pool in pools:
-            while pool.queue and self.try_start(pool.queue[0], pool, now):
-                pool.queue.pop(0)
+    def schedule(self, pool, now):
+        passed = 0
+        for number in list(pool.queue):
+            if passed < DEPTH:
+                self.try_start(number, now)
+                passed += number not in self.started
 
     def run(self):
-        """At one moment, jobs finish, then jobs arrive, then instances stop."""
-        coming = sorted((n for n, job in enumerate(self.jobs) if self.home(job)), key=self.arrival)
+        """At one moment, jobs finish, then jobs arrive, then nodes stop."""
+        self.choices = [self.options(number) for number in range(len(self.jobs))]
+        coming = sorted((n for n, options in enumerate(self.choices) if options), key=self.arrival)
         while True:
-            events = [(finish, 0, number) for number, (finish, _) in self.running.items()]
+            events = [(finish, 0, number) for number, (finish, _, _) in self.running.items()]
             events += [(self.arrival(number), 1, number) for number in coming[:1]]
             events += [
-                (instance.idle_since + self.placement.effective_idle_seconds, 2, (index, slot))
+                (node.idle_since + self.placement.effective_idle_seconds, 2, (index, place))
                 for index, pool in enumerate(self.pools)
-                for slot, instance in pool.instances.items()
-                if not instance.held
+                for place, node in enumerate(pool.nodes)
+                if pool.kind and node.launched is not None and not node.held
             ]
             if not events:
                 return self
             now, kind, which = min(events)
             if kind == 0:
-                for instance in self.running.pop(which)[1]:
-                    del instance.held[which]
-                    if not instance.held:
-                        instance.horizon, instance.idle_since = 0, now
-                self.drain(self.pools, now)
+                pool = self.running.pop(which)[2]
+                for node in pool.nodes:
+                    if node.held.pop(which, None):
+                        node.idle_since = now
+                for each in [pool] if pool.kind else self.pools:
+                    self.schedule(each, now)
             elif kind == 1:
-                home = self.home(self.jobs[coming.pop(0)])
-                home.queue.append(which)
-                self.drain([home], now)
+                queue = self.home(coming.pop(0)).queue
+                queue.append(which)
+                queue.sort(key=self.rank)
+                if queue.index(which) < DEPTH:
+                    self.try_start(which, now)
             else:
-                instance = self.pools[which[0]].instances.pop(which[1])
-                self.leases.append((instance.pool, instance.launched, max(now, instance.launched + 60)))
+                pool = self.pools[which[0]]
+                node = pool.nodes[which[1]]
+                self.leases.append((pool, node.launched, max(now, node.launched + 60)))
+                node.launched = None

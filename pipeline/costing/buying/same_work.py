@@ -29,7 +29,8 @@ class SameWork:
     def _shares_inside(self, runs: Runs, rows: slice) -> tuple[Array, Array]:
         """Of each run, as logged and as planned. Booting delays a run, but moves no lease."""
         start = np.maximum(runs.start - self.boot_seconds, self.jobs.arrival("eligible", rows))
-        return self.jobs.share_inside(self.period, rows), self.period.share_inside(start, runs.seconds)
+        planned = self.period.share_inside(start, runs.seconds)
+        return np.where(runs.seconds > 0, self.jobs.share_inside(self.period, rows), planned), planned
 
     @cached_property
     def _work(self) -> Array:
@@ -37,7 +38,7 @@ class SameWork:
         sums = np.zeros((3, self.offers))
         for rows in batches(len(self.jobs)):
             runs = self.fleet.runs(rows)
-            work = runs.share * np.maximum(runs.seconds, 1)
+            work = runs.share * runs.seconds
             for row, share in zip(sums, (*self._shares_inside(runs, rows), 1), strict=True):
                 row += np.bincount(runs.offer, work * share, self.offers)
         return sums
