@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 DATA = Path(__file__).with_name("data")
 PRICES_FILE = "prices.parquet"
 SPECIFICATIONS_FILE = "specifications.parquet"
+ZONES_FILE = "zones.parquet"
 
 
 @cache
