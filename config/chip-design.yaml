@@ -5,7 +5,8 @@ site:
 workload:
   default_max_mem_gb: 8
 instances:
-  allow: ['[cmr][7-9][ai].*', 'r7iz.*', 'm5zn.*', 'z1d.*', 'x2i*', 'x8*', 'u-*', 'u7i*']
+  min_ghz: 3.9  # the eighth generation, and the z types of earlier ones
+  deny: ['*.metal*', 'hpc*']
   memory_reserved: 0.05
 placement:
   mode: shared

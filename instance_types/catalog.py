@@ -1,9 +1,11 @@
 """A set of prices, with what a report must say about them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
+
+from instance_types.services import Rates
 
 
 @dataclass(frozen=True)
@@ -15,3 +17,4 @@ class Catalog:
     source: str
     notes: tuple[str, ...] = ()
     path: Path | None = None  # the price file it was read from
+    service_rates: Rates = field(default_factory=dict)  # only those that a source gave for these regions

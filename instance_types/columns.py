@@ -1,6 +1,7 @@
 """The columns of a price file, in the order in which they are written."""
 
 import re
+from collections.abc import Collection, Mapping
 
 import pyarrow as pa
 
@@ -9,7 +10,7 @@ INTERRUPTION_BANDS = ("<5%", "5-10%", "10-15%", "15-20%", ">20%")
 ARCHITECTURES = ("x86_64", "arm64")
 
 # Local and Wavelength Zones have longer names, such as us-west-2-lax-1.
-REGION = re.compile(r"[a-z]{2}(-gov)?-[a-z]+-\d")
+REGION = re.compile(r"[a-z]{2,4}(-[a-z]+){1,2}-\d+")
 
 
 def plan_column(plan: str, term_years: int, payment: str) -> str:
@@ -44,5 +45,15 @@ SCHEMA = pa.schema(
         *((name, pa.float64()) for name in PLAN_COLUMNS),
         ("as_of", pa.string()),
         ("source", pa.string()),
+        ("derived", pa.string()),  # the row's prices that were worked out. The others are published
     ]
 )
+
+
+def derived_cell(row: Mapping[str, object], derived: Collection[str]) -> str | None:
+    """The names of those `derived` columns that have a price, with spaces between them."""
+    return " ".join(name for name in PRICE_COLUMNS if name in derived and row.get(name)) or None
+
+
+def derived_columns(cell: object) -> list[str]:
+    return re.findall(r"\w+", cell.lower()) if isinstance(cell, str) else []

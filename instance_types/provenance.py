@@ -4,18 +4,20 @@ Each row's `source` cell carries its origin, so the caveats travel with an expor
 cites the embedded snapshot, or nothing, is compared with it: a price that a user has replaced is theirs.
 """
 
+import re
 from collections.abc import Iterable
+from datetime import date, timedelta
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from instance_types.columns import PLAN_COLUMNS, PRICE_COLUMNS
+from instance_types.columns import PLAN_COLUMNS, PRICE_COLUMNS, derived_cell, derived_columns
 from instance_types.embedded import snapshot
 
 # These words are stored in users' files, so they never change.
 SNAPSHOT = "ec2instances.info snapshot"
-DERIVED = "derived after a price cut"
+DERIVED_IN_0_1 = "derived after a price cut"  # all the prices of the row; 0.1.0 had no `derived` column
 OFFER_FILES = "AWS offer files"
 API = "AWS API"
 EARLIER_SPOT = "earlier Spot discounts"
@@ -23,7 +25,7 @@ EARLIER_PLANS = "earlier plan discounts"
 
 UNDATED = "undated"
 
-_COMPARED = ["region", "instance_type", "source", *PRICE_COLUMNS]
+_COMPARED = ["region", "instance_type", "source", "derived", *PRICE_COLUMNS]
 
 Row = dict[str, Any]
 
@@ -33,12 +35,33 @@ def oldest_date(table: pa.Table) -> str:
     return pc.min(table["as_of"]).as_py() or UNDATED
 
 
+def is_over_a_year_old(as_of: str) -> bool:
+    return bool(re.match(r"\d{4}-\d\d", as_of)) and as_of < (date.today() - timedelta(days=365)).isoformat()
+
+
+def with_derived_marks(table: pa.Table) -> pa.Table:
+    """A price file's rows, in which a derived price that the user has replaced is no longer marked."""
+    originals, cells = _originals(table), []
+    for row in table.select(_COMPARED).to_pylist():
+        original, derived = (
+            originals.get((row["region"], row["instance_type"])),
+            derived_columns(row["derived"]),
+        )
+        if original and row["source"] == original["source"]:
+            derived = [name for name in derived_columns(original["derived"]) if row[name] == original[name]]
+        elif DERIVED_IN_0_1 in (row["source"] or ""):
+            derived = list(PRICE_COLUMNS)
+        cells.append(derived_cell(row, derived))
+    return table.set_column(table.column_names.index("derived"), "derived", pa.array(cells, pa.string()))
+
+
 def notes(table: pa.Table) -> tuple[str, ...]:
     """Sentences that are true of these rows."""
     rows = table.select(_COMPARED).to_pylist()
     inherited, edited = _from_snapshot(table, rows)
     stand_ins = [row for row in inherited if _has(row, PLAN_COLUMNS)]
-    derived = [row for row in inherited if DERIVED in row["source"] and _has(row, PRICE_COLUMNS)]
+    derived = [row for row in inherited if _has(row, derived_columns(row["derived"]))]
+    cut_too_far = [row for row in derived if DERIVED_IN_0_1 in row["source"]]
     with_plans = [row for row in rows if _has(row, PLAN_COLUMNS)]
     dearer = [row for row in with_plans if _dearer_than_on_demand(row)]
     spot_sources = {row["source"] or "" for row in rows if row["spot"]}
@@ -60,8 +83,13 @@ def notes(table: pa.Table) -> tuple[str, ...]:
         sentences.append(f"A Savings Plan rate is above the on-demand price for {_names(dearer)}.")
     if derived:
         sentences.append(
-            f"Prices of {_names(derived)} are derived: AWS cut them after the snapshot, so they are "
-            "scaled to its 2026 prices in us-east-1."
+            f"Prices of {_names(derived)} are derived, in whole or part, from related prices that AWS "
+            "published. The command hpccost prices show marks each one."
+        )
+    if cut_too_far:
+        sentences.append(
+            f"As hpccost 0.1.0 exported them, the three-year Compute plan rates of {_names(cut_too_far)} are "
+            "a quarter to a third too low. Export the prices again."
         )
     if any(row["spot"] for row in inherited):
         sentences.append("Spot prices are indicative: they date from the snapshot, and Spot prices move.")
@@ -77,20 +105,20 @@ def notes(table: pa.Table) -> tuple[str, ...]:
     if API in spot_sources:
         sentences.append("Spot prices are indicative: they are a week's averages over time and zones.")
     if inherited:
-        newer = {row["instance_type"] for row in rows} - set(
-            pc.unique(snapshot()["instance_type"]).to_pylist()
-        )
         sentences.append(
-            f"{'Other instance' if newer else 'Instance'} types newer than the snapshot are left out until "
-            "the command hpccost prices update is run."
+            "Some of the newest instance types are left out until the command hpccost prices update is run."
         )
     return tuple(sentences)
 
 
+def _originals(table: pa.Table) -> dict[tuple[str, str], Row]:
+    nearby = snapshot().filter(pc.is_in(snapshot()["region"], pc.unique(table["region"])))
+    return {(row["region"], row["instance_type"]): row for row in nearby.select(_COMPARED).to_pylist()}
+
+
 def _from_snapshot(table: pa.Table, rows: list[Row]) -> tuple[list[Row], list[Row]]:
     """The snapshot's rows, cut down to the prices still standing; and the rows that were edited."""
-    nearby = snapshot().filter(pc.is_in(snapshot()["region"], pc.unique(table["region"])))
-    originals = {(row["region"], row["instance_type"]): row for row in nearby.select(_COMPARED).to_pylist()}
+    originals = _originals(table)
     inherited, edited = [], []
     for row in rows:
         original = originals.get((row["region"], row["instance_type"]))

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import zipfile
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,11 +20,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from instance_types import embedded
+from instance_types.aws.derive import HOME, THREE_YEARS_UPFRONT, Patterns, Row
 from instance_types.aws.normalise import Quotes, describe, normalise
-from instance_types.columns import PAYMENTS, REGION, SCHEMA, plan_column
-from instance_types.provenance import DERIVED, SNAPSHOT
+from instance_types.columns import PAYMENTS, PRICE_COLUMNS, REGION, SCHEMA, derived_cell, plan_column
+from instance_types.provenance import SNAPSHOT
 
 AS_OF = "2024-05-02"
+EXTENDED_AS_OF = "2026-10-01"  # the month of the wheels that say what is sold, and at what three-year rate
+EXTENDED = f"{SNAPSHOT} of {AS_OF}, extended {EXTENDED_AS_OF}"
 HOURS_PER_YEAR = 8760
 _SPECIFIED = (
     "instance_type",
@@ -36,7 +40,9 @@ _SPECIFIED = (
     "efa",
     "arch",
 )
-SPECIFICATION_SCHEMA = pa.schema([*map(SCHEMA.field, _SPECIFIED), ("sold_as_spot", pa.bool_())])
+SPECIFICATION_SCHEMA = pa.schema(
+    [*map(SCHEMA.field, _SPECIFIED), ("ghz", pa.float64()), ("sold_as_spot", pa.bool_())]
+)
 
 
 class Wheel(NamedTuple):
@@ -81,6 +87,10 @@ STAND_INS = {
 }
 # Types whose price AWS cut after the snapshot, and the type whose published cut each shares.
 CUT_LIKE = {"p4d.24xlarge": "p4d.24xlarge", "p4de.24xlarge": "p4d.24xlarge", "p5.48xlarge": "p5.48xlarge"}
+# What the cut left of three-year Compute plan rates: AWS News Blog, 5 June 2025.
+COMPUTE_PLAN_LEFT = {"p4d.24xlarge": 1, "p4de.24xlarge": 1, "p5.48xlarge": 0.75}
+# No wheel prices hpc8a. It cost a tenth more than hpc7a in us-east-2 and eu-north-1 in May 2026.
+HPC8A_OVER_HPC7A = 1.1
 
 
 def open_wheel(wheel: Wheel, folder: Path) -> zipfile.ZipFile:
@@ -131,38 +141,74 @@ def quotes_by_region(instances: dict[str, Any]) -> list[Quotes]:
     return [regions[region] for region in sorted(regions)]
 
 
-def apply_cuts(rows: list[dict[str, Any]], on_demand: dict[str, float], annual: dict[str, Any]) -> None:
+def published_in_2026(wheels: Path) -> dict[str, dict[str, float]]:
+    """Prices in us-east-1, by type and column."""
+    prices: dict[str, dict[str, float]] = defaultdict(dict)
+    for each in read_wheel(ON_DEMAND_2026, wheels)["aws"]["instances"]:
+        prices[each["sku"]]["on_demand"] = each["hourly_usd"]
+    for name, each in read_wheel(RESERVED_2026, wheels)[HOME]["instances"].items():
+        prices[name][THREE_YEARS_UPFRONT] = round(each["annual_cost"] / HOURS_PER_YEAR, 6)
+    return prices
+
+
+def mark(row: Row, derived: Iterable[str], published: dict[str, dict[str, float]]) -> Row:
+    """The row with its derived prices marked. A published price takes the place of a derived one."""
+    known = published[row["instance_type"]] if row["region"] == HOME else {}
+    cell = derived_cell(row, set(derived) - set(known))
+    return row | known | {"derived": cell, "as_of": EXTENDED_AS_OF, "source": EXTENDED}
+
+
+def apply_cuts(rows: list[Row], published: dict[str, dict[str, float]]) -> None:
     """Scale the cut types, in every region, by how far their us-east-1 prices fell."""
-    before = {row["instance_type"]: dict(row) for row in rows if row["region"] == "us-east-1"}
+    before = {row["instance_type"]: dict(row) for row in rows if row["region"] == HOME}
     for row in rows:
         name = row["instance_type"]
         if name not in CUT_LIKE:
             continue
-        cut = on_demand[CUT_LIKE[name]] / before[CUT_LIKE[name]]["on_demand"]
-        ratios = dict.fromkeys(["on_demand", "spot", *STAND_INS], cut)
-        # Three-year Standard rates fell by a known, different ratio. All three payment options take it,
-        # or paying part in advance would look cheaper than paying all.
-        reserved = annual[name]["annual_cost"] / HOURS_PER_YEAR / before[name]["instance_sp_3y_all_upfront"]
-        ratios |= {plan_column("instance", 3, payment): reserved for payment in PAYMENTS}
-        row |= {column: round(row[column] * ratio, 6) for column, ratio in ratios.items() if row[column]}
-        row["source"] += f" ({DERIVED})"
+        cut = published[CUT_LIKE[name]]["on_demand"] / before[CUT_LIKE[name]]["on_demand"]
+        ratios = dict.fromkeys(PRICE_COLUMNS, cut)
+        # Three-year rates had cuts of their own. All three payment options take them, or paying part in
+        # advance would look cheaper than paying all.
+        reserved = published[name][THREE_YEARS_UPFRONT] / before[name][THREE_YEARS_UPFRONT]
+        for plan, ratio in (("instance", reserved), ("compute", COMPUTE_PLAN_LEFT[name])):
+            ratios |= {plan_column(plan, 3, payment): ratio for payment in PAYMENTS}
+        scaled = {column: round(row[column] * ratio, 6) for column, ratio in ratios.items() if row[column]}
+        row |= mark(row | scaled, (column for column in scaled if ratios[column] != 1), published)
+
+
+def derive_missing(
+    rows: list[Row], sold: list[Row], published: dict[str, dict[str, float]], specifications: dict[str, Row]
+) -> Iterator[Row]:
+    """A row for each type that a region now sells and `rows` lack, where its price can be worked out."""
+    patterns, listed = Patterns(rows), {(row["region"], row["instance_type"]) for row in rows}
+    home_prices: dict[str, float | None] = {
+        name: prices.get("on_demand") or patterns.home_price(name, prices[THREE_YEARS_UPFRONT])
+        for name, prices in published.items()
+    }
+    home_prices |= patterns.home_prices
+    home_prices["hpc8a.96xlarge"] = patterns.home_prices["hpc7a.96xlarge"] * HPC8A_OVER_HPC7A
+    for offering in sold:
+        region, name = offering["region"], offering["instance_type"]
+        if (region, name) not in listed and (home_price := home_prices.get(name)):
+            quotes = Quotes(region, AS_OF, SNAPSHOT, {name: patterns.prices(name, region, home_price)})
+            for row in normalise(quotes, specifications)[0].to_pylist():
+                yield mark(row, PRICE_COLUMNS, published)
 
 
 def build(wheels: Path, output: Path) -> None:
     specifications = describe(read_wheel(SPECIFICATIONS, wheels).values())
     regions = quotes_by_region(read_wheel(PRICES, wheels)["aws"])
     rows = [row for quotes in regions for row in normalise(quotes, specifications)[0].to_pylist()]
-    apply_cuts(
-        rows,
-        {each["sku"]: each["hourly_usd"] for each in read_wheel(ON_DEMAND_2026, wheels)["aws"]["instances"]},
-        read_wheel(RESERVED_2026, wheels)["us-east-1"]["instances"],
-    )
+    published, sold = published_in_2026(wheels), read_zones(wheels)
+    apply_cuts(rows, published)
+    rows += list(derive_missing(rows, sold, published, specifications))
+    rows.sort(key=lambda row: (row["region"], row["instance_type"]))
     known = [specifications[name] for name in sorted(specifications)]
     output.mkdir(parents=True, exist_ok=True)
     for name, table in (
         (embedded.PRICES_FILE, pa.Table.from_pylist(rows, SCHEMA)),
         (embedded.SPECIFICATIONS_FILE, pa.Table.from_pylist(known, SPECIFICATION_SCHEMA)),
-        (embedded.ZONES_FILE, pa.Table.from_pylist(read_zones(wheels))),
+        (embedded.ZONES_FILE, pa.Table.from_pylist(sold)),
     ):
         pq.write_table(table, output / name, compression="zstd", compression_level=19)
         print(f"{output / name}: {table.num_rows:,} rows")

@@ -1,3 +1,4 @@
+import datetime
 import os
 import shutil
 from pathlib import Path
@@ -20,6 +21,20 @@ os.environ.pop("AWS_PROFILE", None)
 def _no_refreshed_prices(tmp_path_factory):
     """Prices that a developer refreshed must not reach the tests."""
     os.environ["HPCCOST_DATA_DIR"] = str(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _fixed_today():
+    """Prices must not grow old between two runs of the tests."""
+
+    class Date(datetime.date):
+        @classmethod
+        def today(cls):
+            return cls(2027, 1, 4)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("instance_types.provenance.date", Date)
+        yield
 
 
 def _missing(reason):

@@ -37,6 +37,10 @@ class UnavailableError(PriceError):
     """There is no such file, or its host cannot be reached."""
 
 
+class CutShortError(PriceError):
+    """The stream broke off partway."""
+
+
 @contextmanager
 def open_file(path: Path, progress: Progress) -> Iterator[IO[bytes]]:
     size = path.stat().st_size
@@ -104,4 +108,4 @@ def _unpacked(source: Any, name: str, report: Callable[[int], None]) -> Iterator
         stream = io.BufferedReader(_Watched(source, report), 1 << 16)
         yield cast(IO[bytes], gzip.open(stream) if stream.peek(2).startswith(b"\x1f\x8b") else stream)  # noqa: SIM115
     except (OSError, EOFError, zlib.error, HTTPError) as error:
-        raise PriceError(f"{name} was cut short: {error}. Download it again.") from error
+        raise CutShortError(f"{name} was cut short: {error}. Download it again.") from error

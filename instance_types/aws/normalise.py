@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from instance_types.columns import ARCHITECTURES, SCHEMA
+from instance_types.columns import ARCHITECTURES, SCHEMA, derived_cell
 from instance_types.errors import PriceError
 
 Specifications = Mapping[str, Mapping[str, Any]]
@@ -25,6 +25,8 @@ class Quotes:
     prices: dict[str, dict[str, float]] = field(default_factory=dict)
     interruption: dict[str, str] = field(default_factory=dict)
     specifications: dict[str, dict[str, Any]] = field(default_factory=dict)  # only the API gives any
+    services: dict[str, set[tuple[float, float]]] = field(default_factory=dict)  # tiers, by service
+    derived: set[str] = field(default_factory=set)  # the columns that the source did not give
 
     def add(self, instance_type: str, column: str, price: str | float) -> None:
         """Record a price. Zero means not sold."""
@@ -73,6 +75,7 @@ def _specification(record: Mapping[str, Any]) -> dict[str, Any] | None:
         "gpu_model": cards[0].get("Name"),
         "gpu_memory_gib": round(gpu_mib / _MIB_PER_GIB, 2) if gpu_mib else None,
         "efa": bool(member("NetworkInfo", "EfaSupported")),
+        "ghz": member("ProcessorInfo", "SustainedClockSpeedInGhz"),
         "sold_as_spot": "spot" in (record.get("SupportedUsageClasses") or ["spot"]),
     }
 
@@ -89,5 +92,6 @@ def normalise(quotes: Quotes, specifications: Specifications) -> tuple[pa.Table,
             row.pop("spot", None)
         if "spot" in row:
             row["spot_interruption"] = quotes.interruption.get(name)
+        row["derived"] = derived_cell(row, quotes.derived)
         rows.append(row | {"region": quotes.region, "as_of": quotes.as_of, "source": quotes.source})
     return pa.Table.from_pylist(rows, SCHEMA), tuple(name for name in sold if name not in specifications)

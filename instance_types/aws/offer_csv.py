@@ -1,4 +1,4 @@
-"""AWS's EC2 and Savings Plan offer files, read a few megabytes at a time."""
+"""AWS's offer files, read a few megabytes at a time."""
 
 import csv
 import datetime
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from instance_types.aws import service_offers
 from instance_types.aws.normalise import Quotes
 from instance_types.aws.plain_linux import (
     ON_DEMAND_FILTERS,
@@ -85,12 +86,12 @@ _LAYOUTS = {
 
 
 def read_preamble(stream: IO[bytes], name: str) -> Preamble | None:
-    """Read up to and including the header. None if this is not one of the two offer files."""
+    """Read up to and including the header. None if this is not an offer file that is of use."""
     facts: dict[str, str] = {}
     for _ in range(_MAX_PREAMBLE_LINES):
         line = stream.readline(_MAX_LINE_BYTES).decode("utf-8-sig", "replace")
         cells = next(csv.reader(line.splitlines()[:1]), [])
-        if facts.get("OfferCode") in _LAYOUTS and len(cells) > 2:
+        if facts.get("OfferCode") in (*_LAYOUTS, *service_offers.OFFER_CODES) and len(cells) > 2:
             try:
                 published = datetime.datetime.fromisoformat(facts.get("Publication Date", ""))
             except ValueError:
@@ -105,17 +106,26 @@ def read_offers(
     stream: IO[bytes], name: str, preamble: Preamble, regions: Collection[str]
 ) -> tuple[dict[str, Quotes], set[str]]:
     """The prices of those of `regions` that have any, and every region that has a plain Linux row."""
-    layout = _LAYOUTS[preamble.offer_code]
+    layout = _LAYOUTS.get(preamble.offer_code)  # None for a file without instances
     quotes = {region: Quotes(region, preamble.published[:10], OFFER_FILES) for region in regions}
     seen: set[str] = set()
-    for chunk in _chunks(stream, name, preamble.header, [layout.region, *layout.equal, *layout.wanted]):
+    columns = {layout.region, *layout.equal, *layout.wanted} if layout else set()
+    columns |= {"Product Family", *service_offers.COLUMNS.intersection(preamble.header)}
+    for chunk in _chunks(stream, name, preamble.header, sorted(columns)):
+        of_services = pc.is_in(chunk["Product Family"], pa.array(service_offers.PRODUCT_FAMILIES))
+        for row in chunk.filter(of_services).to_pylist():
+            service_offers.add_rate(quotes, preamble.offer_code, row)
+        if layout is None:
+            continue
         for column, value in layout.equal.items():
             chunk = chunk.filter(pc.equal(chunk[column], value))
         seen.update(pc.unique(chunk[layout.region]).to_pylist())
         chunk = chunk.filter(pc.is_in(chunk[layout.region], pa.array(regions)))
         for row in chunk.select([layout.region, *layout.wanted]).to_pylist():
             layout.add(quotes[row[layout.region]], row)
-    return {region: each for region, each in quotes.items() if each.prices}, seen
+    return {
+        region: each for region, each in quotes.items() if (each.prices if layout else each.services)
+    }, seen
 
 
 def _chunks(stream: IO[bytes], name: str, header: list[str], columns: list[str]) -> Iterator[pa.Table]:

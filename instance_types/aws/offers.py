@@ -3,23 +3,25 @@
 import json
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from instance_types.aws.downloads import Progress, UnavailableError, open_file, open_url
+from instance_types.aws.downloads import CutShortError, Progress, UnavailableError, open_file, open_url
 from instance_types.aws.normalise import Quotes
 from instance_types.aws.offer_csv import EC2, SAVINGS_PLANS, read_offers, read_preamble
+from instance_types.aws.service_offers import OFFER_CODES
 from instance_types.columns import INTERRUPTION_BANDS, REGION
 from instance_types.errors import PriceError, nearest_regions
 
 PRICING_HOST = "https://pricing.us-east-1.amazonaws.com"
 ADVISOR_HOST = "https://spot-bid-advisor.s3.amazonaws.com"
-EC2_PATH = "/offers/v1.0/aws/AmazonEC2/current/{region}/index.csv"
+OFFER_PATH = "/offers/v1.0/aws/{code}/current/{region}/index.csv"
 PLAN_INDEX_PATH = "/savingsPlan/v1.0/aws/AWSComputeSavingsPlan/current/region_index.json"
 ADVISOR_PATH = "/spot-advisor-data.json"
 
 _MAX_JSON_BYTES = 32 << 20  # the Spot Advisor's file, the larger of the two, is under 2 MB
+_RESTARTS = 2  # of a download that breaks off
 _NAMES = {EC2: "EC2", SAVINGS_PLANS: "Savings Plan"}
 
 log = logging.getLogger("hpccost")
@@ -34,9 +36,6 @@ def download(base_url: str | None, regions: Sequence[str], progress: Progress) -
         raise PriceError(f"--base-url must start with http:// or https://, unlike {base_url!r}.")
     host = (base_url or PRICING_HOST).rstrip("/")
     plan_paths = _plan_paths(host + PLAN_INDEX_PATH, progress)
-    for region in regions:
-        if region not in plan_paths:
-            raise PriceError(f"AWS lists no region {region}. {nearest_regions(region, plan_paths)}")
     advisor_url = (base_url or ADVISOR_HOST).rstrip("/") + ADVISOR_PATH
     try:
         with open_url(advisor_url, "Spot Advisor", progress) as stream:
@@ -44,14 +43,32 @@ def download(base_url: str | None, regions: Sequence[str], progress: Progress) -
     except UnavailableError as error:
         log.warning("No Spot Advisor data. %s", error)
         advice = {}
-    return [
-        _combine(
-            _download_offers(host + EC2_PATH.format(region=region), EC2, region, progress),
-            _download_offers(host + plan_paths[region], SAVINGS_PLANS, region, progress),
-            advice,
-        )
-        for region in regions
-    ]
+    return [_download_region(host, region, plan_paths, advice, progress) for region in regions]
+
+
+def _download_region(
+    host: str, region: str, plan_paths: dict[str, str], advice: Advice, progress: Progress
+) -> Quotes:
+    def offers(code: str) -> Quotes:
+        path = plan_paths[region] if code == SAVINGS_PLANS else OFFER_PATH.format(code=code, region=region)
+        url = host + path
+        for _ in range(_RESTARTS):
+            with suppress(CutShortError):
+                return _download_offers(url, code, region, progress)
+        return _download_offers(url, code, region, progress)
+
+    try:
+        quotes = offers(EC2)
+    except UnavailableError as error:
+        if region in plan_paths:
+            raise
+        raise PriceError(f"AWS lists no region {region}. {nearest_regions(region, plan_paths)}") from error
+    # A region may sell no Savings Plans, or not every service.
+    plans = offers(SAVINGS_PLANS) if region in plan_paths else None
+    for code in OFFER_CODES:
+        with suppress(UnavailableError):
+            quotes.services |= offers(code).services
+    return _combine(quotes, plans, advice)
 
 
 def read_folder(folder: Path, regions: Sequence[str], progress: Progress) -> list[Quotes]:
@@ -80,8 +97,11 @@ def read_folder(folder: Path, regions: Sequence[str], progress: Progress) -> lis
             raise PriceError(
                 f"{folder} has no EC2 offer file with Linux on-demand prices for {region}. "
                 + (f"It has prices for {others}: choose with --region. " if others else "")
-                + f"The file is {PRICING_HOST}{EC2_PATH.format(region=region)}."
+                + f"The file is {PRICING_HOST}{OFFER_PATH.format(code=EC2, region=region)}."
             )
+        for code in OFFER_CODES:
+            if (code, region) in latest:
+                latest[EC2, region].services |= latest[code, region].services
     return [_combine(latest[EC2, region], latest.get((SAVINGS_PLANS, region)), advice) for region in regions]
 
 
@@ -125,14 +145,15 @@ def _advice(content: bytes, name: str, regions: Sequence[str]) -> Advice:
 
 
 def _download_offers(url: str, offer_code: str, region: str, progress: Progress) -> Quotes:
-    with open_url(url, f"{_NAMES[offer_code]} prices, {region}", progress) as stream:
+    name = _NAMES.get(offer_code, offer_code)
+    with open_url(url, f"{name} prices, {region}", progress) as stream:
         preamble = read_preamble(stream, url)
         if preamble is None or preamble.offer_code != offer_code:
-            raise PriceError(f"{url} is empty, or is not AWS's {_NAMES[offer_code]} offer file.")
+            raise PriceError(f"{url} is empty, or is not AWS's {name} offer file.")
         by_region, _ = read_offers(stream, url, preamble, [region])
-    if region not in by_region:
+    if region not in by_region and offer_code not in OFFER_CODES:
         raise PriceError(f"{url} has no price for Linux on shared hardware in {region}.")
-    return by_region[region]
+    return by_region.get(region, Quotes(region, "", ""))
 
 
 def _combine(quotes: Quotes, plans: Quotes | None, advice: Advice) -> Quotes:

@@ -100,6 +100,7 @@ def _keep_discounts(quotes: Quotes, previous: pa.Table) -> None:
             name = row["instance_type"]
             quotes.add(name, column, quotes.prices[name]["on_demand"] * row[column] / row["on_demand"])
         if earlier:
+            quotes.derived.update(columns)
             quotes.source += f" ({label})"
         outcome = "Earlier discounts stand in for them." if earlier else "Their columns are empty."
         log.warning("Found no %s for %s. %s", what, quotes.region, outcome)

@@ -19,7 +19,7 @@ from pipeline.costing.scenario import Scenario
 _NEAREST = 3  # losers of each sort
 _ALONE = {"placement.mode": "per_job", "placement.idle_seconds": None}
 _UNFILTERED = {"starttime": None, "endtime": None, "exclude": (), "queues": (), "projects": ()}
-_ANY_TYPE = {"instances": {"arch": ("x86_64", "arm64"), "allow": ("*",), "deny": ()}}
+_ANY_TYPE = {"instances": {"arch": ("x86_64", "arm64"), "allow": ("*",), "deny": (), "min_ghz": 0}}
 
 
 def explain_run(table: Scenario, row: int, say: Say) -> Explanation:
@@ -114,7 +114,10 @@ def _spot_verdict(matching: Matching, on_spot: bool) -> Finding:
 
 
 def _losers(scenario: Scenario, say: Say) -> pd.DataFrame:
-    """The next cheapest that fit, then the nearest cheaper ones that do not fit or are not allowed."""
+    """The next cheapest that fit, then the nearest cheaper ones that do not fit or are not allowed.
+
+    The cheapest type that each setting bars is always among them.
+    """
     matching, shape, offers = scenario.matching, scenario.needs.shapes, scenario.vary(_ANY_TYPE).offers
     arch = dict(
         zip(*scenario.catalog.table.select(["instance_type", "arch"]).to_pydict().values(), strict=True)
@@ -138,10 +141,12 @@ def _losers(scenario: Scenario, say: Say) -> pd.DataFrame:
             barred.append((row, found(f"lost.{ruled_out}", arch=arch[name])))
         elif work_price[row] < best and not ruled_out and offers.accelerated[row] == bool(shape.gpus[0]):
             too_small.append((row, _shortfall(matching, offers, row)))
+    cheapest_by_setting = {reason.code: (row, reason) for row, reason in barred[::-1]}
+    barred = [each for each in barred if each in barred[-_NEAREST:] or each in cheapest_by_setting.values()]
     rows = [
         (offers.names[row], int(counts[row]), int(offers.cores[row]), offers.memory_gib[row], int(offers.gpus[row]),
          counts[row] * offers.on_demand[row], say(reason))
-        for row, reason in (*dearer[:_NEAREST], *too_small[::-1][:_NEAREST], *barred[::-1][:_NEAREST])
+        for row, reason in (*dearer[:_NEAREST], *too_small[::-1][:_NEAREST], *barred[::-1])
     ]  # fmt: skip
     columns = ["instance_type", "num_instances", "cores", "memory_gib", "gpus", "hourly_rate", "reason"]
     return pd.DataFrame(rows, columns=columns)

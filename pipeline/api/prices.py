@@ -14,12 +14,14 @@ import pyarrow as pa
 from instance_types import SCHEMA, PriceError, provenance
 from instance_types.aws.normalise import Quotes
 from instance_types.aws.refresh import RegionUpdate, refresh
+from instance_types.aws.service_offers import sound_rates
 from instance_types.columns import REGION
 from instance_types.embedded import snapshot
 from instance_types.errors import nearest_regions
 from instance_types.names import family
 from pipeline.prices import loading
 from pipeline.prices.price_file import read_price_file, write_price_file
+from pipeline.prices.rate_file import read_rates, write_rates
 from pipeline.settings import Config, load_config
 from pipeline.support.errors import HpccostError
 from pipeline.support.outputs import Outputs
@@ -58,6 +60,7 @@ def show_prices(
             [*config.files, catalog.path or loading.refreshed_path()], "price export", force=force
         ) as outputs:
             write_price_file(table, Path(output), outputs)
+            write_rates(catalog.service_rates, Path(output), outputs)
     frame = table.to_pandas()
     frame.attrs = {
         "as_of": provenance.oldest_date(table),
@@ -99,6 +102,8 @@ def update_prices(
         # Read again: another update may have finished during the download.
         table = loading.replace_regions(_stored(path), pa.concat_tables(rows for rows, _ in results))
         write_price_file(_in_reading_order(table), path, outputs)
+        rates = {key: tiers for each in fetched for key, tiers in sound_rates(each).items()}
+        write_rates(read_rates(path) | rates, path, outputs)
     updates = tuple(update for _, update in results)
     for update in updates:
         before = provenance.oldest_date(loading.in_regions(previous, [update.region]))

@@ -1,9 +1,11 @@
 """How AWS charges for what is not an instance."""
 
+import math
 from dataclasses import dataclass
 
+from instance_types import Catalog
 from instance_types.names import quota_group
-from pipeline.settings.model import Tiers
+from instance_types.services import FALLBACK_RATES, FALLBACK_REGION, Tiers
 
 HOURS_PER_MONTH = 730
 PCS_MAX_NODES = {"small": 32, "medium": 512, "large": 2048}
@@ -11,6 +13,18 @@ PCS_MAX_NODES = {"small": 32, "medium": 512, "large": 2048}
 PAID_TO_AWS = ("instances", "spot", "root_volumes", "fsx_lustre", "s3", "egress", "head_node", "pcs")
 DISCOUNTED = tuple(key for key in PAID_TO_AWS if key != "spot")
 _MIN_FSX_GIB = 1200
+_FSX_STEP_GIB = 2400
+
+
+@dataclass(frozen=True)
+class Rate:
+    tiers: Tiers
+    borrowed_from: str | None = None  # the region whose rate stands in
+
+    @property
+    def price(self) -> float:
+        """Of the first unit."""
+        return self.tiers[0][1]
 
 
 @dataclass(frozen=True)
@@ -34,8 +48,18 @@ def tiered(amount: float, tiers: Tiers) -> float:
     """Each part of `amount` at the rate of its own tier."""
     ends = [*(start for start, _ in tiers[1:]), amount]
     return sum(
-        max(min(amount, end) - start, 0) * rate for (start, rate), end in zip(tiers, ends, strict=True)
+        max(min(amount, end) - start, 0) * price for (start, price), end in zip(tiers, ends, strict=True)
     )
+
+
+def rate(catalog: Catalog, service: str, stated: Tiers | float | None = None) -> Rate:
+    """The config's `stated` price, or else the region's, or else that of us-east-1."""
+    if stated is not None:
+        return Rate(stated if isinstance(stated, tuple) else ((0, stated),))
+    region = catalog.table["region"][0].as_py()
+    if own := catalog.service_rates.get((region, service)):
+        return Rate(own)
+    return Rate(FALLBACK_RATES[service], None if region == FALLBACK_REGION else FALLBACK_REGION)
 
 
 def support_per_month(charges_per_month: float, plan: SupportPlan) -> float:
@@ -43,7 +67,8 @@ def support_per_month(charges_per_month: float, plan: SupportPlan) -> float:
 
 
 def fsx_sold_gib(gib: float) -> float:
-    return max(gib, _MIN_FSX_GIB) if gib else 0
+    step = _MIN_FSX_GIB if gib <= _MIN_FSX_GIB else _FSX_STEP_GIB
+    return math.ceil(gib / step) * step
 
 
 def has_dearer_pcs_fee(instance_type: str) -> bool:

@@ -50,7 +50,7 @@ class Outcome:
     summary: "RenderableType"  # plain text is never wrapped or cut to fit the terminal
     wrote: Sequence[Path] = ()
     preface: "RenderableType | None" = None  # for standard error
-    incomplete: bool = False  # jobs may be missing, so the exit code is 1
+    incomplete: bool = False  # jobs may be missing, or none was priced, so the exit code is 1
 
 
 def for_typer(command: Callable[..., Outcome]) -> Callable[..., None]:

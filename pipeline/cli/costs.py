@@ -34,9 +34,8 @@ def estimate(
     )
     ledger = result.ledger
     assert ledger
-    return Outcome(
-        report_summary(result), [output / "report.html"], ledger_summary(ledger), ledger.incomplete
-    )
+    incomplete = ledger.incomplete or not result.jobs.priced
+    return Outcome(report_summary(result), [output / "report.html"], ledger_summary(ledger), incomplete)
 
 
 def report(
@@ -46,7 +45,7 @@ def report(
     from pipeline.render.terminal import report_summary
 
     result = pipeline.report(table, output, run.config(**selection), progress=run.progress, **publishing)
-    return Outcome(report_summary(result), [output / "report.html"])
+    return Outcome(report_summary(result), [output / "report.html"], incomplete=not result.jobs.priced)
 
 
 def demo(run: Run, output: OutputDir = REPORTS, *, publishing: Publishing) -> Outcome:
@@ -91,7 +90,8 @@ def optimize(
     from pipeline.render.terminal import plan_summary
 
     plan = pipeline.optimize(table, output, run.config(**selection), progress=run.progress, **publishing)
-    return Outcome(plan_summary(plan), [output / "plan.yaml", output / "report.html"])
+    wrote = [output / "plan.yaml", output / "report.html"]
+    return Outcome(plan_summary(plan), wrote, incomplete=not plan.report.jobs.priced)
 
 
 def explain(

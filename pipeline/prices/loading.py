@@ -12,6 +12,7 @@ from instance_types import SCHEMA, Catalog, provenance
 from instance_types.embedded import snapshot
 from instance_types.errors import nearest_regions
 from pipeline.prices.price_file import read_price_file
+from pipeline.prices.rate_file import read_rates
 from pipeline.settings.model import Config
 from pipeline.support.errors import HpccostError
 
@@ -40,6 +41,7 @@ def load_regions(config: Config, regions: Collection[str] | None) -> Catalog:
                 "For a new region, run `hpccost prices update --region NAME`."
             )
     table = in_regions(table, wanted)
+    rates = {key: tiers for key, tiers in read_rates(path or refreshed_path()).items() if key[0] in wanted}
     if path:
         source = path.name
     else:
@@ -47,7 +49,7 @@ def load_regions(config: Config, regions: Collection[str] | None) -> Catalog:
         sources = {(text or refreshed_path().name).partition(" (")[0] for text in cited}
         path = refreshed_path() if sources else None
         source = ", ".join(sorted(sources) + ([EMBEDDED] if set(wanted) - set(regions_of(refreshed)) else []))
-    return Catalog(table, provenance.oldest_date(table), source, provenance.notes(table), path)
+    return Catalog(table, provenance.oldest_date(table), source, provenance.notes(table), path, rates)
 
 
 def refreshed_path() -> Path:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from instance_types.columns import ARCHITECTURES, PRICE_COLUMNS, REQUIRED_COLUMNS, SCHEMA
 from instance_types.embedded import specifications
-from instance_types.provenance import SNAPSHOT
+from instance_types.provenance import SNAPSHOT, with_derived_marks
 from pipeline.support.errors import HpccostError
 from pipeline.support.outputs import Outputs
 from pipeline.tables import Rows, read_csv, write_csv
@@ -18,7 +18,7 @@ MAX_ROWS = 200_000  # AWS sells about 25,000 pairs of region and type
 _KEY = ("region", "instance_type")
 _DEFAULTS = {"gpus": 0, "efa": False, "arch": "x86_64", "gpu_model": None, "gpu_memory_gib": None}
 _ARCH_ALIASES = {"amd64": "x86_64", "x86-64": "x86_64", "x86": "x86_64", "aarch64": "arm64", "arm": "arm64"}
-_SNAPSHOT_DATE = re.compile(rf"{re.escape(SNAPSHOT)} of (\d{{4}}-\d\d-\d\d)")
+_SNAPSHOT_DATE = re.compile(rf"{re.escape(SNAPSHOT)} .*(\d{{4}}-\d\d-\d\d)")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -39,7 +39,7 @@ def read_price_file(path: Path) -> pa.Table:
         tables.append(pa.table(columns | _filled_in(columns), SCHEMA))
     if not first_seen:
         raise HpccostError(f"{path} has no prices. Start from `hpccost prices show -o FILE`.")
-    return pa.concat_tables(tables)
+    return with_derived_marks(pa.concat_tables(tables))
 
 
 def write_price_file(table: pa.Table, path: Path, outputs: Outputs) -> None:

@@ -8,11 +8,14 @@ import pandas as pd
 
 from instance_types import plan_column
 from instance_types.aws.refresh import RegionUpdate
+from instance_types.columns import derived_columns
 from instance_types.names import family
+from instance_types.processors import clock_ghz, identify, processor_of
 from pipeline.render.content.text import counted, words
 from pipeline.settings import Config
 
 MAX_MOVES_LISTED = 10
+SPEED_AGAINST = "Cascade Lake"
 _HOW_TO_USE = "To use it, name it in the setting prices.catalog."
 
 
@@ -21,7 +24,12 @@ def price_list(prices: pd.DataFrame, config: Config) -> str:
     gpus = prices["gpus"].map("{:g} ".format) + prices["gpu_model"].fillna("GPU")
     names = {"Region": prices["region"]} if prices["region"].nunique() > 1 else {}
     names["Type"] = prices["instance_type"]
+    processors = [processor_of(name) for name in prices["instance_type"]]
+    names["Processor"] = [each.generation if each else "-" for each in processors]
+    usual_score = identify(SPEED_AGAINST).score
     figures = {
+        "GHz": [f"{ghz:.1f}" if ghz else "-" for ghz in map(clock_ghz, prices["instance_type"])],
+        "Speed": [f"{each.score / usual_score:.2f}" if each else "-" for each in processors],
         "Cores": prices["cores"].map(str),
         "vCPUs": prices["vcpus"].map(str),
         "GiB": prices["memory_gib"].map("{:.5g}".format),
@@ -31,7 +39,11 @@ def price_list(prices: pd.DataFrame, config: Config) -> str:
     rates = {"On demand": "on_demand", "Spot": "spot"}
     rates |= {f"{plan.title()} SP": plan_column(plan, years, payment) for plan in ("instance", "compute")}
     for title, column in rates.items():
-        figures[title] = [f"{price:.4f}" if price > 0 else "-" for price in prices[column]]
+        marks = ["~" if column in derived_columns(cell) else "" for cell in prices["derived"]]
+        figures[title] = [
+            f"{mark}{price:.4f}" if price > 0 else "-"
+            for mark, price in zip(marks, prices[column], strict=True)
+        ]
     columns = []
     for title, cells in (names | figures).items():
         width, align = max(map(len, [title, *cells])), str.ljust if title in names else str.rjust
@@ -39,8 +51,9 @@ def price_list(prices: pd.DataFrame, config: Config) -> str:
     rows = map("  ".join, zip(*columns, strict=True))
     heading = f"Dollars per hour for Linux in {_place(prices)}. {_origin(prices)}"
     legend = f"Savings Plan (SP) rates are for {counted(years, 'year')}, {words(payment)}."
-    legend += " A dash for a price means not sold."
-    return "\n".join([heading, "", *rows, "", legend, *prices.attrs["notes"]])
+    legend += " A dash for a price means not sold, and ~ means derived, not published."
+    speed = f"Speed is an estimate for one core against a {SPEED_AGAINST} core, from HEPiX and Spare Cores."
+    return "\n".join([heading, "", *rows, "", legend, speed, *prices.attrs["notes"]])
 
 
 def export_summary(prices: pd.DataFrame, path: Path) -> str:

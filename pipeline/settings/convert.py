@@ -46,6 +46,7 @@ _EQUIVALENTS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "instance_mapping.instance_prefix_list": ("instances.allow", _patterns),
     "instance_mapping.ram_ranges_gb": ("report.memory_bands_gib", _same),
     "instance_mapping.runtime_ranges_minutes": ("report.runtime_bands_minutes", _same),
+    f"{_MODEL}.minimum_cpu_speed": ("instances.min_ghz", _same),
     f"{_MODEL}.maximum_minutes_for_spot": ("spot.max_minutes", _same),
     f"{_MODEL}.ec2_savings_plan_duration": ("savings_plans.term_years", _same),
     f"{_MODEL}.compute_savings_plan_duration": ("savings_plans.term_years", _same),
@@ -62,7 +63,6 @@ _ADVICE = {
     "job_file_batch_size": "It has no effect on cost.",
     "range_minimum": "It only labels a band.",
     "range_maximum": "It only labels a band.",
-    "minimum_cpu_speed": "To keep slower families out, list them in instances.deny.",
 }
 
 

@@ -17,7 +17,7 @@ PUBLIC = {
     "site.swf": "cores_per_processor",
     "workload": "default_max_mem_gb",
     "prices": "discount",
-    "instances": "arch allow deny default_gpu memory_reserved speed",
+    "instances": "arch allow deny min_ghz default_gpu memory_reserved speed",
     "placement": "mode boot_seconds idle_seconds pools multi_node arrival max_wait size_delay_hours",
     "placement.pools": "instance_type spot max_instances",
     "placement.owned": "nodes cores memory_gib gpus",

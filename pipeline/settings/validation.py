@@ -90,8 +90,8 @@ def check(config: Config, before: Config) -> None:
                     f"{key}: {pattern!r} is not a regular expression ({error}). Write .* for any text."
                 ) from None
     for key, tiers in (("s3", config.cloud.s3.tiers), ("egress", config.cloud.egress.tiers)):
-        starts = [tier[0] for tier in tiers]
-        if starts[0] != 0 or starts != sorted(set(starts)):
+        starts = [tier[0] for tier in tiers or ()]
+        if starts and (starts[0] != 0 or starts != sorted(set(starts))):
             raise HpccostError(f"cloud.{key}.tiers must start at 0 and rise.")
     if own := config.on_prem:
         metered = [value is not None for value in (own.power_kw, own.pue, own.price_per_kwh)]

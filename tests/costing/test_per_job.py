@@ -142,9 +142,9 @@ def test_a_type_that_is_not_sold_is_not_free(tmp_path):
     ("models", "name"),
     [
         (["K40c", "tesla_k80", "P100l", "rtx2080ti", "GeForceGTX1080Ti", "T4"], "T4"),
-        (["A10G", "l4", "Tesla V100-SXM2-32GB", "v100l", "rtx_3090", "RTX A5000"], "A10G"),
+        (["A10G", "l4", "Tesla V100-SXM2-32GB", "v100l", "rtx_3090", "RTX A5000", "a100_3g.20gb"], "A10G"),
         (["L40S", "a40", "rtx_a6000", "RTX 6000 Ada"], "L40S"),
-        (["a100_3g.20gb", "nvidia_a100-sxm4-80gb", "v100,a100", "gpua100"], "A100"),
+        (["a100_7g.80gb", "nvidia_a100-sxm4-80gb", "v100,a100", "gpua100"], "A100"),
         (["H100", "h100_nvl"], "H100"),
         (["tesla", "gpu", None], None),
     ],

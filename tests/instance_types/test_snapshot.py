@@ -34,7 +34,7 @@ def test_published_prices(region, name, cores, memory_gib, on_demand):
 def test_price_cuts_reach_every_region_and_are_marked():
     tokyo = row("ap-northeast-1", "p4d.24xlarge")
     assert tokyo.on_demand == pytest.approx(44.92215 * 21.957642 / 32.7726)
-    assert "derived" in tokyo.source
+    assert "on_demand" in tokyo.derived
     assert row("us-east-1", "p4de.24xlarge").on_demand == pytest.approx(40.96575 * 21.957642 / 32.7726)
     p4d = row("us-east-1", "p4d.24xlarge")
     assert p4d.instance_sp_3y_all_upfront == pytest.approx(71473.33 / 8760)
@@ -44,7 +44,7 @@ def test_price_cuts_reach_every_region_and_are_marked():
 def test_every_row_is_sound():
     assert snapshot().schema == SCHEMA
     frame = snapshot().to_pandas()
-    assert (len(frame), frame.instance_type.nunique(), frame.region.nunique()) == (12_833, 755, 31)
+    assert (len(frame), frame.instance_type.nunique(), frame.region.nunique()) == (20_938, 1_278, 31)
     assert not frame.duplicated(["region", "instance_type"]).any()
     assert (frame.on_demand > 0).all()
     assert (frame.cores <= frame.vcpus).all()
@@ -66,12 +66,18 @@ def test_default_catalogue():
     catalog = load_prices(load_config())
     assert set(catalog.table["region"].to_pylist()) == {"us-east-2"}
     assert (catalog.as_of, catalog.source, catalog.path) == ("2024-05-02", "embedded snapshot", None)
-    for words in ("rates are stand-ins", "p5.48xlarge are derived", "indicative", "hpccost prices update"):
+    for words in ("rates are stand-ins", "types are derived", "indicative", "hpccost prices update"):
         assert any(words in note for note in catalog.notes)
 
 
-def test_a_region_without_cut_types_has_no_note_on_them():
-    assert not any("derived" in note for note in load_prices(load_config(None, ["region=eu-west-3"])).notes)
+def test_three_year_compute_rates_took_their_own_cut():
+    p4d, p5 = row("us-east-1", "p4d.24xlarge"), row("us-east-1", "p5.48xlarge")
+    assert (round(p4d.compute_sp_3y_all_upfront, 2), round(p5.compute_sp_3y_all_upfront, 2)) == (13.61, 36.71)
+    assert {"on_demand", "compute_sp_3y_all_upfront"}.isdisjoint(p4d.derived.split())
+
+
+def test_published_prices_have_no_note_on_derived_ones():
+    assert not any("derived" in note for note in show_prices("m5").attrs["notes"])
 
 
 def test_unknown_region_suggests_near_names():
@@ -91,14 +97,14 @@ def test_show_never_cuts_a_line(cli, monkeypatch):
     rows = [line.split() for line in out.splitlines() if line.startswith(("hpc", "g5"))]
     assert code == 0
     assert [cells[0] for cells in rows] == ["g5.xlarge", *(f"hpc7a.{n}xlarge" for n in (12, 24, 48, 96))]
-    assert " ".join(rows[-1]) == "hpc7a.96xlarge 192 192 768 - yes 7.2000 - 3.3840 4.2336"
+    assert " ".join(rows[-1]) == "hpc7a.96xlarge Genoa 3.7 1.58 192 192 768 - yes 7.2000 - 3.3840 4.2336"
     assert "2024-05-02" in out
 
 
 def test_show_other_regions(cli):
     assert (
         len([line for line in cli("prices", "show", "--all-regions")[1].splitlines() if "  " in line])
-        == 12_834
+        == 20_939
     )
     out = cli("prices", "show", "m5.large", "--region", "us-east-1", "--region", "eu-west-1")[1]
     assert [line.split()[0] for line in out.splitlines() if "m5.large" in line] == ["eu-west-1", "us-east-1"]

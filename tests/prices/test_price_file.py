@@ -145,7 +145,7 @@ def test_caveats_and_date_survive_an_export(reimport, edit):
 def test_caveats_leave_with_the_prices_they_describe(reimport):
     def edit(frame):
         frame[list(PLAN_COLUMNS)] *= 0.9
-        return frame[~frame.instance_type.str.startswith("p")].drop(columns="spot")
+        return frame[frame.derived.isna()].drop(columns="spot")
 
     notes = " ".join(reimport(edit).notes)
     assert "were edited" in notes
@@ -173,5 +173,5 @@ def test_export_never_replaces_the_file_it_reads(cli, tmp_path):
 def test_exported_text_is_not_a_formula(cli, tmp_path):
     (tmp_path / "mine.csv").write_text(f"{HEADER},source\n{GOOD},=1+1\n")
     assert cli("prices", "show", "--set", "prices.catalog=mine.csv", "-o", "out.csv")[0] == 0
-    assert (tmp_path / "out.csv").read_text().endswith(",'=1+1\n")
+    assert (tmp_path / "out.csv").read_text().endswith(",'=1+1,\n")
     assert price_file.read_price_file(tmp_path / "out.csv")["source"].to_pylist() == ["=1+1"]

@@ -113,13 +113,12 @@ def test_the_simulators_config_is_converted(cli, tmp_path):
         "region": "eu-central-1",
         "site": {"cpu_unit": "thread"},
         "workload": {"queues": ["-test", ".*"]},
-        "instances": {"allow": ["c5.*", "hpc*"]},
+        "instances": {"allow": ["c5.*", "hpc*"], "min_ghz": 3},
         "placement": {"mode": "shared", "boot_seconds": 90, "idle_seconds": 600},
         "savings_plans": {"term_years": 1, "payment": "no_upfront"},
         "report": {"memory_bands_gib": [2, 8], "runtime_bands_minutes": [5, 50]},
     }
     for word in (
-        "minimum_cpu_speed",
         "SchedulingFrequency",
         "range_maximum",
         "compute_savings_plan_duration",

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from instance_types.provenance import is_over_a_year_old
 from pipeline.analyses.report.cluster import can_replay_aside
 from pipeline.analyses.report.sensitivity import Outcome
 from pipeline.analyses.results import Cluster, JobCounts
@@ -13,7 +14,7 @@ from pipeline.costing.buying.commitments import NO_COMMITMENTS
 from pipeline.costing.demand.coverage import MINOR_CLUSTER_SHARE
 from pipeline.costing.demand.period import DAY_HOURS, HOURS_PER_YEAR, MIN_SETTLED_HOURS, Period
 from pipeline.costing.findings import Finding, found
-from pipeline.costing.placement.offers import any_of
+from pipeline.costing.placement.offers import any_of, barred_patterns
 from pipeline.costing.scenario import Scenario
 from pipeline.jobs import parse_settings
 from pipeline.support.arrays import batches, ratio
@@ -24,6 +25,8 @@ def cautions(scenario: Scenario, counts: JobCounts) -> Iterator[Finding]:
         gpu_share, share = counts.unpriced_gpu_hour_share, counts.unpriced_core_hour_share
         code = "unpriced_gpu_jobs" if gpu_share else "unpriced_jobs"
         yield found(code, jobs=counts.unpriced, total=counts.total, share=share, gpu_share=gpu_share)
+    if is_over_a_year_old(scenario.catalog.as_of):
+        yield found("old_prices", as_of=scenario.catalog.as_of)
     yield from about_the_log(scenario)
     yield from about_the_config(scenario)
 
@@ -161,6 +164,8 @@ def _about_settings(scenario: Scenario) -> Iterator[Finding]:
     ):
         if idle := [pattern for pattern in patterns if not any(map(any_of((pattern,)).match, names))]:
             yield found("idle_pattern", key=key, patterns=idle, region=config.region)
+    if barred := barred_patterns(config.instances.speed, scenario.catalog, scenario.offers):
+        yield found("barred_speed", patterns=barred)
     if config.spot.queues and not scenario.matching.in_spot_queue.any():
         yield found("idle_spot_queues")
     if placement.owned_cores and config.on_prem is None:

@@ -1,6 +1,7 @@
 """The lines of the cloud bill: instances, and what the `cloud` section sizes."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def cloud_lines(priced: Priced, hours: float, catalog: Catalog, cloud: Cloud, di
     charges = [
         _line("instances", "by_use", priced.coverage.cost * per_year),
         _line("spot", "by_use", priced.spot_cost * per_year),
-        *_storage(cloud, float(priced.usage.hours_by_offer.sum()) / hours),
+        *_storage(catalog, cloud, float(priced.usage.hours_by_offer.sum()) / hours),
         _head_node(catalog, cloud),
         _pcs(cloud, priced.usage, per_year),
     ]
@@ -54,21 +55,31 @@ def _line(
     return Line(key, "cloud", kind, amount, how, timing)
 
 
-def _storage(cloud: Cloud, mean_instances: float) -> Iterator[Line]:
-    gib, price = cloud.root_volume.gib, cloud.root_volume.price_per_gb_month
-    yearly = gib and 12 * gib * price * mean_instances
-    yield _line("root_volumes", "by_use", yearly, "cloud.root_volume.gib", gib=gib, price=price)
+def _storage(catalog: Catalog, cloud: Cloud, mean_instances: float) -> Iterator[Line]:
+    gib, rate = cloud.root_volume.gib, services.rate(catalog, "gp3", cloud.root_volume.price_per_gb_month)
+    yearly = gib and 12 * gib * rate.price * mean_instances
+    yield _line("root_volumes", "by_use", yearly, "cloud.root_volume.gib", gib=gib, **_about(rate))
 
-    gib, price = cloud.fsx_lustre.gib, cloud.fsx_lustre.price_per_gb_month
-    gib = gib and services.fsx_sold_gib(gib)
-    yield _line("fsx_lustre", "fixed", gib and 12 * gib * price, "cloud.fsx_lustre.gib", gib=gib, price=price)
+    rate = services.rate(catalog, "fsx_lustre", cloud.fsx_lustre.price_per_gb_month)
+    gib = cloud.fsx_lustre.gib and services.fsx_sold_gib(cloud.fsx_lustre.gib)
+    yearly = gib and 12 * gib * rate.price
+    yield _line("fsx_lustre", "fixed", yearly, "cloud.fsx_lustre.gib", gib=gib, **_about(rate))
 
-    gib = cloud.s3.gib
-    yield _line("s3", "fixed", gib and 12 * services.tiered(gib, cloud.s3.tiers), "cloud.s3.gib", gib=gib)
+    gib, rate = cloud.s3.gib, services.rate(catalog, "s3", cloud.s3.tiers)
+    yearly = gib and 12 * services.tiered(gib, rate.tiers)
+    yield _line("s3", "fixed", yearly, "cloud.s3.gib", gib=gib, **_about(rate))
 
     gib, free_gib = cloud.egress.gib_per_month, cloud.egress.free_gib_per_month
-    yearly = gib and 12 * services.tiered(gib - free_gib, cloud.egress.tiers)
-    yield _line("egress", "fixed", yearly, "cloud.egress.gib_per_month", gib=gib, free_gib=free_gib)
+    rate = services.rate(catalog, "egress", cloud.egress.tiers)
+    yearly = gib and 12 * services.tiered(gib - free_gib, rate.tiers)
+    yield _line(
+        "egress", "fixed", yearly, "cloud.egress.gib_per_month", gib=gib, free_gib=free_gib, **_about(rate)
+    )
+
+
+def _about(rate: services.Rate) -> dict[str, Any]:
+    borrowed = [found("basis.borrowed", region=rate.borrowed_from)] if rate.borrowed_from else []
+    return {"price": rate.price, "borrowed": borrowed}
 
 
 def _head_node(catalog: Catalog, cloud: Cloud) -> Line:

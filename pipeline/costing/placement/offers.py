@@ -1,6 +1,7 @@
 """The instance types that a config allows, as arrays."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fnmatch import translate
 from functools import cached_property, lru_cache
@@ -11,6 +12,7 @@ import numpy as np
 from instance_types import Catalog, plan_column
 from instance_types.gpus import gpu_class
 from instance_types.names import family, is_accelerated
+from instance_types.processors import clock_ghz
 from pipeline.costing.demand.shapes import MIB_PER_GIB
 from pipeline.settings.model import Commitments, Instances
 from pipeline.support.arrays import Array
@@ -97,12 +99,14 @@ def any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def exclusion(name: str, arch: str, instances: Instances) -> str | None:
-    """The setting that rules a type out."""
+    """The setting that rules a type out. It is `allow` only where no other does."""
     if arch not in instances.arch:
         return "arch"
-    if not any_of(instances.allow).match(name):
-        return "allow"
-    return "deny" if any_of(instances.deny).match(name) else None
+    if any_of(instances.deny).match(name):
+        return "deny"
+    if instances.min_ghz and (clock_ghz(name) or 0) < instances.min_ghz:
+        return "min_ghz"
+    return None if any_of(instances.allow).match(name) else "allow"
 
 
 def _specificity(pattern: str) -> tuple[bool, int]:
@@ -116,8 +120,8 @@ def allowed_offers(catalog: Catalog, instances: Instances, cpu_unit: str, term: 
     table = catalog.table.filter([exclusion(name, arch, instances) is None for name, arch in listed])
     if not len(table):
         raise HpccostError(
-            f"No instance type in {region_of(catalog)} passes instances.allow, instances.deny and instances.arch. "
-            "`hpccost prices show` lists the types."
+            f"No instance type in {region_of(catalog)} passes instances.allow, instances.deny, instances.arch "
+            "and instances.min_ghz. `hpccost prices show` lists the types."
         )
     table = table.sort_by("instance_type")
     names = tuple(table["instance_type"].to_pylist())
@@ -146,6 +150,17 @@ def allowed_offers(catalog: Catalog, instances: Instances, cpu_unit: str, term: 
         instance_rate=numbers(plan_column("instance", *term)),
         compute_rate=numbers(plan_column("compute", *term)),
     )
+
+
+def barred_patterns(patterns: Iterable[str], catalog: Catalog, offers: Offers) -> list[str]:
+    """Those that match a listed type, but none that is allowed."""
+    listed = catalog.table["instance_type"].to_pylist()
+    matchers = {pattern: any_of((pattern,)).match for pattern in patterns}
+    return [
+        key
+        for key, match in matchers.items()
+        if any(map(match, listed)) and not any(map(match, offers.names))
+    ]
 
 
 def region_of(catalog: Catalog) -> str:

@@ -9,7 +9,8 @@ from pipeline.settings.section import REQUIRED, Section, setting
 
 Architecture = Literal["x86_64", "arm64"]
 
-_CPU_TYPES = ("[cmr][6-9][aig].*", "hpc*", "x2i*", "x8*", "z1d.*", "u-*", "u7i*")
+_CPU_TYPES = ("[cmr][6-9][aig].*", "[cmr][6-9][aig]d.*", "hpc*", "x2i*", "x8*", "u-*", "u7i*")
+_FAST_TYPES = ("z1d.*", "m5zn.*", "r7iz.*", "m8azn.*")
 _GPU_TYPES = ("g4dn.*", "g[5-9].*", "g[6-9]e.*", "p[4-9]*")
 
 
@@ -17,9 +18,16 @@ class Instances(Section):
     arch: tuple[Architecture, ...] = setting(
         ("x86_64",), "Processor architectures: x86_64, arm64.", entries=(1, inf)
     )
-    allow: tuple[str, ...] = setting(_CPU_TYPES + _GPU_TYPES, "Patterns of type names (* and [...]).")
+    allow: tuple[str, ...] = setting(
+        _CPU_TYPES + _FAST_TYPES + _GPU_TYPES, "Patterns of type names (* and [...])."
+    )
     deny: tuple[str, ...] = setting(("*.metal*",), "Patterns that override instances.allow.")
-    default_gpu: str = setting("A10G", "GPU for jobs that name no model: T4, A10G, L4, L40S, A100 or H100.")
+    min_ghz: float = setting(
+        0, "Leave out types whose sustained clock speed is lower than this, or unknown.", within=(0, 10)
+    )
+    default_gpu: str = setting(
+        "A10G", "GPU for jobs that name no model: T4, A10G, L4, L40S, A100, H100, H200 or B200."
+    )
     memory_reserved: float = setting(
         0.05,
         "Fraction of an instance's memory that requests may not use, as in ParallelCluster.",

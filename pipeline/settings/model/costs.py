@@ -10,6 +10,8 @@ from pipeline.settings.section import REQUIRED, Section, setting
 Tiers = tuple[tuple[float, float], ...]
 ControllerSize = Literal["small", "medium", "large"]
 
+_LISTED = "null is the region's list price once `prices update` has fetched it, and until then us-east-1's:"
+
 
 class Prices(Section):
     catalog: str | None = setting(
@@ -62,21 +64,23 @@ class SavingsPlans(Section):
 
 class RootVolume(Section):
     gib: float | None = setting(None, "Size. ParallelCluster's image takes about 40.")
-    price_per_gb_month: float = setting(0.08, "gp3 list price, us-east-1, July 2026.")
+    price_per_gb_month: float | None = setting(None, f"Of gp3. {_LISTED} 0.08.")
 
 
 class FsxLustre(Section):
-    gib: float | None = setting(None, "Provisioned size; AWS's minimum is 1,200.")
-    price_per_gb_month: float = setting(
-        0.14, "Scratch list price, us-east-1, as quoted in 2026. Persistent at 125 MB/s/TiB is 0.145."
+    gib: float | None = setting(
+        None, "Provisioned size; it is rounded up to 1,200 or a multiple of 2,400, as AWS sells it."
+    )
+    price_per_gb_month: float | None = setting(
+        None, f"{_LISTED} 0.14 for scratch. Persistent at 125 MB/s/TiB is 0.145 there."
     )
 
 
 class S3(Section):
     gib: float | None = setting(None, "Data stored.")
-    tiers: Tiers = setting(
-        ((0, 0.023), (51200, 0.022), (512000, 0.021)),
-        "[from GiB, price per GB-month]. List prices, us-east-1, as quoted in 2026.",
+    tiers: Tiers | None = setting(
+        None,
+        f"A list of [from GiB, price per GB-month]. {_LISTED} from 0.023.",
         within=(0, inf),
         entries=(1, inf),
     )
@@ -85,9 +89,9 @@ class S3(Section):
 class Egress(Section):
     gib_per_month: float | None = setting(None, "Volume.")
     free_gib_per_month: float = setting(100, "AWS's free allowance, 2026.")
-    tiers: Tiers = setting(
-        ((0, 0.09), (10240, 0.085), (51200, 0.07), (153600, 0.05)),
-        "[from GiB a month, price per GB]. List prices, us-east-1, 2024.",
+    tiers: Tiers | None = setting(
+        None,
+        f"A list of [from GiB a month, price per GB]. {_LISTED} from 0.09.",
         within=(0, inf),
         entries=(1, inf),
     )
