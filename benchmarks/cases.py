@@ -108,7 +108,7 @@ def _reporting() -> Iterator[Case]:
         "report", _report(table), [seconds(5), faster_than_simulator("report", 80), megabytes(800)]
     )
     yield from _both("report whole bill", _report(table, configs.WHOLE_BILL), [seconds(6), megabytes(800)])
-    yield from _both("report shared nodes", _report(table, "placement: {mode: shared}"))
+    yield from _both("report per job", _report(table, "placement: {mode: per_job}"))
     for form in ("parquet", "sqlite", "jsonl"):
         yield from _both(f"report {form}", _report(written(form)), [megabytes(800)])
     for form in _LOGS:
@@ -145,8 +145,8 @@ def _reporting() -> Iterator[Case]:
 
 def _part(name: str, source: Source) -> Callable[[Bench, int], Result]:
     def measure(bench: Bench, jobs: int) -> Result:
-        if name == "crowded" and jobs < MILLION:
-            raise CaseSkipped("too few jobs for 10,000 instances")
+        if name in ("crowded", "queued") and jobs < MILLION:
+            raise CaseSkipped("it takes a million jobs to fill the cluster")
         table = source(bench.data, jobs)
         run = bench.python("-m", "benchmarks.parts", name, table.path)
         return Result(run, replace(table, delimiter=None), float(run.stdout))
@@ -159,7 +159,7 @@ def _parts() -> Iterator[Case]:
     for name, part, source, target in (
         ("replay", "replay", table, rate),
         ("replay, 10,000 instances", "crowded", written("table", workloads.crowded), rate),
-        ("replay beside a per-job report", "aside", table, own_figure("s", 2)),
+        ("replay, 100,000 queued", "queued", written("table", workloads.flooded), rate),
         ("repricing a scenario", "reprice", table, own_figure("s", 0.1)),
         ("page and workbook", "files", table, own_figure("s", 2)),
         ("page size", "page", table, own_figure("MB", 8)),

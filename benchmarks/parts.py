@@ -6,11 +6,19 @@ import timeit
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 import pipeline
-from pipeline.analyses.report.cluster import describe_cluster
+from pipeline.api.loading import load_scenario
+from pipeline.costing.placement.layout import Layout
+from pipeline.costing.placement.replay.loop import Replay
 from pipeline.costing.placement.shared_fleet import replay_fleet
+from pipeline.costing.scenario import Scenario
 from pipeline.render.excel.workbook import write_workbook
 from pipeline.render.html.page import report_page
+from pipeline.settings.model import Placement
+from pipeline.support.arrays import Array
+from pipeline.support.progress import silent
 
 
 def _second_run_seconds(work: Callable[[], object]) -> float:
@@ -21,24 +29,41 @@ def _second_run_seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def _timed_replay(base: Scenario, placement: Placement) -> tuple[float, Replay]:
+    """Jobs a second, with routing and sorting, and what the replay gave."""
+    matching, period, results = base.matching, base.selection.period, []
+    seconds = _second_run_seconds(lambda: results.append(replay_fleet(matching, placement, period).result))
+    if (results[-1].placed.pool < 0).mean() > 0.01:
+        sys.exit("jobs were left out")
+    return len(base.jobs) / seconds, results[-1]
+
+
 def replay_rate(table: Path, least_instances: int = 0) -> float:
-    """Jobs a second, with choosing the pools, routing and sorting."""
-    config = pipeline.load_config(None, {"placement.mode": "shared"})
-    base = pipeline.scenario(table, config)
-    selection, matching = base.selection, base.matching
-
-    def run() -> None:
-        result = replay_fleet(matching, config.placement, selection.period).result
-        if result.peak_nodes.max() < least_instances or (result.placed.pool < 0).mean() > 0.01:
-            sys.exit(f"at most {result.peak_nodes.max()} instances ran in a pool, or jobs were left out")
-
-    return len(selection.jobs) / _second_run_seconds(run)
+    """On automatic pools with no caps."""
+    base = load_scenario(table, None, silent)
+    rate, result = _timed_replay(base, base.placement)
+    if result.peak_nodes.max() < least_instances:
+        sys.exit(f"at most {result.peak_nodes.max()} instances ran in a pool")
+    return rate
 
 
-def sharing_aside_seconds(table: Path) -> float:
-    """What the replay beside a per-job headline costs."""
-    base = pipeline.scenario(table)
-    return _second_run_seconds(lambda: describe_cluster(base) or sys.exit("there was no replay"))
+def most_queued(arrival: Array, wait_seconds: Array, boot_seconds: float) -> int:
+    """At one moment. A job whose instances are booting has left the queue."""
+    queued = wait_seconds > boot_seconds
+    joined = np.sort(arrival[queued])
+    left = np.sort(arrival[queued].astype(float) + wait_seconds[queued] - boot_seconds)
+    return int((np.arange(1, len(joined) + 1) - np.searchsorted(left, joined, "right")).max(initial=0))
+
+
+def queued_replay_rate(table: Path, least_queued: int = 100_000) -> float:
+    """With pools capped at their mean use, and small jobs first."""
+    base = load_scenario(table, None, silent).vary(layout=Layout(cap_level=0, size_delay_hours=1))
+    placement = base.placement
+    rate, result = _timed_replay(base, placement)
+    arrival = base.jobs.arrival(placement.arrival)
+    if (most := most_queued(arrival, result.placed.wait_seconds, placement.boot_seconds)) < least_queued:
+        sys.exit(f"at most {most:,} jobs queued at once")
+    return rate
 
 
 def repricing_seconds(table: Path) -> float:
@@ -61,7 +86,7 @@ def page_and_workbook_seconds(table: Path) -> float:
 PARTS: dict[str, Callable[[Path], float]] = {
     "replay": replay_rate,
     "crowded": lambda table: replay_rate(table, 10_000),
-    "aside": sharing_aside_seconds,
+    "queued": queued_replay_rate,
     "reprice": repricing_seconds,
     "files": page_and_workbook_seconds,
     "page": lambda table: len(report_page(pipeline.report(table)).encode()) / 1e6,

@@ -41,6 +41,11 @@ def crowded(jobs: int) -> Iterator[pa.Table]:
     return generate(jobs, days=5)
 
 
+def flooded(jobs: int) -> Iterator[pa.Table]:
+    """A million jobs in a day: with caps at the mean use, over 100,000 queue at once."""
+    return generate(jobs, days=1)
+
+
 def plain_ids(jobs: int, **options: Any) -> Iterator[pa.Table]:
     """For forms that know no arrays, or show only a job's last attempt."""
     return (_with(batch, job_id=position + 1) for batch, position in _numbered(jobs, **options))

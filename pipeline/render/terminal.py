@@ -9,8 +9,8 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from pipeline.analyses.results import Comparison, Explanation, Need, Plan, Report
+from pipeline.render.content import cluster, tables
 from pipeline.render.content import plan as planning
-from pipeline.render.content import tables
 from pipeline.render.content.answer import report_answer, unpriced_notes
 from pipeline.render.content.blocks import Answer, Column, Table
 from pipeline.render.content.columns import columns
@@ -77,17 +77,21 @@ def report_summary(report: Report) -> RenderableType:
         return _summary(answer, tables.unpriced_table(report), tiles=False)
     ways = tables.ways_table(report)
     ways = replace(ways, columns=[replace(ways.columns[0], label="Instances alone"), *ways.columns[1:]])
-    return _summary(answer, ways, *unpriced_notes(report), _commitments(report))
+    body: list[Table | str] = [ways, *unpriced_notes(report), _commitments(report)]
+    if len(pools := cluster.rented_pools(report)):
+        body += [cluster.pools_table(pools, MAX_POOLS_LISTED), cluster.placement_sentence(report)]
+    return _summary(answer, *body, tables.baseline_table(report), cluster.waits_table(report))
 
 
 def plan_summary(plan: Plan) -> RenderableType:
     report = plan.report
     if not report.jobs.priced:
         return report_summary(report)
-    notes = [*unpriced_notes(report), planning.bound_sentence(plan), planning.placement_sentence(plan)]
+    notes = [*unpriced_notes(report), planning.bound_sentence(plan), cluster.placement_sentence(report)]
     pools = planning.pools_table(plan, MAX_POOLS_LISTED)
     shopping = [tables.commitments_table(report), pools, tables.quotas_table(report)]
-    return _summary(planning.plan_answer(plan), planning.steps_table(plan), *notes, *shopping)
+    waits = cluster.waits_table(report), planning.curve_table(plan)
+    return _summary(planning.plan_answer(plan), planning.steps_table(plan), *notes, *shopping, *waits)
 
 
 def comparison_summary(comparison: Comparison) -> RenderableType:

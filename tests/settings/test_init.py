@@ -100,16 +100,18 @@ def test_any_config_loads_back_exactly(tmp_path, seed):
         assert load_config(tmp_path / "a.yaml") == config
 
 
-def test_plain_yaml_has_only_the_differences():
-    config = load_config(overrides=["spot.max_minutes=0", "region=us-east-2"])
-    assert config_yaml(config) == "spot:\n  max_minutes: 0\n"
+def test_plain_yaml_states_the_defaults_too():
+    stated = yaml.safe_load(config_yaml(load_config(overrides=["spot.max_minutes=0"])))
+    assert stated["spot"]["max_minutes"] == 0
+    assert (stated["region"], stated["instances"]["memory_reserved"]) == ("us-east-2", 0.05)
+    assert (stated["placement"]["mode"], stated["placement"]["arrival"]) == ("shared", "eligible")
 
 
 def test_the_simulators_config_is_converted(cli, tmp_path):
     (tmp_path / "config.yml").write_text(SIMULATOR)
     code, _, notes = cli("init", "--from", "config.yml", "--set", "spot.max_minutes=60")
     assert code == 0
-    assert yaml.safe_load(config_yaml(load_config(tmp_path / "hpccost.yaml"))) == {
+    converted = {
         "region": "eu-central-1",
         "site": {"cpu_unit": "thread"},
         "workload": {"queues": ["-test", ".*"]},
@@ -118,6 +120,7 @@ def test_the_simulators_config_is_converted(cli, tmp_path):
         "savings_plans": {"term_years": 1, "payment": "no_upfront"},
         "report": {"memory_bands_gib": [2, 8], "runtime_bands_minutes": [5, 50]},
     }
+    assert load_config(tmp_path / "hpccost.yaml") == load_config(overrides=converted)
     for word in (
         "SchedulingFrequency",
         "range_maximum",

@@ -208,7 +208,7 @@ def test_overrides_apply_in_order_and_are_complete_only_together():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"placement.pools": (Pool("a", max_instances=0),)}, "pools.0.max_instances must be at least 1"),
+        ({"placement.pools": (Pool("a", max_instances=-1),)}, "pools.0.max_instances must be at least 0"),
         ({"placement.pools": [{"spot": True}]}, "placement.pools.0 needs instance_type"),
         ({"placement.owned.nodes": 1}, "placement.owned needs cores and memory_gib"),
         ({"cloud.s3": Commitments()}, "unknown key cloud.s3.compute"),

@@ -1,8 +1,9 @@
 """The benchmarks' own machinery. Nothing here depends on how long anything takes."""
 
+import numpy as np
 import pytest
 
-from benchmarks import inputs, table, targets, workloads
+from benchmarks import inputs, parts, table, targets, workloads
 from benchmarks.cases import CASES
 from benchmarks.commands import Command, parsed
 from benchmarks.forms import FORMS
@@ -46,6 +47,12 @@ def test_distinct_shapes_are_all_distinct():
     batches = workloads.distinct_shapes(12_000)
     rows = [row for batch in batches for row in batch.select(["num_cores", "max_mem_gb"]).to_pylist()]
     assert len({tuple(row.values()) for row in rows}) == 12_000
+
+
+def test_only_jobs_that_wait_at_one_moment_count_as_queued():
+    """With 10 s of boot, the queue holds these from 0 to 40, 5 to 25, never, 20 to 30, and 30 to 90."""
+    arrival, wait_seconds = np.array([0, 5, 21, 20, 30]), np.array([50, 30, 10, 20, 70])
+    assert parts.most_queued(arrival, wait_seconds, 10) == 3
 
 
 def test_targets_are_judged_at_their_size_and_against_other_cases(tmp_path):

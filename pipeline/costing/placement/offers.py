@@ -18,6 +18,7 @@ from pipeline.settings.model import Commitments, Instances
 from pipeline.support.arrays import Array
 from pipeline.support.errors import HpccostError
 
+OWNED = "owned nodes"  # where an instance type would be named
 UNKNOWN_GPU = -1
 
 
@@ -72,7 +73,7 @@ class Offers:
 
     @cached_property
     def offer_names(self) -> tuple[str, ...]:
-        return (*self.names, *self.names, "unpriced", "owned nodes")
+        return (*self.names, *self.names, "unpriced", OWNED)
 
     def scaled(self, speed: float, spot_price: float) -> "Offers":
         return replace(self, speed=self.speed * speed, spot=self.spot * spot_price)

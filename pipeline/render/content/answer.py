@@ -102,7 +102,7 @@ def _detail(report: Report) -> str:
         parts.append(f"This is the whole bill {means}{missing}.")
     if shared := _cheaper_shared(report):
         figure = about(main_figure(shared.bill_cost, shared.bill_yearly))
-        parts.append(f"If jobs share instances, it comes to {figure}: see hpccost optimize.")
+        parts.append(f"If jobs share instances, it comes to {figure}: set placement.mode: shared.")
     return " ".join(parts + unpriced_notes(report))
 
 

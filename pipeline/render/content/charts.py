@@ -165,6 +165,24 @@ def commitment_curve(report: Report, curve: pd.DataFrame) -> Chart:
     return _lines("The instance bill against the commitment", data, xaxis, yaxis, height=320)
 
 
+def waiting_curve(report: Report, curve: pd.DataFrame) -> Chart:
+    """The bill against two measures of waiting, each with an upright line at the log's figure."""
+    costs, data = main_costs(curve), []
+    bill, waits = main_figure(report.bill.cost, report.bill.yearly), report.waits
+    for name, colour, column, logged in (
+        ("Mean wait", BLUE, "mean_wait_hours", waits.logged.mean_hours),
+        ("95th percentile", ORANGE, "p95_wait_hours", waits.logged.p95_hours),
+    ):
+        hours, dollars = zip(*sorted(zip(curve[column].tolist(), costs, strict=True)), strict=True)
+        data.append(_curve(name, hours, dollars, colour) | {"mode": "lines+markers"})
+        data.append(_curve(f"{name} today", [logged] * 2, [0, max(costs)], colour, dash="dot", width=1.5))
+    planned = [waits.planned.mean_hours, waits.planned.p95_hours]
+    data.append(_point("This plan", planned[0], bill) | {"x": planned, "y": [bill, bill]})
+    xaxis = _axis("Wait, hours", rangemode="tozero", hoverformat=",.2f", showgrid=False)
+    yaxis = _dollars(f"US dollars {basis(report)}", max(costs), hoverformat="$,.0f")
+    return Chart("The whole bill against waiting", data, _layout(340, xaxis, yaxis))
+
+
 def hybrid_curve(hybrid: Hybrid) -> Chart:
     curve, cores = hybrid.curve, hybrid.curve["owned_cores"].tolist()
     data = [

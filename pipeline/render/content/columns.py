@@ -12,6 +12,7 @@ _USUAL = (
     Column("unpriced_core_hour_share", "Unpriced", "share"),
     Column("run_hours", "Run time, hours", "number"),
     Column("mean_wait_hours", "Mean wait, hours", "number"),
+    Column("p95_wait_hours", "95th percentile, hours", "number"),
     Column("reason", "Reason"),
     # Money
     Column("label", "Item"),
@@ -25,6 +26,7 @@ _USUAL = (
     Column("instance_type", "Instance type"),
     Column("num_instances", "Count", "count"),
     Column("peak_instances", "Most at once", "count"),
+    Column("max_instances", "Cap", "count", missing="none"),
     Column("market", "Launched as"),
     Column("cores", "Cores", "count"),
     Column("memory_gib", "GiB", "number"),

@@ -76,7 +76,7 @@ def scenarios_table(comparison: Comparison) -> Table:
         Column(key, f"Bill {unit}", "money"),
         Column("change_share", "Change", "change", missing="base"),
         Column("commitment_per_hour", "Committed an hour", "commitment", minor=True, missing="none"),
-        *columns("unpriced_core_hour_share"),
+        *columns("mean_wait_hours p95_wait_hours unpriced_core_hour_share", minor="p95_wait_hours"),
     ]
     if comparison.scenarios["on_prem_yearly"].notna().any():
         shown.append(Column("on_prem_yearly", "Own cluster", "money", minor=True))

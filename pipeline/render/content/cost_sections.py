@@ -199,22 +199,18 @@ def shared_instances(report: Report) -> Section | None:
         finding = f"Sharing instances would {verb} the instance bill by {share(abs(saving))}"
         paragraphs = [
             f"The figures above give each job instances of its own. {replay} Its instances cost {figure}. "
-            "The command hpccost optimize searches for the cheapest such set-up."
+            "Set placement.mode: shared for the cluster that hpccost recommends."
         ]
     if cluster.owned_core_hour_share:
         paragraphs.append(f"Your own nodes run {share(cluster.owned_core_hour_share)} of the core-hours.")
-    if cluster.wait_removed_hours is not None:
-        paragraphs.append(
-            f"The average job waited {duration(cluster.logged_wait_hours * HOUR)} on your cluster, and waits "
-            f"{duration(cluster.replayed_wait_hours * HOUR)} on this one."
-        )
     rows = [
         {"name": CLUSTER_PARTS[key], "cost": cost, "cost_share": cost / cluster.cost}
         for key, cost in cluster.parts.items()
     ]
     shown = [Column("name", "Spent on"), *columns("cost cost_share")]
     table = Table("What shared instances are paid for", shown, rows, bar="cost_share")
-    return Section("Sharing", finding, paragraphs, tables=[table], notes=unpriced_notes(report))
+    both = [table, tables.baseline_table(report)]
+    return Section("Sharing", finding, paragraphs, tables=both, notes=unpriced_notes(report))
 
 
 def how_sure(report: Report) -> Section | None:

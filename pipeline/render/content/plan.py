@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from pipeline.analyses.results import Plan
-from pipeline.render.content import answer, charts, tables
+from pipeline.render.content import answer, charts, cluster, tables
 from pipeline.render.content.answer import basis, committed, main_figure, terms, unpriced_notes
 from pipeline.render.content.blocks import Answer, Column, Section, Table
 from pipeline.render.content.columns import columns
-from pipeline.render.content.text import count, counted, duration, money, share
+from pipeline.render.content.text import about, counted, money, share
 
 PLAN_FILES_NOTE = (
     "plan.yaml holds these settings, and parallelcluster.yaml the matching Scheduling section for "
@@ -29,12 +29,18 @@ def steps_table(plan: Plan) -> Table:
 
 
 def pools_table(plan: Plan, limit: int) -> Table:
-    pools = plan.pools.sort_values("cost", ascending=False, kind="stable")
-    pools["market"] = pools["spot"].map({True: "Spot", False: "On demand"})
-    rows = tables.records(pools[:limit])
-    if len(rest := pools[limit:]):
-        rows.append({"instance_type": f"{count(len(rest))} more", "cost": rest["cost"].sum()})
-    return Table("Instance pools", columns("instance_type market peak_instances cost"), rows)
+    pools = cluster.rented_pools(plan.report) if cluster.recommended(plan.report) else plan.pools
+    return cluster.pools_table(pools, limit)
+
+
+def curve_table(plan: Plan) -> Table:
+    rows = [
+        {**row, "note": "this plan" if row["chosen"] else "" if row["meets_max_wait"] else "long waits"}
+        for row in ([] if plan.curve is None else tables.records(plan.curve))
+    ]
+    caps = Column("max_instances", "Caps, added up", "count", missing="no cap")
+    shown = [caps, *tables.money_columns(plan.report), *columns("mean_wait_hours p95_wait_hours note")]
+    return Table("The whole bill under other caps", shown, rows)
 
 
 def bound_sentence(plan: Plan) -> str:
@@ -46,15 +52,6 @@ def bound_sentence(plan: Plan) -> str:
         f"{tried} No plan among those allowed can have an instance bill under {bound}; "
         f"this one is {share(plan.gap_share)} above that bound."
     )
-
-
-def placement_sentence(plan: Plan) -> str:
-    placement = plan.report.config.placement
-    if placement.mode != "shared":
-        return "Give each job instances of its own."
-    idle = placement.effective_idle_seconds
-    when = f"after {duration(idle)} without work" if idle else "as soon as it has no work"
-    return f"Let jobs share instances, and stop each one {when}."
 
 
 def steps_section(plan: Plan) -> Section:
@@ -71,6 +68,21 @@ def steps_section(plan: Plan) -> Section:
     return Section("The plan", finding, [explained], chart, [steps_table(plan)], unpriced_notes(report))
 
 
+def curve_section(plan: Plan) -> Section | None:
+    if plan.curve is None:
+        return None
+    report, costs = plan.report, tables.main_costs(plan.curve)
+    finding = (
+        f"Under other caps the bill runs from {about(min(costs))} to {about(max(costs))} {basis(report)}"
+    )
+    explained = (
+        "A lower cap keeps instances busier and makes jobs wait longer. The dotted lines mark the waits in the "
+        "log. Set placement.max_wait to choose another point."
+    )
+    chart, shown = charts.waiting_curve(report, plan.curve), [curve_table(plan)]
+    return Section("Cost and waiting", finding, [explained], chart, shown, unpriced_notes(report))
+
+
 def shopping_section(plan: Plan, limit: int) -> Section:
     report = plan.report
     finding, buying = f"Set up {counted(len(plan.pools), 'instance pool')}", ""
@@ -79,4 +91,6 @@ def shopping_section(plan: Plan, limit: int) -> Section:
         buying = f" The commitments are {terms(report)}, in {report.prices.region}."
     shown = [tables.commitments_table(report), pools_table(plan, limit), tables.quotas_table(report)]
     notes = [PLAN_FILES_NOTE, *unpriced_notes(report)]
-    return Section("Shopping list", finding, [placement_sentence(plan) + buying], tables=shown, notes=notes)
+    return Section(
+        "Shopping list", finding, [cluster.placement_sentence(report) + buying], tables=shown, notes=notes
+    )

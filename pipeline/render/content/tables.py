@@ -57,6 +57,18 @@ def ways_table(report: Report) -> Table:
     return Table("Instances, by way of buying", shown, rows, total=True)
 
 
+def baseline_table(report: Report) -> Table:
+    """The whole bill beside what it would be if no instance were shared."""
+    rows: list[Row] = []
+    if alone := report.per_job:
+        rows = [
+            {"name": "One instance per job", "cost": alone.bill_cost, "yearly": alone.bill_yearly},
+            {"name": "This cluster", "cost": report.bill.cost, "yearly": report.bill.yearly},
+        ]
+    shown = [Column("name", "Whole bill"), *money_columns(report)]
+    return Table("Against one instance per job", shown, rows, total=True)
+
+
 def plan_label(family: str | None) -> str:
     return f"EC2 Instance plan, {family} family" if family else "Compute plan, any family"
 

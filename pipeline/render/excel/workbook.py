@@ -11,11 +11,11 @@ from xlsxwriter.utility import xl_range_abs
 from pipeline.analyses.results import Plan, Report
 from pipeline.aws.savings_plans import PlanUsage
 from pipeline.costing.demand.period import HOUR
-from pipeline.render.content import tables
+from pipeline.render.content import cluster, tables
 from pipeline.render.content.answer import basis, report_answer, unpriced_notes
 from pipeline.render.content.blocks import Answer
 from pipeline.render.content.charts import BLUE, GREY
-from pipeline.render.content.plan import plan_answer, pools_table, steps_table
+from pipeline.render.content.plan import curve_table, plan_answer, pools_table, steps_table
 from pipeline.render.content.text import SYNTHETIC
 from pipeline.render.excel import what_if
 from pipeline.render.excel.sheet import Book, Tab
@@ -41,6 +41,7 @@ def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None
         inputs = what_if.write_what_if(model, report, usage)
         _hourly(book, report, usage)
         _daily(book, report)
+        _cluster(book, report, plan)
         _breakdowns(book, report)
         title = f"Rates in {report.prices.region}, {report.prices.as_of}"
         Tab(book, "Rates", title, [22, *[13] * 9]).table(tables.rates_table(report))
@@ -75,7 +76,7 @@ def _summary(book: Book, report: Report, answer: Answer, plan: Plan | None) -> N
     if report.on_prem:
         sheet.table(tables.on_prem_table(report.on_prem))
     if plan:
-        sheet.tables(steps_table(plan), pools_table(plan, MAX_BREAKDOWN_ROWS))
+        sheet.table(steps_table(plan))
     sheet.tables(tables.quotas_table(report), tables.unpriced_table(report))
 
 
@@ -140,6 +141,17 @@ def _daily(book: Book, report: Report) -> None:
         chart = book.chart("line", "Instance cost, day by day", "US dollars a day", series)
         chart.set_x_axis({"date_axis": not relative, "num_format": "0" if relative else "d mmm yy"})
         book.workbook.get_worksheet_by_name("Summary").insert_chart(1, 4, chart, {"x_offset": 20})
+
+
+def _cluster(book: Book, report: Report, plan: Plan | None) -> None:
+    sheet = Tab(book, "Cluster", "The cluster, and how long jobs wait", [34, *[17] * 6])
+    sheet.paragraph(cluster.placement_sentence(report))
+    if plan:
+        sheet.tables(pools_table(plan, MAX_BREAKDOWN_ROWS), curve_table(plan))
+    else:
+        sheet.tables(cluster.pools_table(cluster.rented_pools(report), MAX_BREAKDOWN_ROWS))
+    waits = cluster.waits_table(report), cluster.queue_waits_table(report, MAX_BREAKDOWN_ROWS)
+    sheet.tables(tables.baseline_table(report), *waits)
 
 
 def _breakdowns(book: Book, report: Report) -> None:

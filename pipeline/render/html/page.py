@@ -9,18 +9,20 @@ import jinja2
 
 from pipeline import __version__
 from pipeline.analyses.results import Comparison, Plan, Report
+from pipeline.render.content import cluster
 from pipeline.render.content import cost_sections as cost
 from pipeline.render.content import work_sections as work
 from pipeline.render.content.answer import report_answer
 from pipeline.render.content.blocks import Answer, Section
 from pipeline.render.content.comparison import comparison_answer, comparison_sections
-from pipeline.render.content.plan import plan_answer, shopping_section, steps_section
+from pipeline.render.content.plan import curve_section, plan_answer, shopping_section, steps_section
 from pipeline.render.content.text import SYNTHETIC, printable
 
 TEMPLATES = files("pipeline.render.html") / "templates"
-MAX_POOLS_LISTED = 15
 # In reading order. Each gives None when it has nothing to say.
 SECTIONS = (
+    cluster.cluster_section,
+    cluster.waits_section,
     cost.ways_of_buying,
     cost.hourly_usage,
     cost.commitment_size,
@@ -38,6 +40,7 @@ SECTIONS = (
     work.ledger,
     work.unpriced,
 )
+ON_SHOPPING_LIST = (cluster.cluster_section, work.quotas)
 WITHOUT_COSTS = (work.unpriced, work.assumptions, work.ledger)
 
 
@@ -46,8 +49,9 @@ def report_page(report: Report, plan: Plan | None = None) -> str:
         return _page(report_answer(report), [build(report) for build in WITHOUT_COSTS])
     if plan is None:
         return _page(report_answer(report), [build(report) for build in SECTIONS])
-    rest = [build(report) for build in SECTIONS if build is not work.quotas]  # they are on the list
-    return _page(plan_answer(plan), [steps_section(plan), shopping_section(plan, MAX_POOLS_LISTED), *rest])
+    first = [steps_section(plan), shopping_section(plan, cluster.MAX_POOLS_LISTED), curve_section(plan)]
+    rest = [build(report) for build in SECTIONS if build not in ON_SHOPPING_LIST]
+    return _page(plan_answer(plan), first + rest)
 
 
 def comparison_page(comparison: Comparison) -> str:

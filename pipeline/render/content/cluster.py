@@ -1,0 +1,101 @@
+"""The cluster that a report recommends, and how long jobs wait on it."""
+
+import pandas as pd
+
+from pipeline.analyses.results import Cluster, Report
+from pipeline.costing.demand.period import HOUR
+from pipeline.costing.placement.offers import OWNED
+from pipeline.render.content import tables
+from pipeline.render.content.answer import unpriced_notes
+from pipeline.render.content.blocks import Column, Section, Table
+from pipeline.render.content.columns import columns
+from pipeline.render.content.text import count, counted, duration
+
+MAX_POOLS_LISTED = 15
+MAX_QUEUES_LISTED = 10
+_WAIT_FIGURES = {
+    "mean_hours": "Mean",
+    "median_hours": "Median",
+    "p95_hours": "95th percentile",
+    "longest_hours": "Longest",
+}
+
+
+def recommended(report: Report) -> Cluster | None:
+    """In per-job mode the report's cluster is only an alternative."""
+    return report.cluster if report.config.placement.mode == "shared" else None
+
+
+def rented_pools(report: Report) -> pd.DataFrame:
+    cluster = recommended(report)
+    return cluster.pools[cluster.pools["instance_type"] != OWNED] if cluster else pd.DataFrame()
+
+
+def pools_table(pools: pd.DataFrame, limit: int) -> Table:
+    """`pools` come dearest first."""
+    listed = tables.records(pools[:limit])
+    rows = [{**row, "market": "Spot" if row["spot"] else "On demand"} for row in listed]
+    if len(rest := pools[limit:]):
+        rows.append({"instance_type": f"{count(len(rest))} more", "cost": rest["cost"].sum()})
+    cap = "max_instances" if "max_instances" in pools and pools["max_instances"].notna().any() else ""
+    return Table("Instance pools", columns(f"instance_type market {cap} peak_instances cost"), rows)
+
+
+def _queue_sentence(cluster: Cluster) -> str:
+    order = "first come, first served"
+    if cluster.size_delay_hours:
+        delay = duration(cluster.size_delay_hours * HOUR)
+        order = f"smallest first: each doubling of a job's cores ranks it as if it had come {delay} later"
+    if cluster.pools["max_instances"].isna().all():
+        return "No pool has a cap, so jobs wait only for instances to start."
+    return f"When a pool is at its cap, jobs queue and start {order}. Others may backfill."
+
+
+def placement_sentence(report: Report) -> str:
+    cluster = recommended(report)
+    if cluster is None:
+        return "Give each job instances of its own."
+    idle = cluster.idle_seconds
+    when = f"after {duration(idle)} without work" if idle else "as soon as it has no work"
+    return f"Let jobs share instances, and stop each one {when}. {_queue_sentence(cluster)}"
+
+
+def cluster_section(report: Report) -> Section | None:
+    if (pools := rented_pools(report)).empty:
+        return None
+    finding = f"The bill is for a cluster of {counted(len(pools), 'instance pool')}"
+    shown = [pools_table(pools, MAX_POOLS_LISTED)]
+    return Section("Cluster", finding, [placement_sentence(report)], None, shown, unpriced_notes(report))
+
+
+def _wait_columns() -> list[Column]:
+    return [Column(key, label, "number") for key, label in _WAIT_FIGURES.items()]
+
+
+def waits_table(report: Report) -> Table:
+    rows = [{"side": side.title(), **vars(getattr(report.waits, side))} for side in ("logged", "planned")]
+    return Table("Waits of all priced jobs", [Column("side", "Wait, hours"), *_wait_columns()], rows)
+
+
+def queue_waits_table(report: Report, limit: int) -> Table:
+    """Two rows for each queue, those with most jobs first. A single queue would only repeat the total."""
+    queues = report.waits_by_queue if len(report.waits_by_queue) > 1 else report.waits_by_queue[:0]
+    rows = []
+    for queue in tables.records(queues[:limit]):
+        named = {"name": queue["name"] or "(none logged)", "jobs": queue["jobs"]}
+        for side, start in (("logged", named), ("planned", {})):
+            rows.append(start | {"side": side.title()} | {k: queue[f"{side}_{k}"] for k in _WAIT_FIGURES})
+    shown = [Column("name", "Queue"), *columns("jobs", minor="jobs"), Column("side", "Wait, hours")]
+    title = "Waits by queue" if len(queues) <= limit else f"Waits in the {count(limit)} queues with most jobs"
+    return Table(title, shown + _wait_columns(), rows)
+
+
+def waits_section(report: Report) -> Section:
+    logged, planned = (duration(w.mean_hours * HOUR) for w in (report.waits.logged, report.waits.planned))
+    finding = f"The average job would wait {planned}, against {logged} in the log"
+    explained = (
+        "A wait runs from when a job could start until it does. Planned waits include the time that an "
+        "instance takes to start. One job in twenty waits longer than the 95th percentile."
+    )
+    shown = [waits_table(report), queue_waits_table(report, MAX_QUEUES_LISTED)]
+    return Section("Waits", finding, [explained], tables=shown)
