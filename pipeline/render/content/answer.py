@@ -194,6 +194,8 @@ def _why_no_commitment(report: Report) -> str:
     usage = report.plan_usage
     if usage.families and np.isnan([usage.instance_ratio, usage.compute_ratio]).all():
         return f"The prices hold no rates for {terms(report)}."
+    if any(finding.code.startswith("withheld.") for finding in report.findings):
+        return "None is worth its risk: see below."
     return "No plan would pay for itself on this usage."
 
 

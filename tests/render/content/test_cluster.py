@@ -6,7 +6,7 @@ import pytest
 import pipeline
 from pipeline.render import terminal
 from pipeline.render.content import charts
-from tests.costing.support import DAY, HOUR, SHARED, configure, job, pool, table
+from tests.costing.support import DAY, HOUR, SHARED, configure, job, pool, steady, table
 from tests.render.support import LIST_PRICE, page_text, printed
 
 QUICK = LIST_PRICE | {"sensitivity.enabled": False}
@@ -36,7 +36,7 @@ def test_a_report_gives_its_cluster_and_the_logged_waits_beside_the_planned(tmp_
         assert "stop each one after 1 minute without work" in text
         assert "start first come, first served" in text
         assert "Logged 2 2 3.8 4 Planned 1 1 1.9 2" in text
-        assert "One instance per job $0.30 This cluster $0.30" in text
+        assert "One instance per job $0.31 This cluster $0.30" in text  # three idle minutes, and one
         assert "If jobs share instances" not in text
     assert "would wait 1 hour, against 2 hours in the log" in page
     assert "later 2 Logged 3 3 3.9 4 Planned 1.5 1.5" in page
@@ -73,6 +73,7 @@ def test_a_comparison_gives_each_scenarios_waits(tmp_path):
 
 def test_a_plan_draws_cost_against_waiting_and_marks_the_logged_waits(tmp_path):
     bursts = [job(day * DAY + 6 * HOUR, 4 * HOUR, 32, wait=6 * HOUR) for day in range(10) for _ in range(12)]
+    bursts += steady(10, cores=96, wait=6 * HOUR)
     settings = SHARED | {"spot.max_minutes": 0, "sensitivity.enabled": False}
     plan = pipeline.optimize(table(*bursts), tmp_path, configure(tmp_path, settings))
     lines = {line["name"]: line for line in charts.waiting_curve(plan.report, plan.curve).data}
