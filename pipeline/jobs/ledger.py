@@ -26,7 +26,7 @@ class Assumption:
     """A fact that the logs left out."""
 
     setting: str  # the config key that decides it
-    text: str  # one sentence, with no user, host or queue name, since reports print it
+    text: str  # one sentence, with no user, host or queue name, since reports print it unless anonymous
     jobs: int
 
 

@@ -18,6 +18,7 @@ _FORMATS = {
     "timezone": None,
     "clusters": None,
     "host_cores": ("lsf", "pbs", "qstat", "qstat-json", *_GRID_ENGINE),
+    "license_resources": ("lsf", "pbs", "qstat", "qstat-json", *_GRID_ENGINE),
     "lsf": ("lsf",),
     "grid_engine": _GRID_ENGINE,
     "swf": ("swf",),

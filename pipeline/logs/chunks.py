@@ -1,5 +1,6 @@
 """The work on one chunk, the same on a thread and on a Dask worker."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -27,6 +28,7 @@ NO_REQUEST_NOTE = Note(
     "workload.default_max_mem_gb",
     "Jobs with no memory request were sized by their measured peak, or by the default where that is larger.",
 )
+LICENSES_NOTE = Note("", "These resources were taken for licences: {}.")
 
 
 class Origin(NamedTuple):
@@ -59,6 +61,7 @@ class Result:
     notes: tuple[Note, ...] = ()  # by bit of the index's `notes`
     clusters: tuple[str | None, ...] = (None,)  # by the index's `cluster`
     gpu_clusters: frozenset[str | None] = frozenset()
+    license_names: frozenset[str] = frozenset()
     beyond_window: frozenset[tuple[str, str | None]] = frozenset()  # "start" or "end", and a cluster
     parts: Array = field(default_factory=lambda: np.empty(0, PART))
     suspended: Array = field(default_factory=lambda: np.empty(0, np.uint64))  # families
@@ -159,6 +162,10 @@ def _tabulate(runs: Runs, origin: Origin, options: Options, files: Array, result
     arrays = {
         each.name: _typed(columns[each.name], each.type) for each in options.schema if each.name in columns
     }
+    if "licenses" in arrays:
+        runs.notes[LICENSES_NOTE] = np.asarray(arrays["licenses"].is_valid())
+        held = ",".join(arrays["licenses"].filter(kept).drop_null().unique().to_pylist())
+        result.license_names = frozenset(re.findall("([^,=]+)=", held))
     notes = {note: mask for note, mask in runs.notes.items() if mask.any()}
     state = arrays.get("state", pa.nulls(len(fields), pa.string()))
     # The rows of a resized job share their start. Without submit times, only their ends tell them apart.

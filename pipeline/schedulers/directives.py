@@ -52,6 +52,8 @@ def read_script(path: Path, config: Config) -> Request:
     ):
         if (amount or 0) > limit:
             raise HpccostError(f"{path} asks for more than the limit of {limit:,} {what}.")
+    if request.licenses:
+        notes.append(f"The job holds these licence tokens, which are not in the price: {request.licenses}.")
     return dataclasses.replace(request, notes=tuple(dict.fromkeys(notes)))
 
 

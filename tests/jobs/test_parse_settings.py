@@ -92,7 +92,7 @@ def test_a_default_that_did_not_apply_is_not_claimed_and_nothing_leaks(parsed, t
     pipeline.report(table, tmp_path / "out", anonymize=anonymize)
     text, ledger = (tmp_path / "out/summary.json").read_text(), ledger_path(table).read_text()
     site = json.loads(text)["config"]["site"]
-    assert site["lsf"] == {"memory_unit": "auto", "memory_scope": "as parsed"}
+    assert (site["lsf"]["memory_unit"], site["lsf"]["memory_scope"]) == ("auto", "as parsed")
     assert site["host_cores"] == "as parsed"
     assert "secret" not in ledger
     assert not [digest for digest in json.loads(ledger)["setting_digests"].values() if digest in text]

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB, MAX_RUN_SECONDS, suspended_seconds
 from pipeline.jobs.ledger import Assumption
 from pipeline.jobs.site_facts import assume_gpus, gpu_assumption, host_counts
-from pipeline.logs.chunks import EXCLUSIVE_NOTE, Origin, Result
+from pipeline.logs.chunks import EXCLUSIVE_NOTE, LICENSES_NOTE, Origin, Result
 from pipeline.logs.merge import copies, joins
 from pipeline.logs.merge.hosts import HostSizes
 from pipeline.logs.merge.rules import Overlap, WholeLogRules
@@ -80,6 +80,7 @@ class Assembly:
         self._notes: Counter[Note] = Counter()
         self._clusters: dict[str | None, int] = {None: 0}
         self._gpu_clusters: set[_Site] = set()
+        self._license_names: set[str] = set()
         self._all_clusters: set[_Site] = set()
         self._beyond_window: dict[str, set[_Site]] = {"start": set(), "end": set()}
         self._grants: dict[_Site, list[Extent]] = defaultdict(list)
@@ -96,6 +97,7 @@ class Assembly:
         self._parts.append(result.parts)
         self._suspended.append(result.suspended)
         self._gpu_clusters |= {(site[0], name) for name in result.gpu_clusters}
+        self._license_names |= result.license_names
         for end, name in result.beyond_window:
             self._beyond_window[end].add((site[0], name))
         if result.largest_grants is not None:
@@ -168,6 +170,8 @@ class Assembly:
             if EXCLUSIVE_NOTE in stored.notes:
                 unsized = int(self._whole_hosts(stored, self._columns(stored))[1].sum())
                 counts.update({_UNSIZED_NOTE: unsized, EXCLUSIVE_NOTE: -unsized})
+        listed = LICENSES_NOTE.text.format(", ".join(sorted(self._license_names)))
+        counts[LICENSES_NOTE._replace(text=listed)] = counts.pop(LICENSES_NOTE, 0)
         stated = [Assumption(*note, jobs) for note, jobs in sorted(counts.items()) if jobs]
         if self._may_assume_gpus() and (
             jobs := sum(len(batch) - batch["gpus_assumed"].null_count for batch in self.batches())

@@ -11,6 +11,7 @@ from pipeline.logs.formats import Block, Head, Reader, Unreadable, split_run_tog
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, as_bytes, choose, first_known, positive
+from pipeline.schedulers.licenses import license_text
 from pipeline.support.units import GIB, MIB, unit_gib
 
 EXPORT_COMMAND = (
@@ -34,6 +35,7 @@ _OPENING = r"\d{1,12} +\d{10} +\d{10} +(?:\d{10}|0|\{\}) +[^\d ]"
 _TERM = re.compile(
     r"(?<![^\s(&|{])(CORES|CPUS|RAM|GPUS?)[/#](\d+\.?\d*)([KMGT]?)B?(?![^\s)&|}])", re.IGNORECASE
 )
+_LICENSE = re.compile(r"\bLicense:([\w.@-]+)(?:[/#](\d+))?", re.IGNORECASE)
 _CORES_NOTE = Note("", "The job's resources name no CORES, so it was given one core.")
 _SUSPENDED_NOTE = Note("", "The suspended time was read as seconds and taken off the run time.")
 
@@ -59,12 +61,13 @@ class Query(Reader):
         start, finish = positive(number["start"]), positive(number["end"])
         fields.skip(np.isnan(start), "never_started")
         fields.skip(np.isnan(finish), "still_running")
-        cores, memory_gb, gpus = fields["resources"].apply(_request, float, float, float)
+        cores, memory_gb, gpus, licenses = fields["resources"].apply(_request, float, float, float, str)
         suspended = (number["susptime"] > 0) & (number["susptime"] <= finish - start)
         columns = {
             **fields.as_logged(_AS_LOGGED, options),
             "num_cores": first_known(cores, np.ones(len(fields))),
             "num_gpus": gpus,
+            "licenses": licenses,
             "num_hosts": np.ones(len(fields)),
             "requested_mem_gb": memory_gb,
             "submit_time": number["submit"],
@@ -107,10 +110,12 @@ def _fields(block: Block) -> Fields:
 
 
 @functools.lru_cache(maxsize=2**14)
-def _request(resources: str) -> tuple[float, float, float]:
-    """Cores, GiB and GPUs. Of alternatives, the first is taken."""
+def _request(resources: str) -> tuple[float, float, float, str | None]:
+    """Cores, GiB, GPUs and licences. Of alternatives, the first is taken."""
     asked: dict[str, float] = {}
     for name, amount, unit in _TERM.findall(resources.upper()):
         asked.setdefault(name.rstrip("S"), float(amount) * (unit_gib(unit or "M") if name == "RAM" else 1))
     cores = asked.get("CORE") or asked.get("CPU") or math.nan
-    return float(np.ceil(cores)), asked.get("RAM") or math.nan, float(np.ceil(asked.get("GPU", 0)))
+    tokens = _LICENSE.findall(re.sub(r"(\||\bOR\b)\s*License:\S+", "", resources))
+    licenses = license_text((name, float(count or 1)) for name, count in tokens)
+    return float(np.ceil(cores)), asked.get("RAM") or math.nan, float(np.ceil(asked.get("GPU", 0))), licenses

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, first_known
-from pipeline.settings.model import GridEngine
+from pipeline.schedulers.licenses import license_text
+from pipeline.settings.model import Site
 from pipeline.support.units import unit_bytes
 
 _SIZE = re.compile(r"(\d+(?:\.\d*)?|\.\d+)([kmgtKMGT]?)[bB]?")
@@ -29,9 +30,11 @@ class Requests(NamedTuple):
     gpu_model: pa.Array
     master_memory_bytes: Array  # of the first slot, which `-scope` can set apart from the others
     processors: Array
+    licenses: Text  # `vcs=2 verdi=0.5`, in the site's spelling
 
 
-def read_requests(categories: Text, settings: GridEngine) -> Requests:
+def read_requests(categories: Text, site: Site) -> Requests:
+    settings = site.grid_engine
     codes, distinct = categories.distinct()
     row, items, scopes = _hard_items(Text.of(distinct))
     names, values = items.partition(b"=")
@@ -61,7 +64,15 @@ def read_requests(categories: Text, settings: GridEngine) -> Requests:
             first_known(first_of(settings.memory_resources, _size, scopes == scope)[0], memory)
             for scope in (_MASTER, _SLAVE)
         )
+    features = {name.lower(): name for name in site.license_resources}
+    tokens = np.flatnonzero(np.array([name in features for name in lowered])[name_codes])
+    held = [""] * len(distinct)
+    for item in tokens.tolist():
+        held[row[item]] += (
+            f"{features[lowered[name_codes[item]]]}={_count(values[item].decode(errors='replace'))} "
+        )
     return Requests(
+        licenses=Text.of(held).take(codes),
         memory_bytes=memory,
         master_memory_bytes=master,
         processors=first_of(("num_proc",), _count)[0],
@@ -70,6 +81,12 @@ def read_requests(categories: Text, settings: GridEngine) -> Requests:
         exclusive=first_of(settings.exclusive_resources, _count)[0] > 0,
         gpu_model=values.strings().take(pa.array(model, mask=(model < 0) | (gpus == 0))),
     )
+
+
+def held_licenses(asked: str, times: float) -> str | None:
+    """From `Requests.licenses`. Of two counts, the last stands."""
+    items = (item.partition("=") for item in reversed(asked.split()))
+    return license_text((name, float(count) * times) for name, _, count in items)
 
 
 def _hard_items(categories: Text) -> tuple[Array, Text, Array]:

@@ -9,7 +9,8 @@ from pipeline.jobs.columns import RUSAGE_COUNTERS
 from pipeline.logs.merge.hosts import Grants
 from pipeline.logs.records import PART, Fields, Note, Options, Runs
 from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
-from pipeline.schedulers.grid_engine.category import read_requests
+from pipeline.schedulers.grid_engine.category import held_licenses, read_requests
+from pipeline.schedulers.licenses import per_distinct
 from pipeline.settings.model import GridEngine
 from pipeline.support.units import GIB, KIB
 
@@ -40,7 +41,9 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     # A task has a submit time of its own, so only the id and the start tie it to its job.
     family, host = Text.of(job_id).hashes(), fields["hostname"].hashes()
     slots, category = fields.numbers("slots"), _named(fields["category"])
-    others, gpus, limit, exclusive, gpu_model, master, processors = read_requests(category, settings)
+    others, gpus, limit, exclusive, gpu_model, master, processors, tokens = read_requests(
+        category, options.site
+    )
     if settings.memory_scope == "slot":
         memory = positive(np.fmax(master, 0) + np.where(slots > 1, np.fmax(others, 0) * (slots - 1), 0))
     else:
@@ -79,6 +82,9 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "num_hosts": np.where(one_host, 1, np.nan),
         "num_gpus": np.ceil(gpus * (slots if settings.gpu_scope == "slot" else 1)),
         "gpu_model": gpu_model,
+        "licenses": per_distinct(
+            held_licenses, tokens, slots if settings.license_scope == "slot" else np.ones(len(fields))
+        ),
         "requested_mem_gb": memory / GIB,
         "submit_time": submit,
         "start_time": start,
@@ -103,14 +109,14 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     if options.all_columns:
         columns["resource_request"] = category.strings()
     grants = Grants.of(len(fields), np.arange(len(fields)), fields["hostname"], np.where(one_host, cores, 0))
-    notes = _notes(settings, memory > 0, gpus > 0, slots > 1, shared_memory)
+    notes = _notes(settings, memory > 0, gpus > 0, tokens.present, slots > 1, shared_memory)
     notes[_PROCESSORS_NOTE] = by_processors
     notes[_PEAK_NOTE] = (slots > 1) & (peak_gb > 0) & np.isnan(whole_job_gb)
     return Runs(fields, columns, notes, grants, exclusive, parts=parts, family=family, host=host)
 
 
 def _notes(
-    settings: GridEngine, memory: Array, gpus: Array, parallel: Array, one_host: Array
+    settings: GridEngine, memory: Array, gpus: Array, licenses: Array, parallel: Array, one_host: Array
 ) -> dict[Note, Array]:
     def note(key: str, text: str) -> Note:
         return Note(f"site.grid_engine.{key}", text)
@@ -126,6 +132,7 @@ def _notes(
         note("memory_scope", scope("memory", settings.memory_scope)): memory & parallel,
         note("gpu_resources", f"The GPU count was read from the first of {gpu_names}."): gpus,
         note("gpu_scope", scope("GPU", settings.gpu_scope)): gpus & parallel,
+        note("license_scope", scope("licence", settings.license_scope)): licenses & parallel,
         note(
             "single_host_pes", "Parallel jobs were placed on one host because of their environment's name."
         ): one_host & parallel,

@@ -4,10 +4,10 @@ import math
 import re
 
 from pipeline.logs.scan.text import Text
-from pipeline.schedulers.grid_engine.category import read_requests
+from pipeline.schedulers.grid_engine.category import held_licenses, read_requests
 from pipeline.schedulers.grid_engine.fields import stays_on_one_host
 from pipeline.schedulers.request import Given, Option, Request, Script, array_size
-from pipeline.settings.model import GridEngine
+from pipeline.settings.model import Site
 from pipeline.support.units import GIB
 
 _READ = ("-pe", "-q", "-t")
@@ -24,7 +24,13 @@ def read(script: Script) -> Request:
     given = Given()
     resources: dict[str, str] = {}
     named = (*settings.memory_resources, *settings.gpu_resources, *settings.exclusive_resources)
-    known = {"h_rt", "s_rt", "gpu_model", "gpu_type", *map(str.lower, named)}
+    known = {
+        "h_rt",
+        "s_rt",
+        "gpu_model",
+        "gpu_type",
+        *map(str.lower, (*named, *script.site.license_resources)),
+    }
     hard = True
     for option in script.dash_options():
         if option.name == "-clear":
@@ -36,7 +42,7 @@ def read(script: Script) -> Request:
                 name, _, value = item.partition("=")
                 resource = Option(option.where, name, value)
                 if name.lower() in known:
-                    _check(resource, item, settings)
+                    _check(resource, item, script.site)
                     resources[name.lower()] = item
                 elif name == "num_proc":  # chooses hosts by their size
                     script.pass_over(resource)
@@ -46,7 +52,7 @@ def read(script: Script) -> Request:
             given[option.name] = option
         elif option.name not in _NO_BEARING:
             script.pass_over_resource(option, _ADVICE)
-    asked = read_requests(Text.of([f"-l {','.join(resources.values())}"]), settings)
+    asked = read_requests(Text.of([f"-l {','.join(resources.values())}"]), script.site)
     size, gpus, limit = asked.memory_bytes.item(), asked.gpus.item(), asked.time_limit_seconds.item()
     slots, hosts = 1, None
     if environment := given.get("-pe"):
@@ -69,15 +75,16 @@ def read(script: Script) -> Request:
         time_limit_seconds=math.ceil(limit) if limit > 0 else None,
         queue=re.split("[,@]", given.text("-q"))[0] or None,
         array_tasks=array_size(given.get("-t")),
+        licenses=held_licenses(asked.licenses[0].decode(), slots if settings.license_scope == "slot" else 1),
     )
 
 
-def _check(resource: Option, item: str, settings: GridEngine) -> None:
+def _check(resource: Option, item: str, site: Site) -> None:
     """A log's odd values are passed over, but a script's are mistakes."""
-    asked = read_requests(Text.of([f"-l {item}"]), settings)
+    asked = read_requests(Text.of([f"-l {item}"]), site)
     name = resource.name.lower()
     resource.readable(asked.memory_bytes.item(), asked.gpus.item())
     if name in ("h_rt", "s_rt") and math.isnan(asked.time_limit_seconds.item()):
         resource.match("infinity", "a time such as 4:00:00")
-    if name in map(str.lower, settings.gpu_resources) and not asked.gpus.item():
+    if name in map(str.lower, site.grid_engine.gpu_resources) and not asked.gpus.item():
         resource.match("0|false", "a GPU count")

@@ -13,6 +13,8 @@ from pipeline.logs.merge.hosts import Grants
 from pipeline.logs.records import Fields, Note, Options, Runs
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
+from pipeline.schedulers.licenses import per_distinct
+from pipeline.schedulers.lsf.licenses import RUSAGE, TERM, default_scope, reserved
 from pipeline.schedulers.lsf.whole_log import BARE_MEMORY, UNIT_NOTE
 from pipeline.support.units import GIB, KIB, unit_bytes
 
@@ -32,12 +34,10 @@ _STATES = {  # by exitInfo
 _DISPATCH_SECONDS = 30
 
 SCOPES = {"": 0, "host": 1, "task": 2, "job": 3}
-_RUSAGE = re.compile(r"rusage ?\[([^\[\]]*)")
 _AMOUNT = r" ?= ?\(? ?(\d+\.?\d*) ?(?:([kmgtp])b?\b)?(?:[ \d.kmgtb]{0,200}\))?(?:/(host|task|job))?"
 _MEMORY = re.compile(rf"(?<![\w.])mem{_AMOUNT}")
 _GPUS = re.compile(rf"\bngpus(?:_physical|_excl_[pt]|_shared)?{_AMOUNT}")
 _GPU_MODEL = re.compile(r"""\b(?:gmodel|gpu_model\d*) ?==? ?['"]*([\w.-]+)""", re.IGNORECASE)
-_TERM = re.compile(r"(?<!\d)(\d{1,9}) ?\* ?\{([^{}]*)\}")
 
 
 def runs_of(fields: Fields, options: Options) -> Runs:
@@ -67,6 +67,11 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     times = np.stack([np.nan_to_num(hosts, nan=1), tasks, np.ones(len(fields))])
     memory = positive(amount) * _times(times, memory_scope, scope)
 
+    tokens = functools.partial(reserved, options.site)
+    licenses = per_distinct(tokens, effective, tasks, times[0])
+    if (silent := silent & np.asarray(licenses.is_null())).any():
+        licenses = pc.coalesce(licenses, per_distinct(tokens, fields["resReq"].only(silent), tasks, times[0]))
+
     ran, span = fields.numbers("runTime"), finish - start
     cpu = [fields.numbers(name) for name in ("ru_utime", "ru_stime")]
     reason = fields.numbers("exitInfo")
@@ -79,6 +84,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "num_hosts": hosts,
         "num_gpus": np.ceil(gpus * _times(times, gpu_scope, "task" if scope == "task" else "host")),
         "gpu_model": gpu_model,
+        "licenses": licenses,
         "requested_mem_gb": memory * unit_size / GIB,
         "submit_time": submit,
         "eligible_time": submit + np.fmax(fields.numbers("ineligiblePendTime"), 0),
@@ -106,11 +112,19 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "site.lsf.memory_scope",
         f"LSF does not log what a memory request covers; in parallel jobs it was taken as per {scope}.",
     )
+    license_note = Note(
+        "site.lsf.license_scope",
+        f"In parallel jobs, licence tokens with no stated scope were taken as per {default_scope(options.site)}.",
+    )
     bare = np.where(np.isnan(unit_size), memory, np.nan)
     return Runs(
         fields,
         columns,
-        notes={note: (memory > 0) & (memory_scope == 0) & (tasks > 1), UNIT_NOTE: bare > 0},
+        notes={
+            note: (memory > 0) & (memory_scope == 0) & (tasks > 1),
+            UNIT_NOTE: bare > 0,
+            license_note: np.asarray(licenses.is_valid()) & (tasks > 1),
+        },
         grants=grants,
         exclusive=_whole(fields.numbers("options")) & _EXCLUSIVE_OPTION > 0,
         pending={BARE_MEMORY: bare},
@@ -160,9 +174,9 @@ def parse_request(text: str) -> tuple[float, float, int, float, int, str | None]
 
 def _reserved(text: str, resource: re.Pattern[str]) -> tuple[float, float, int]:
     """The first amount in `rusage[]`, which is the peak of a phased request and the preferred alternative."""
-    if "{" in text and (terms := _TERM.findall(text)):
+    if "{" in text and (terms := TERM.findall(text)):
         return _compound([(int(slots), *_reserved(term, resource)) for slots, term in terms])
-    for section in _RUSAGE.findall(text):
+    for section in RUSAGE.findall(text):
         if found := resource.search(section):
             return float(found[1]), unit_bytes(found[2]) if found[2] else math.nan, SCOPES[found[3] or ""]
     return math.nan, math.nan, 0

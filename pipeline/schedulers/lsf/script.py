@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 from pipeline.schedulers.lsf.fields import SCOPES, parse_request
+from pipeline.schedulers.lsf.licenses import default_scope, reserved
 from pipeline.schedulers.request import Given, Option, Request, Script, array_size
 from pipeline.support.units import GIB, unit_gib
 
@@ -67,6 +68,7 @@ def read(script: Script) -> Request:
             script.note(f"Memory was taken as per {scope} (site.lsf.memory_scope).")
     if gpus > 0:
         gpus = min(gpus, 1e9) * times(gpu_scope, "task" if scope == "task" else "host")
+    by_host = "/host" in requirement or default_scope(script.site) == "host"
     indices = re.search(r"\[(.*)\]", given.text("-J")[:1000])
     return Request(
         scheduler="lsf",
@@ -78,6 +80,7 @@ def read(script: Script) -> Request:
         time_limit_seconds=_seconds(given["-W"]) if "-W" in given else None,
         queue=given.text("-q").partition(" ")[0] or None,
         array_tasks=array_size(indices and replace(given["-J"], value=indices[1])),
+        licenses=reserved(script.site, requirement, tasks, times(0, "host" if by_host else "job")),
     )
 
 
@@ -101,13 +104,15 @@ def _options(script: Script) -> tuple[Given, str]:
 
 def _pass_over_the_rest(requirement: Option, script: Script) -> None:
     for section, items in _SECTION.findall(requirement.value):
-        for item in map(str.strip, re.split("[:,]", items)):
+        for item in map(str.strip, re.split(r"[:,]|\|\|" if section == "rusage" else "[:,]", items)):
             if re.fullmatch(_UNDERSTOOD.get(section, ""), item):
                 continue
             if section == "affinity" and re.match("socket|numa", item):
                 requirement.fail("gives no number of cores. Write it as affinity[core(16)]")
             if section == "rusage":
-                script.pass_over_resource(Option(requirement.where, *item.partition("=")[::2]), _ADVICE)
+                resource = Option(requirement.where, *item.partition("=")[::2])
+                if not reserved(script.site, f"rusage[{item}]", 1, 1):
+                    script.pass_over_resource(resource, _ADVICE)
             else:
                 script.pass_over(replace(requirement, value=f"{section}[{item}]"))
     if re.search("[A-Za-z]", rest := _SECTION.sub("", requirement.value)):

@@ -12,7 +12,7 @@ from pipeline.logs.formats import Block, Head, Reader, split_run_together
 from pipeline.logs.merge.joins import is_in, positions
 from pipeline.logs.records import Fields, Options, Records, Runs
 from pipeline.logs.scan.text import Array, Text
-from pipeline.schedulers.pbs.fields import KEYS, identity, runs_of
+from pipeline.schedulers.pbs.fields import identity, keys, runs_of
 
 _RECORD = re.compile(rb"\d\d?/\d\d?/\d{4} \d\d?:\d\d:\d\d;[A-Za-z];[^;]*;")
 _OPENING = r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;[A-Za-z];"
@@ -55,7 +55,7 @@ class PbsAccounting(Reader):
         records.skip(~ended, "other_event")
 
         rows = records.undecided()
-        columns = attributes.take(rows).pairs(b" ", KEYS)
+        columns = attributes.take(rows).pairs(b" ", keys(options.site))
         fields = Fields.of(records, {**columns, "id": job_id.take(rows), "type": kinds.take(rows)}, rows)
 
         # Torque's R record is empty, so that the run is known only from the S record before it.

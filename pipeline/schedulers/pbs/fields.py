@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -13,14 +13,15 @@ from pipeline.logs.merge.hosts import Grants
 from pipeline.logs.records import Fields, Note, Options, Runs
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
+from pipeline.schedulers.licenses import license_text, per_distinct
+from pipeline.settings.model import Site
 from pipeline.support.units import GIB, unit_bytes
 
 _RESOURCES = """
     select nodes nodect procs ncpus mem pmem ngpus gpus gpu gpu_type gpu_model walltime place naccesspolicy
-    partition feature gres mppwidth mppdepth mppnppn
+    partition feature gres mppwidth mppdepth mppnppn software
 """.split()  # noqa: SIM905
-# The attributes that `runs_of` reads, as the accounting log spells them.
-KEYS = (
+_KEYS = (
     *("user", "group", "account", "project", "queue", "ctime", "etime", "start", "end", "session"),
     *("exec_host", "exec_vnode", "exec_gpus", "total_execution_slots", "Exit_status", "x", "node_exclusive"),
     *(f"resources_used.{name}" for name in ("mem", "cput", "walltime")),
@@ -34,6 +35,7 @@ _AS_LOGGED = {
     "user": "user",
     "group": "group",
 }
+GPU_GRES = ("gpu", "gpus")
 _WORD_BYTES = 8
 _SIZE = re.compile(r"(\d+(?:\.\d*)?)([kmgtp]?)([bw]?)", re.IGNORECASE | re.ASCII)
 _SLOTS = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
@@ -48,8 +50,13 @@ _SLOTS_NOTE = Note(
 )
 
 
+def keys(site: Site) -> tuple[str, ...]:
+    """The attributes that `runs_of` reads, as the accounting log spells them."""
+    return tuple(dict.fromkeys((*_KEYS, *(f"Resource_List.{name}" for name in site.license_resources))))
+
+
 def runs_of(fields: Fields, options: Options) -> Runs:
-    """Fields are `KEYS`, with times in epoch seconds, and `id`.
+    """Fields are `keys`, with times in epoch seconds, and `id`.
 
     `type` is R for a run that was requeued. `state`, where a form has one, is used as it is.
     """
@@ -104,6 +111,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "num_hosts": hosts,
         "num_gpus": gpus,
         "gpu_model": pc.coalesce(gpu_model, asked("gpu_model").strings(), asked("gpu_type").strings()),
+        "licenses": _licenses(fields, options.site),
         "requested_mem_gb": size / GIB,
         "start_time": start,
         "finish_time": finish,
@@ -138,6 +146,20 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     # PBS Pro stops its walltime while a job is suspended.
     found.active_seconds = np.where((walltime > 0) & (walltime < finish - start), walltime, np.nan)
     return found
+
+
+def _licenses(fields: Fields, site: Site) -> pa.Array:
+    if not (names := site.license_resources):
+        return pa.nulls(len(fields), pa.string())
+    columns = (fields[f"Resource_List.{name}"] for name in ("gres", "software", *names))
+    return per_distinct(functools.partial(held_licenses, names), *columns)
+
+
+def held_licenses(names: Sequence[str], gres: str, software: str, *counts: str) -> str | None:
+    """From a count for each of `names`, and from Moab's lists. All are for the whole job."""
+    listed = {name.lower(): count for _, name, count in gres_items(f"{gres}%{software}")}
+    found = ((name, count or listed.get(name.lower(), "")) for name, count in zip(names, counts, strict=True))
+    return license_text((name, float(count)) for name, count in found if re.fullmatch(r"\d*\.?\d+", count))
 
 
 def identity(job_id: Text) -> Text:
@@ -198,15 +220,21 @@ def _slot_count(slots: str) -> tuple[float]:
     return (sum(abs(int(last or first) - int(first)) + 1 for first, last in _SLOTS.findall(slots)) or 1,)
 
 
-def gres_items(text: str) -> Iterator[tuple[str, str | None]]:
-    """Each item of Moab's `gres=gpu:2%scratch:10`, and its count if it is GPUs. A count may also follow @ or +."""
+def gres_items(text: str) -> Iterator[tuple[str, str, str]]:
+    """Each item of Moab's `gres=gpu:2%scratch:10`, its name and its count. A count may also follow @ or +."""
     for item in re.split(r"%|\+(?=[A-Za-z])", text):
         name, count = (*re.split("[:@+]", item, maxsplit=1), "1")[:2]
-        yield item, count if name.lower() in ("gpu", "gpus") else None
+        yield item, name, count
 
 
 def _gres_gpus(text: str) -> tuple[float]:
-    return (sum(float(count) for _, count in gres_items(text) if count and count.isdecimal()),)
+    return (
+        sum(
+            float(count)
+            for _, name, count in gres_items(text)
+            if name.lower() in GPU_GRES and count.isdecimal()
+        ),
+    )
 
 
 def _number(text: str) -> float:
@@ -219,7 +247,7 @@ def size_bytes(text: str) -> float:
     return float(found[1]) * unit_bytes(found[2]) * (_WORD_BYTES if found[3].lower() == "w" else 1)
 
 
-def _parts(text: str) -> Iterator[tuple[float, dict[str, str]]]:
+def parts(text: str) -> Iterator[tuple[float, dict[str, str]]]:
     """`2:a=1:b+host:a=3` as each part's count and items. A part that opens with no number counts once."""
     for part in text.split("+"):
         first, *rest = part.partition("#")[0].split(":")
@@ -235,7 +263,7 @@ def parse_select(text: str) -> tuple[float, float, float, str | None]:
     """Cores, bytes, GPUs and GPU model of PBS Pro's chunks."""
     cores = size = gpus = 0.0
     model = None
-    for count, items in _parts(text) if text else ():
+    for count, items in parts(text) if text else ():
         cores += count * _number(items.get("ncpus", "1"))
         size += count * size_bytes(items["mem"]) if "mem" in items else 0
         gpus += count * _number(items["ngpus"]) if "ngpus" in items else 0
@@ -248,7 +276,7 @@ def parse_nodes(text: str) -> tuple[float, float, float, str | None]:
     """Nodes, cores, GPUs and node properties of Torque's `nodes`."""
     nodes = cores = gpus = 0.0
     properties: dict[str, None] = {}
-    for count, items in _parts(text) if text else ():
+    for count, items in parts(text) if text else ():
         nodes += count
         cores += count * _number(items.get("ppn", "1"))
         gpus += count * _number(items.get("gpus") or items.get("gpu") or "0")

@@ -12,7 +12,8 @@ from pipeline.logs.formats import LISTING_CHUNK_LINES, Block, Head, Reader, Unre
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.scan import blocks, clocks
 from pipeline.logs.scan.text import Text, first_known
-from pipeline.schedulers.pbs.fields import KEYS, runs_of
+from pipeline.schedulers.pbs.fields import keys, runs_of
+from pipeline.settings.model import Site
 from pipeline.support.clock import run_to_utc, to_utc
 
 EXPORT_COMMAND = "TZ=UTC qstat -f -t -x"
@@ -27,7 +28,6 @@ _RENAMED = {
     "end": ("obittime", "comp_time"),
     "Exit_status": ("Exit_status", "exit_status"),
 }
-ATTRIBUTES = ("job_state", *(name for key in KEYS for name in _RENAMED.get(key, (key,))))
 _OPENING = b"Job Id:"
 _WRAP = r"[\r\n]+(\t| {8})"
 _SNAPSHOT_NOTE = Note(
@@ -35,6 +35,10 @@ _SNAPSHOT_NOTE = Note(
     "qstat shows only the jobs that the server still remembers, and only their last attempt; "
     "the accounting logs hold them all.",
 )
+
+
+def attribute_names(site: Site) -> tuple[str, ...]:
+    return ("job_state", *(name for key in keys(site) for name in _RENAMED.get(key, (key,))))
 
 
 def recognise(head: Head) -> Reader | None:
@@ -62,13 +66,14 @@ class Qstat(Reader):
         tails = np.append(heads[1:], len(lines))[: len(heads)] - 1
         lines = block.spans(lines.start[heads], lines.end[tails]).strip(b" ")
 
-        keys, rest = lines.partition(b" ")
+        names = attribute_names(options.site)
+        labels, rest = lines.partition(b" ")
         values = rest.partition(b" ")[1]  # past "=", or past the "Id:" of a record's first line
-        records, found = blocks.gather(block, lines, keys, values.strip(b" "), ("Job", *ATTRIBUTES))
+        records, found = blocks.gather(block, lines, labels, values.strip(b" "), ("Job", *names))
         if len(records.text) and _is_cut(block.data[records.text.start[-1] :]):
             records.reject(np.array([len(records.text) - 1]), "cut short before the end of Resource_List")
         return runs(
-            records, _unwrapped(found["Job"]), {name: _unwrapped(found[name]) for name in ATTRIBUTES}, options
+            records, _unwrapped(found["Job"]), {name: _unwrapped(found[name]) for name in names}, options
         )
 
 
@@ -87,8 +92,8 @@ def _unwrapped(text: Text) -> Text:
 
 
 def runs(records: Records, job_id: Text, attributes: Mapping[str, Text], options: Options) -> Runs:
-    """Put `ATTRIBUTES`, one value for each record, in the accounting log's terms."""
-    values = {key: attributes[key] for key in KEYS if key not in _RENAMED}
+    """Put `attribute_names`, one value for each record, in the accounting log's terms."""
+    values = {key: attributes[key] for key in keys(options.site) if key not in _RENAMED}
     for key, names in _RENAMED.items():
         values[key] = Text.of(pc.coalesce(*(attributes[name].strings() for name in names)))
     state, timezone = attributes["job_state"], options.site.timezone

@@ -17,12 +17,6 @@ from pipeline.schedulers.pbs import qstat
 _JOBS = re.compile(rb'"Jobs"\s*:\s*\{\s*')
 _JOB = re.compile(rb'"(\d[^"\s]{0,255})"\s*:\s*\{')  # no other object's key opens with a digit
 _CUT_SEARCH_BYTES = 2**16
-_GROUPS = {
-    group: [name.rpartition(".")[2] for name in qstat.ATTRIBUTES if name.rpartition(".")[0] == group]
-    for group in ("", "Resource_List", "resources_used")
-}
-_NAMES = [f"{group}.{key}".lstrip(".") for group, keys in _GROUPS.items() for key in keys]
-_KEYS = {key for keys in _GROUPS.values() for key in keys}
 _SCALAR_LINE = re.compile(r'^\s*"([^"\n]*)"\s*:(?!\s*\{\s*$).*\n', re.MULTILINE)
 # PBS has no one type for a value: `select` is 40 in one job and "2:ncpus=8" in the next.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
@@ -55,26 +49,30 @@ class QstatJson(Reader):
         records = find_objects(block, spans[:, 0], b'"job_state"', spans[:, 1] - 1)
         quoted_id, objects = records.text.slice(1).partition(b'"')
         objects = objects.partition(b":")[1].strip(b" \t\r\n")
+        groups: dict[str, list[str]] = {}
+        for name in qstat.attribute_names(options.site):
+            group, _, key = name.rpartition(".")
+            groups.setdefault(group, []).append(key)
+        names = [f"{group}.{key}".lstrip(".") for group, keys in groups.items() for key in keys]
         values: list[Any] = []
         for row, text in enumerate(objects.only(records.codes == 0).strings().to_pylist()):
-            if (job := text and _decode(text)) is None:
+            if (job := text and _decode(text, groups)) is None:
                 records.reject(np.array([row]), "not valid JSON")
-            for group, keys in _GROUPS.items():
+            for group, keys in groups.items():
                 source = job.get(group) if job and group else job
                 values += map(source.get if isinstance(source, dict) else {}.get, keys)
         cells = _text(values)
-        attributes = {
-            name: cells.take(np.arange(n, len(cells), len(_NAMES))) for n, name in enumerate(_NAMES)
-        }
+        attributes = {name: cells.take(np.arange(n, len(cells), len(names))) for n, name in enumerate(names)}
         return qstat.runs(records, quoted_id, attributes, options)
 
 
-def _decode(text: str) -> Any:
+def _decode(text: str, groups: dict[str, list[str]]) -> Any:
     """qstat does not escape what users put in variables and comments; such lines are not needed."""
     try:
         return _DECODER.decode(text)
     except ValueError:
-        needed = _SCALAR_LINE.sub(lambda line: line[0] if line[1] in _KEYS else "", text)
+        keys = {key for keys in groups.values() for key in keys}
+        needed = _SCALAR_LINE.sub(lambda line: line[0] if line[1] in keys else "", text)
     try:
         return _DECODER.decode(re.sub(r",(?=\s*\})", "", needed))
     except ValueError:

@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from pipeline.schedulers.pbs.fields import gres_items, parse_nodes, parse_select, size_bytes
+from pipeline.schedulers.pbs.fields import (
+    GPU_GRES,
+    gres_items,
+    held_licenses,
+    parse_nodes,
+    parse_select,
+    parts,
+    size_bytes,
+)
 from pipeline.schedulers.request import Given, Option, Request, Script, array_size
 from pipeline.support.units import GIB
 
@@ -51,6 +59,8 @@ def read(script: Script) -> Request:
     alone = "-n" in flags or re.search("single(job|task)", asked.text("naccesspolicy").lower())
     if alone or {"excl", "exclhost"} & set(place):
         cores = script.exclusive_cores(hosts, cores)
+    names = script.site.license_resources
+    tokens = (asked.text(name.lower()) or _in_chunks(asked.text("select"), name) for name in names)
     features = [properties, asked.text("partition"), *asked.text("feature").split(":")]
     return Request(
         scheduler="pbs",
@@ -63,6 +73,7 @@ def read(script: Script) -> Request:
         queue=flags.text("-q").partition("@")[0] or None,
         array_tasks=array_size(flags.get("-J") or flags.get("-t")),
         features=",".join(filter(None, features)) or None,
+        licenses=held_licenses(names, asked.text("gres"), asked.text("software"), *tokens),
     )
 
 
@@ -85,7 +96,11 @@ def _options(script: Script) -> tuple[Given, Given, list[Option]]:
                 "",
             )
             resource = Option(option.where, key, amount)
-            if key.lower() in _RESOURCES:
+            if (
+                key.lower() in _RESOURCES
+                or _is_license(key, script)
+                or (key == "software" and _is_license(amount, script))
+            ):
                 asked[key.lower()] = resource
             elif name == "-l" or extensions:
                 script.pass_over_resource(resource, _ADVICE)
@@ -119,7 +134,7 @@ def _chunks(kind: str, option: Option, script: Script) -> _Shape:
     for part in option.value.split("+"):
         items = dict(re.findall(r"(?:^|:)([^:=]*)=([^:#]*)", part))
         for name, value in items.items():
-            if name not in _INSIDE[kind]:
+            if name not in _INSIDE[kind] and not (kind == "select" and _is_license(name, script)):
                 if name.lower() in ("mem", "walltime"):
                     option.fail(f"cannot hold {name}. {_ADVICE}")
                 script.pass_over_resource(Option(option.where, name, value), _ADVICE)
@@ -160,12 +175,22 @@ def _task_groups(groups: Sequence[Option], asked: Given, script: Script) -> _Sha
 
 def _gres_gpus(asked: Given, script: Script) -> int:
     gpus = 0
-    for item, count in gres_items(asked["gres"].value) if "gres" in asked else ():
-        if count is not None:
+    for item, name, count in gres_items(asked["gres"].value) if "gres" in asked else ():
+        if name.lower() in GPU_GRES:
             gpus += replace(asked["gres"], value=count).count(0)
-        else:
+        elif not _is_license(name, script):
             script.pass_over(replace(asked["gres"], value=item))
     return gpus
+
+
+def _is_license(item: str, script: Script) -> bool:
+    return re.split("[:@+%]", item)[0].lower() in map(str.lower, script.site.license_resources)
+
+
+def _in_chunks(select: str, name: str) -> str:
+    """The total of a resource, as PBS Pro would log it."""
+    total = sum(count * int(items[name]) for count, items in parts(select) if items.get(name, "").isdecimal())
+    return f"{total:.0f}" if total else ""
 
 
 def _bytes(asked: Given, name: str) -> float:
@@ -177,7 +202,7 @@ def _bytes(asked: Given, name: str) -> float:
 
 def _seconds(option: Option) -> int | None:
     """[[HH:]MM:]SS, and Torque's DD:HH:MM:SS."""
-    parts = option.match(r"(\d+(?::\d+){0,3})(?:\.\d+)?", "a time such as 4:00:00")[1].split(":")
+    clock = option.match(r"(\d+(?::\d+){0,3})(?:\.\d+)?", "a time such as 4:00:00")[1].split(":")
     return (
-        sum(int(part) * unit for part, unit in zip(parts[::-1], (1, 60, 3600, 86_400), strict=False)) or None
+        sum(int(part) * unit for part, unit in zip(clock[::-1], (1, 60, 3600, 86_400), strict=False)) or None
     )

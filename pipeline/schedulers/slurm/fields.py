@@ -16,6 +16,7 @@ from pipeline.logs.formats import Unreadable
 from pipeline.logs.records import PART, Fields, Note, Options, Runs
 from pipeline.logs.scan import clocks
 from pipeline.logs.scan.text import Array, Text, first_known, positive
+from pipeline.schedulers.licenses import license_text, per_distinct
 from pipeline.support.clock import Clock, run_to_utc, to_utc
 from pipeline.support.units import GIB, MIB
 
@@ -49,6 +50,8 @@ _TRES_GPU = re.compile(r"(?:^|,)gres/(gpu|shard|mps)(?::([^=,]+))?=(\d+)", re.IG
 _GRES_GPU = re.compile(
     r"(?:^|,)(?:gres[:/])?gpu(?::(?!\d+(?:$|[,(]))([^:,(]+))?(?::(\d+))?(?=$|[,(])", re.IGNORECASE
 )
+_TRES_LICENSE = re.compile(r"(?:^|,)licenses?/([^=,]+)=(\d+)", re.IGNORECASE)
+_LICENSE = re.compile(r"([^\s,;:*=()]+)(?:[:*=](\d+))?")
 _HOST = re.compile(r"(?:[^,\[]|\[[^\[\]]*\])+")
 _REQUESTED_NOTE = Note(
     "",
@@ -122,10 +125,28 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "exit_status": np.where((code == 0) & (signal > 0), 128 + signal, code),
         "time_limit_seconds": limit,
         "features": fields["constraints"].apply(feature_names, str)[0],
+        "licenses": _licenses(fields),
     }
     notes[_REQUESTED_NOTE] = requested_only
     exact, resized = fields["alloctres"].present, np.asarray(pc.is_in(state, pa.array(["RESIZING"])))
     return Runs(fields, columns, notes, parts=parts, family=family[~is_step], exact=exact, resized=resized)
+
+
+def _licenses(fields: Fields) -> pa.Array:
+    lists = (fields[name] for name in ("alloctres", "reqtres"))
+    return per_distinct(
+        held_licenses, fields["licenses"], *(each.only(each.contains(b"/")) for each in lists)
+    )
+
+
+def held_licenses(asked: str, *tres: str) -> str | None:
+    """`asked` is `vcs:2,verdi`. TRES have only the licences that the site tracks, but tell which of `a|b` it was."""
+    tracked = next(filter(None, map(_TRES_LICENSE.findall, tres)), [])
+    known = {name.lower() for name, _ in tracked}
+    choices = [_LICENSE.findall(choice) for choice in asked.replace("(null)", "").split("|")]
+    chosen = next((each for each in choices if any(name.lower() in known for name, _ in each)), choices[0])
+    rest = [(name, count or 1) for name, count in chosen if name.lower() not in known]
+    return license_text((name, float(count)) for name, count in (*tracked, *rest))
 
 
 def _state(text: str) -> tuple[str | None]:

@@ -25,6 +25,7 @@ _COLUMNS = {
     "NodeCnt": "allocnodes",
     "ProcCnt": "ncpus",
     "Tres": "reqtres",
+    "Licenses": "licenses",
     "Account": "account",
     "Cluster": "cluster",
     "ExitCode": "exitcode",

@@ -20,7 +20,7 @@ _FULL_TIME = r"^(\d{9,10}$|\d{4}\D\d\d?\D\d\d?\D\d\d?:\d\d:\d\d)"
 _EXACT = """
     jobid jobidraw cluster submit eligible start end elapsed elapsedraw suspended timelimit timelimitraw ncpus
     alloccpus reqcpus nnodes allocnodes reqnodes ntasks reqmem maxrss averss tresusageintot totalcpu usercpu systemcpu
-    nodelist constraints allocgres reqgres exitcode alloctres reqtres
+    nodelist constraints allocgres reqgres exitcode alloctres reqtres licenses
 """.split()  # noqa: SIM905
 _SAMPLED_ROWS = 200
 _CUT_NOTE = Note(

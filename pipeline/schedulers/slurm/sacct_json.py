@@ -30,7 +30,9 @@ _STEP = {
 }
 # Paths, and the columns of plain sacct that they stand for.
 _WORDS = {
-    **{name: name for name in ("account", "cluster", "constraints", "group", "partition", "user")},
+    **{
+        name: name for name in ("account", "cluster", "constraints", "group", "licenses", "partition", "user")
+    },
     "nodes": "nodelist",
     "state.current": "state",
 }

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pipeline.schedulers.request import Given, Option, Request, Script, array_size
-from pipeline.schedulers.slurm.fields import feature_names, gres_gpus, host_count
+from pipeline.schedulers.slurm.fields import feature_names, gres_gpus, held_licenses, host_count
 from pipeline.support.errors import HpccostError
 from pipeline.support.units import unit_gib
 
 _SHORT = {
     "a": "--array", "c": "--cpus-per-task", "C": "--constraint", "G": "--gpus", "n": "--ntasks",
     "N": "--nodes", "p": "--partition", "t": "--time", "w": "--nodelist", "B": "--extra-node-info",
+    "L": "--licenses",
 }  # fmt: skip
 _LONG = (
     *_SHORT.values(), "--ntasks-per-node", "--tasks-per-node", "--ntasks-per-gpu", "--cpus-per-gpu",
@@ -88,6 +89,7 @@ def read(script: Script) -> Request:
         queue=given.text("--partition").partition(",")[0] or None,
         array_tasks=array_size(given.get("--array")),
         features=feature_names(given.text("--constraint"))[0],
+        licenses=held_licenses(given.text("--licenses")),
     )
 
 

@@ -21,6 +21,10 @@ class Lsf(Section):
         "host",
         "What a request without /host, /task or /job covers. task matches RESOURCE_RESERVE_PER_TASK=Y.",
     )
+    license_scope: Literal["auto", "job", "host", "task"] = setting(
+        "auto", "The same for licence tokens. auto: the job, or each task if memory_scope is task."
+    )
+    not_licenses: tuple[str, ...] = setting((), "Patterns of your own rusage resources that are no licences.")
 
 
 class GridEngine(Section):
@@ -33,6 +37,7 @@ class GridEngine(Section):
         ("gpu", "gpus", "ngpus", "num_gpus", "gpu_card"), "Resources that hold the GPU count."
     )
     gpu_scope: Literal["job", "slot"] = setting("job", "What a GPU request covers.")
+    license_scope: Literal["job", "slot"] = setting("job", "What a request for licence tokens covers.")
     exclusive_resources: tuple[str, ...] = setting(
         ("exclusive", "excl"), "Boolean resources that reserve a whole host."
     )
@@ -71,6 +76,9 @@ class Site(Section):
         "Cores of the hosts that exclusive jobs hold: a map from a pattern of host names to a number. "
         "Without a match, the largest grant seen on the host.",
         within=(1, 100_000),
+    )
+    license_resources: tuple[str, ...] = setting(
+        (), "The Grid Engine or PBS resources that count licence tokens.", entries=(0, 200)
     )
     lsf: Lsf = setting(Lsf(), "LSF.")
     grid_engine: GridEngine = setting(GridEngine(), "Grid Engine.")

@@ -14,6 +14,7 @@ import pipeline
 from pipeline.jobs.columns import SCHEMA
 from pipeline.jobs.files import read_table, to_frame
 from pipeline.schedulers import read_script
+from pipeline.schedulers.slurm.fields import EXPORT_COLUMNS
 from pipeline.settings import load_config
 
 
@@ -54,7 +55,10 @@ def cluster(shared, program):
         pytest.skip("the cluster's namespaces need root")
     folder = Path(tempfile.mkdtemp(prefix="slurm-"))  # its users cannot enter pytest's folders
     folder.chmod(0o755)
-    control = ["bash", shared / "clusters/slurm.sh", root := folder / "cluster"]
+    tracked = "Licenses=vcs:10,verdi:4,calibre:3\nAccountingStorageTRES=license/vcs,license/verdi,"
+    setup = (shared / "clusters/slurm.sh").read_text().replace("AccountingStorageTRES=", tracked)
+    (folder / "slurm.sh").write_text(setup)
+    control = ["bash", folder / "slurm.sh", root := folder / "cluster"]
     try:
         subprocess.run(control, check=True)
         (root / "bin").mkdir()
@@ -131,6 +135,27 @@ def test_collecting_a_job_that_shrinks(cluster, tmp_path):
     before, after = collect().sort_values("start_time").itertuples()
     assert (before.num_hosts, after.num_hosts, after.state) == (2, 1, "COMPLETED")
     assert after.start_time == before.finish_time
+
+
+def test_licenses_are_those_asked_for(cluster, parse, tmp_path):
+    asked = {"-L vcs:2,verdi": "vcs=2,verdi=1", "-N2 --licenses=vcs:3": "vcs=3", "-n4 -L verdi:4": "verdi=4"}
+    expected = {}
+    for options, held in (asked | {"-n1": None}).items():
+        (tmp_path / "job.sh").write_text(script := f"#!/bin/sh\n#SBATCH {options}\nsleep 1\n")
+        assert read_script(tmp_path / "job.sh", load_config()).licenses == held
+        expected[cluster.submit(script)] = held
+    for job in expected:
+        cluster.wait(job, "COMPLETED")
+    export = ("sacct", "-a", "-j", ",".join(expected))
+    for log in (
+        cluster.run(*export, "-P", "-o", EXPORT_COLUMNS),
+        cluster.run(*export, "-o", "JobID,Start,End,AllocTRES%99") + " " * 99 + "\n",
+        cluster.run(*export, "--json"),
+        cluster.root / "log/jobcomp.txt",
+    ):
+        parsed = parse(log)
+        found = dict(zip(parsed.column("job_id"), parsed.column("licenses"), strict=True))
+        assert {job: found[job] for job in expected} == expected
 
 
 def test_directives_give_what_slurm_allocates(cluster, tmp_path):
