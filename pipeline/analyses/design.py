@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.costing.buying.advice import Advice
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.placement.layout import Layout, as_pools
-from pipeline.costing.placement.pool_model import PoolModel
+from pipeline.costing.placement.pool_model import MAX_POOLS, PoolModel
 from pipeline.costing.placement.routing import listed_caps
 from pipeline.costing.placement.shared_fleet import OverloadError
 from pipeline.costing.placement.waits import WaitFigures
@@ -32,6 +32,7 @@ class Effort:
     """Counts of replays, not times, so that the same input always gives the same cluster."""
 
     pool_trials: int
+    rivals: int  # sets of fewer pools that are capped too, since large pools gain most from caps
     delay_factors: tuple[float, ...]  # of the allowed 95th percentile; the first that is cheapest wins
     cap_gain: float  # of the instance bill: what caps must save to be worth the waits
     exact: bool  # whether trials of caps size their commitments in full, as a curve that is shown must
@@ -44,13 +45,13 @@ def replay_steps(scenario: Scenario) -> int:
 
 def quick_effort(scenario: Scenario) -> Effort:
     if replay_steps(scenario) > 200_000:
-        return Effort(0, (2,), 0.005, exact=False)
-    return Effort(8, (0, 2), 0.005, exact=False)
+        return Effort(0, 0, (2,), 0.005, exact=False)
+    return Effort(8, 1, (0, 2), 0.005, exact=False)
 
 
 def full_effort(scenario: Scenario) -> Effort:
     replays = int(np.clip(20_000_000 // replay_steps(scenario), 4, 120))
-    return Effort(replays, (0, 0.5, 2) if replays > 60 else (2,), 0, exact=True)
+    return Effort(replays, 3 if replays > 60 else 0, (0, 0.5, 2) if replays > 60 else (2,), 0, exact=True)
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def recommend(scenario: Scenario, progress: Progress = silent) -> Scenario:
     if placement.mode == "per_job" or placement.pools != "auto":
         return fresh
     search, effort = Search(progress), quick_effort(fresh)
-    return search.choose_caps(search.choose_pools(fresh, effort), effort)[0]
+    return search.best_capped([search.choose_pools(fresh, effort)], effort)[0]
 
 
 def beats(trial: Scenario, other: Scenario) -> bool:
@@ -110,7 +111,7 @@ class Search:
         for _ in range(effort.pool_trials // _BATCH):
             model = model or PoolModel(best.matching, best.placement, best.selection.period)
             # The model is rough, so it only says which neighbours are worth a replay first.
-            pools = listed_caps(best.matching, best.placement)
+            pools = listed_caps(best.matching, best.placement.main_pools)
             seen.add(frozenset(pools))
             known = [pool for pool in pools if pool in model.candidates]
             ranked = sorted([tuple(known), *model.neighbours(known)], key=model.estimate)
@@ -122,14 +123,30 @@ class Search:
             misses, best = misses + 1 if better is best else 0, better
             if misses == 4:
                 break
-        return _laid_out(best, pools=best.placement.listed_pools)
+        return _laid_out(best, pools=best.placement.main_pools)
 
     def choose_idle(self, best: Scenario, effort: Effort) -> Scenario:
         if best.config.placement.idle_seconds is not None or not effort.pool_trials:
             return best
-        pools = best.placement.listed_pools
+        pools = best.placement.main_pools
         others = (seconds for seconds in IDLE_SECONDS if seconds != best.shifts.layout.idle_seconds)
         return self.cheapest(best, [_laid_out(best, pools=pools, idle_seconds=seconds) for seconds in others])
+
+    def best_capped(
+        self, finalists: list[Scenario], effort: Effort
+    ) -> tuple[Scenario, list[CapTrial], Scenario]:
+        """As `choose_caps`, for the best of these sets of pools and their rivals; and the same without caps."""
+        first = finalists[-1]
+        if effort.rivals and _may_queue(first):
+            model = PoolModel(first.matching, first.placement, first.selection.period)
+            sets = dict.fromkeys(model.best(most) for most in (1, 2, 4, MAX_POOLS))
+            rivals = [_laid_out(first, pools=as_pools(first.offers, each)) for each in sets if each]
+            others = [rival for rival in rivals if rival.placement != first.placement]
+            finalists = finalists + sorted(others, key=lambda rival: rival.cost)[: effort.rivals]
+        distinct = {each.placement: each for each in finalists}.values()
+        return min(
+            ((*self.choose_caps(each, effort), each) for each in distinct), key=lambda entry: entry[0].cost
+        )
 
     def choose_caps(self, rough: Scenario, effort: Effort) -> tuple[Scenario, list[CapTrial]]:
         """The cheapest that meets the waits, priced in full, and the trials that had its priority rule."""
@@ -137,13 +154,8 @@ class Search:
         trials = [
             CapTrial(uncapped.shifts.layout, uncapped.placement, uncapped.waits.planned, True, uncapped.cost)
         ]
-        mean_hours, p95_hours = uncapped.waits.allowed_hours(given)
-        may_queue = mean_hours > given.boot_seconds / HOUR and (given.arrival, given.max_wait) != (
-            "start",
-            "logged",
-        )
-        # Without commitments a cap saves only a little packing, which is not worth its waits.
-        if may_queue and rough.priced.advice.commitments.total:
+        if _may_queue(rough):
+            _, p95_hours = rough.waits.allowed_hours(given)
             delays = [
                 min(float(np.ceil(p95_hours * each)), _MAX_SIZE_DELAY_HOURS) for each in effort.delay_factors
             ]
@@ -206,6 +218,15 @@ class Search:
     def _count(self) -> None:
         self.tried += 1
         self._progress("Choosing the cluster", self.tried, None)
+
+
+def _may_queue(uncapped: Scenario) -> bool:
+    """Without commitments a cap saves only a little packing, which is not worth its waits."""
+    given = uncapped.config.placement
+    already_spent = (given.arrival, given.max_wait) == ("start", "logged")
+    allowed = uncapped.waits.allowed_hours(given)[0] > given.boot_seconds / HOUR and not already_spent
+    selection, plans = uncapped.selection, uncapped.config.savings_plans.commitments
+    return allowed and plans != "none" and selection.period.representative and not selection.is_peak
 
 
 def _laid_out(scenario: Scenario, **changes: object) -> Scenario:

@@ -28,7 +28,7 @@ Step = tuple[Finding, float]  # and the instance bill after it
 def find_plan(given: Scenario, say: Say, progress: Progress) -> Plan:
     held = given.config.savings_plans.commitments
     start = given.vary(
-        {"savings_plans.commitments": "none" if held == "none" else "optimal"}, layout=Layout()
+        {"savings_plans.commitments": held if isinstance(held, str) else "optimal"}, layout=Layout()
     )
     search, baseline = Search(progress), alone(start)
     by_way = ways(baseline)
@@ -83,12 +83,10 @@ def _best_cluster(start: Scenario, search: Search) -> tuple[Scenario, list[CapTr
     else:
         opened = start.vary({"placement": {"mode": "shared", "pools": "auto", "idle_seconds": None}})
         effort, first = full_effort(opened), search.choose_pools(opened, quick_effort(opened))
-        own = [first.vary(layout=Layout(placement.listed_pools))] if placement.listed_pools else []
+        own = [first.vary(layout=Layout(placement.main_pools))] if placement.main_pools else []
         tuned = search.choose_pools(search.cheapest(first, own), effort)
         # Pools that are better without caps may be worse with them, so the report's are capped too.
-        finalists = [tuned] if tuned.placement == first.placement else [tuned, first]
-        capped = [(*search.choose_caps(pools, effort), pools) for pools in finalists]
-        best, trials, pools = min(capped, key=lambda entry: entry[0].cost)
+        best, trials, pools = search.best_capped([tuned, first], effort)
         steps = [(sharing, pools.vary(near=None).priced.cost), (found("step.queue"), best.priced.cost)]
         if not placement.owned and (each_alone := alone(start)).cost < best.cost:
             best, trials, steps = each_alone, [], []

@@ -19,7 +19,7 @@ PUBLIC = {
     "prices": "discount",
     "instances": "arch allow deny min_ghz default_gpu memory_reserved speed",
     "placement": "mode boot_seconds idle_seconds pools multi_node arrival max_wait size_delay_hours",
-    "placement.pools": "instance_type spot max_instances",
+    "placement.pools": "instance_type spot max_instances fallback",
     "placement.owned": "nodes cores memory_gib gpus",
     "spot": "max_minutes judge_by interruptions_per_hour",
     "savings_plans": "term_years payment commitments",

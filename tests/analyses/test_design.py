@@ -9,6 +9,7 @@ import pytest
 import pipeline
 from pipeline.settings import flatten, to_dict
 from pipeline.settings.yaml_text import read_yaml
+from tests.baselines.figures import demo_jobs
 from tests.costing.support import BARE, DAY, HOUR, SHARED, configure, job, priced, table, warned
 
 QUICK = SHARED | {"sensitivity.enabled": False}
@@ -92,3 +93,11 @@ def test_logged_starts_are_called_hindsight(tmp_path):
 def test_a_job_without_a_submit_time_arrives_at_its_start(tmp_path):
     report = pipeline.report(table(job(submit_time=None), job()), config=configure(tmp_path, BARE | QUICK))
     assert [each.jobs for each in report.assumptions if each.setting == "placement.arrival"] == [1]
+
+
+def test_a_varied_workload_gets_few_enough_pools_to_deploy(tmp_path):
+    config = pipeline.load_config(
+        None, FROZEN | {"instances.arch": ["arm64", "x86_64"], "instances.allow": ["*"]}
+    )
+    fleet = pipeline.scenario(demo_jobs(tmp_path), config).fleet
+    assert fleet.priced().all() and len(fleet.routes.offers) <= 30

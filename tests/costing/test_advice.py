@@ -6,10 +6,10 @@ from tests.costing.support import DAY, HOUR, job, priced, seconds, steady, warne
 
 
 def test_a_plan_that_saves_under_two_percent_of_itself_is_not_advised(tmp_path):
-    # A plan at 40% that is used in 81 hours of 200 saves 1.25% of itself; in 85, 6.25%.
+    # A plan at 40% that is used in 162 hours of 400 saves 1.25% of itself; in 170, 6.25%.
     for used, advised in ((81, 0), (85, 0.04)):
-        hours = {round(step * 200 / used) for step in range(used)}
-        jobs = [job(hour * HOUR, cores=2) for hour in hours] + [job(0, 0), job(200 * HOUR, 0)]
+        hours = {round(step * 200 / used) for step in range(2 * used)}
+        jobs = [job(hour * HOUR, cores=2) for hour in hours] + [job(0, 0), job(400 * HOUR, 0)]
         report = priced(tmp_path, jobs)
         assert report.headline.commitments.total == pytest.approx(advised)
         assert warned(report, "would save under 2%") == (not advised)

@@ -38,7 +38,9 @@ def test_costs_equal_the_oracle(tmp_path, seed):
             assert math.isnan(row.on_demand_cost) and isinstance(row.unpriced_reason, str)
             continue
         assert (row.instance_type, row.num_instances) == wanted[:2]
-        assert row.on_demand_cost + row.outside_period_cost == pytest.approx(wanted[2], rel=1e-6)
+        # Work that crosses the period's edge brings the mean share of boot time, not its own.
+        near = 2e-3 if report.period.representative else 1e-6
+        assert row.on_demand_cost + row.outside_period_cost == pytest.approx(wanted[2], rel=near)
         if not report.period.representative:
             assert row.spot_cost == pytest.approx(wanted[3], rel=1e-6)
 

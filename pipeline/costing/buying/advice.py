@@ -9,6 +9,9 @@ from pipeline.costing.demand.period import Period
 from pipeline.settings.model import Commitments
 
 MIN_SAVING_SHARE = 0.02  # of what a plan obliges
+_BAD_LOSS_SHARE = (
+    0.25  # a plan that loses this much of itself fails the back-test even if the rest make up for it
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,9 @@ def advise(usage: PlanUsage, period: Period) -> Advice:
     barred: dict[str, str] = {}
     while True:
         first, second = map(usage.without(barred).hours, period.backtest_hours)
-        failing = _saving_under(0, best_commitments(first, NO_COMMITMENTS), second)
+        early = best_commitments(first, NO_COMMITMENTS)
+        passes = apply_plans(second, early).cost <= second.on_demand.sum()
+        failing = _saving_under(-_BAD_LOSS_SHARE if passes else 0, early, second)
         barred |= dict.fromkeys(failing, "backtest")
         if failing:
             continue

@@ -9,7 +9,7 @@ import numpy as np
 from instance_types.names import family
 from pipeline.aws.savings_plans import Coverage, PlanUsage, apply_plans, cost_by_row
 from pipeline.costing.buying.advice import Advice, advise
-from pipeline.costing.buying.commitments import NO_COMMITMENTS
+from pipeline.costing.buying.commitments import NO_COMMITMENTS, best_commitments
 from pipeline.costing.buying.same_work import SameWork
 from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import HOUR, Period
@@ -135,6 +135,8 @@ def buy(usage: Usage, commitments: Commitments | str, is_peak: bool, near: Advic
         return Priced(usage, commitments)
     if not usage.period.representative:
         return Priced(usage, None)
+    if commitments == "cheapest":
+        return Priced(usage, best_commitments(usage.plans, near.commitments if near else None))
     if commitments == "none" or is_peak:
         return Priced(usage, NO_COMMITMENTS)
     advice = near.again(usage.plans) if near else advise(usage.plans, usage.period)

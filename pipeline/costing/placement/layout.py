@@ -7,10 +7,12 @@ import numpy as np
 
 from pipeline.costing.demand.load import HourlySum
 from pipeline.costing.demand.period import Period
+from pipeline.costing.placement.fallbacks import fallback_offers
 from pipeline.costing.placement.fleet import close_period
 from pipeline.costing.placement.matching import Matching
 from pipeline.costing.placement.offers import Offers
 from pipeline.costing.placement.pool_model import PoolModel
+from pipeline.costing.placement.routing import listed_caps
 from pipeline.costing.placement.shared_fleet import SharedFleet
 from pipeline.settings.model import Placement, Pool
 
@@ -20,16 +22,17 @@ _CAPPED_SHARE = 0.05  # of the cost: a cap on a smaller pool would add waits and
 class Layout(NamedTuple):
     """Caps are a level, not counts, so that they follow the load when a what-if changes it."""
 
-    pools: tuple[Pool, ...] | None = None  # None leaves them to a rough model
+    pools: tuple[Pool, ...] | None = None  # the main ones; None leaves them to a rough model
     use_spot: bool = True
     idle_seconds: float = 60
     cap_level: float | None = None  # standard deviations above a pool's mean hourly use; None is no cap
     size_delay_hours: float = 0
 
 
-def as_pools(offers: Offers, chosen: tuple[int, ...]) -> tuple[Pool, ...]:
+def as_pools(offers: Offers, chosen: tuple[int, ...], *, fallback: bool = False) -> tuple[Pool, ...]:
     return tuple(
-        Pool(instance_type=offers.offer_names[each], spot=bool(offers.is_spot(each))) for each in chosen
+        Pool(instance_type=offers.offer_names[each], spot=bool(offers.is_spot(each)), fallback=fallback)
+        for each in chosen
     )
 
 
@@ -42,8 +45,9 @@ def with_pools(
         matching.offers.offer(pool.instance_type, spot=pool.spot) is None for pool in pools
     ):
         pools = as_pools(matching.offers, PoolModel(matching, given, period).best())
-    if not pools and given.owned_groups and (types := matching.fit.offer[matching.fit.count > 0]).size:
-        pools = as_pools(matching.offers, (int(types[0]),))  # an empty list would mean that nothing bursts
+    linger_seconds = given.boot_seconds + given.effective_idle_seconds
+    others = fallback_offers(matching, listed_caps(matching, pools), linger_seconds)
+    pools += as_pools(matching.offers, others, fallback=True)
     return replace(given, pools=pools, size_delay_hours=given.size_delay_hours or 0)
 
 

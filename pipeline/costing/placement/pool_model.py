@@ -73,10 +73,11 @@ class PoolModel:
         for kept in ([tuple(pools)] if len(pools) < MAX_POOLS else []) + fewer:
             yield from ((*kept, pool) for pool in self.candidates if pool not in pools)
 
-    def best(self) -> tuple[int, ...]:
+    def best(self, most: int = MAX_POOLS) -> tuple[int, ...]:
         pools: tuple[int, ...] = ()
         while True:
-            step = min(self.neighbours(pools), key=self._penalised, default=pools)
+            options = (option for option in self.neighbours(pools) if len(option) <= most)
+            step = min(options, key=self._penalised, default=pools)
             if self._penalised(step) >= self._penalised(pools):
                 return pools
             pools = step

@@ -1,5 +1,6 @@
 """Which pool each shape goes to, and what it asks of that pool's nodes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from pipeline.costing.demand.shapes import MIB_PER_GIB, Shapes
 from pipeline.costing.placement.fit import fill, shares
 from pipeline.costing.placement.matching import Matching
 from pipeline.costing.placement.replay.records import DEMAND, NONE, POOL
-from pipeline.settings.model import Placement
+from pipeline.settings.model import Placement, Pool
 from pipeline.support.arrays import Array, batches
 from pipeline.support.errors import HpccostError
 
@@ -21,8 +22,10 @@ MAX_EXPECTED_INTERRUPTIONS = 1.25
 class Routes:
     """Route `2 * shape + 1` is for jobs that may use Spot, `2 * shape` for the rest."""
 
-    offers: Array  # by pool: the owned nodes, the listed pools, then per-job types for shapes that those miss
-    listed: Array  # by pool
+    offers: (
+        Array  # by pool: the owned nodes, the config's pools, then per-job types for shapes that those miss
+    )
+    listed: Array  # by pool: whether it is a main one. The rest take only jobs that no main pool can hold
     pools: Array  # as the replay takes them
     demands: Array  # by route: on each group of owned nodes, then in its rented pool
     home_option: Array  # the demand in whose pool it queues
@@ -56,10 +59,10 @@ def own_offers(matching: Matching) -> Array:
     return np.column_stack([fit.offer, np.where(cheaper, fit.spot_offer, fit.offer)]).reshape(-1)
 
 
-def listed_caps(matching: Matching, placement: Placement) -> dict[int, int]:
-    """The config's pools, as offer: cap."""
+def listed_caps(matching: Matching, pools: Iterable[Pool]) -> dict[int, int]:
+    """As offer: cap."""
     offers, caps = matching.offers, dict[int, int]()
-    for pool in placement.listed_pools:
+    for pool in pools:
         offer = offers.offer(pool.instance_type, spot=pool.spot)
         if offer is None:
             raise HpccostError(
@@ -72,9 +75,18 @@ def listed_caps(matching: Matching, placement: Placement) -> dict[int, int]:
 
 
 def plan_routes(matching: Matching, placement: Placement, in_use: Array) -> Routes:
-    """A route's pool is the listed one where its share costs least, or else its own per-job type."""
-    offers, caps, groups = matching.offers, listed_caps(matching, placement), placement.owned_groups
-    rented = _cheapest_pools(matching, caps) if placement.bursts else np.full(len(in_use), offers.unpriced)
+    """A route takes the main pool where its share costs least, or else the cheapest fallback, or else its own type."""
+    offers, groups = matching.offers, placement.owned_groups
+    caps, main = listed_caps(matching, placement.listed_pools), listed_caps(matching, placement.main_pools)
+    rented = np.full(len(in_use), offers.unpriced)
+    if placement.bursts:
+        fallbacks = {offer: cap for offer, cap in caps.items() if offer not in main}
+        rented = own_offers(matching)
+        for tier in (
+            cheapest_pools(matching, fallbacks, whole=True),
+            cheapest_pools(matching, main, whole=False),
+        ):
+            rented = np.where(tier == offers.unpriced, rented, tier)
     extra = np.setdiff1d(rented[in_use], [*caps, offers.unpriced])
     pool_offers = np.array([*[offers.owned] * len(groups), *caps, *extra], np.int16)
     pools = np.zeros(len(pool_offers), POOL)
@@ -104,18 +116,22 @@ def plan_routes(matching: Matching, placement: Placement, in_use: Array) -> Rout
     # What is not rented waits for the first of the site's own nodes that can hold it.
     usable = demands["pool"] != NONE
     home_option = np.where(usable[:, -1], len(groups), usable.argmax(axis=1))
-    return Routes(pool_offers, np.isin(pool_offers, list(caps)), pools, demands, home_option)
+    return Routes(pool_offers, np.isin(pool_offers, list(main)), pools, demands, home_option)
 
 
-def _cheapest_pools(matching: Matching, caps: dict[int, int]) -> Array:
+def cheapest_pools(matching: Matching, caps: dict[int, int], *, whole: bool) -> Array:
+    """By route, counting its share of an instance or `whole` ones. `Offers.unpriced` where no pool can hold it."""
     offers, shapes = matching.offers, matching.needs.shapes
     pools, limits = np.array(list(caps), int), np.array(list(caps.values()), float)
-    home = own_offers(matching).reshape(-1, 2)
+    home = np.full((len(shapes), 2), offers.unpriced)
     for rows in batches(len(shapes) if caps else 0, 4096):
         share = shares(shapes[rows], offers, pools % len(offers), matching.fit.may_split[rows])
         share[share > limits[:, None]] = np.inf
         for spot in (False, True):
-            cost, column = share_costs(matching, pools, share, spot), home[rows, int(spot)]
+            cost, column = (
+                share_costs(matching, pools, np.ceil(share) if whole else share, spot),
+                home[rows, int(spot)],
+            )
             column[:] = np.where(np.isfinite(cost.min(axis=0)), pools[cost.argmin(axis=0)], column)
     return home.reshape(-1)
 

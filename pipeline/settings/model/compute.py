@@ -47,6 +47,7 @@ class Pool(Section):
     max_instances: int | None = setting(
         None, "Cap; jobs queue when it is reached. 0 launches none.", within=(0, 20_000_000)
     )
+    fallback: bool = setting(False, "Use it only for jobs that no other pool can hold.")
 
 
 class OwnedNodes(Section):
@@ -69,7 +70,8 @@ class Placement(Section):
     )
     pools: Literal["auto"] | tuple[Pool, ...] = setting(
         "auto",
-        "Shared mode: the types to launch, as a list of {instance_type, spot, max_instances}. auto chooses "
+        "Shared mode: the types to launch, as a list of {instance_type, spot, max_instances, "
+        "fallback}. auto chooses "
         "types and caps. A job that no listed pool can hold gets its per-job type. With owned nodes, an empty "
         "list or caps of 0 mean that nothing bursts.",
         entries=(0, 50),
@@ -106,6 +108,10 @@ class Placement(Section):
     @property
     def listed_pools(self) -> tuple[Pool, ...]:
         return () if self.pools == "auto" else self.pools
+
+    @property
+    def main_pools(self) -> tuple[Pool, ...]:
+        return tuple(pool for pool in self.listed_pools if not pool.fallback)
 
     @property
     def has_caps(self) -> bool:

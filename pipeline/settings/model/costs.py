@@ -57,8 +57,10 @@ class SavingsPlans(Section):
     payment: Literal["all_upfront", "partial_upfront", "no_upfront"] = setting(
         "all_upfront", "Payment option."
     )
-    commitments: Literal["optimal", "none"] | Commitments = setting(
-        "optimal", "optimal, none, or dollars per hour such as {compute: 10, instance: {c7a: 25}}."
+    commitments: Literal["optimal", "cheapest", "none"] | Commitments = setting(
+        "optimal",
+        "optimal: the cheapest that are worth taking. cheapest: whatever the risk. none. Or dollars "
+        "per hour such as {compute: 10, instance: {c7a: 25}}.",
     )
 
 
