@@ -159,7 +159,7 @@ def _parts() -> Iterator[Case]:
     for name, part, source, target in (
         ("replay", "replay", table, rate),
         ("replay, 10,000 instances", "crowded", written("table", workloads.crowded), rate),
-        ("replay, 100,000 queued", "queued", written("table", workloads.flooded), rate),
+        ("replay, 100,000 queued", "queued", written("table", workloads.campaigns), rate),
         ("repricing a scenario", "reprice", table, own_figure("s", 0.1)),
         ("page and workbook", "files", table, own_figure("s", 2)),
         ("page size", "page", table, own_figure("MB", 8)),

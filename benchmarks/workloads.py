@@ -41,9 +41,11 @@ def crowded(jobs: int) -> Iterator[pa.Table]:
     return generate(jobs, days=5)
 
 
-def flooded(jobs: int) -> Iterator[pa.Table]:
-    """A million jobs in a day: with caps at the mean use, over 100,000 queue at once."""
-    return generate(jobs, days=1)
+def campaigns(jobs: int) -> Iterator[pa.Table]:
+    """A year in which each quarter's jobs are all submitted on its first day."""
+    for batch in generate(jobs, days=365):
+        submitted = pc.floor_temporal(batch["submit_time"], unit="quarter")
+        yield _with(batch, submit_time=submitted, eligible_time=submitted)
 
 
 def plain_ids(jobs: int, **options: Any) -> Iterator[pa.Table]:

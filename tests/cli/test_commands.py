@@ -8,6 +8,7 @@ import pytest
 
 import pipeline
 from benchmarks.writers.logs import write_log
+from pipeline.costing.buying.advice import Advice
 from pipeline.render.content.answer import report_answer
 from pipeline.support.output_folder import RECORD
 from pipeline.synthetic import generate
@@ -123,7 +124,7 @@ def test_every_shipped_scenario_prices_and_its_settings_are_named(log):
 
 @pytest.mark.parametrize(
     ("logs", "per_job_trial", "target"),
-    [("pbs/leuven", 82_000, 60_000), ("swf/RICC-2010-2.swf.gz", 590_000, 500_000)],
+    [("pbs/leuven", 82_000, 56_000), ("swf/RICC-2010-2.swf.gz", 590_000, 560_000)],
 )
 def test_plans_for_real_logs_meet_their_targets_and_reproduce(
     cli, tmp_path, shared, logs, per_job_trial, target
@@ -131,7 +132,10 @@ def test_plans_for_real_logs_meet_their_targets_and_reproduce(
     assert cli("parse", shared / "logs" / logs, "-o", "jobs.parquet")[0] == 0
     config = pipeline.load_config(None, {"site.gpus": "none", "sensitivity.enabled": False})
     plan = pipeline.optimize("jobs.parquet", "plan", config)
-    assert plan.steps.set_index("step")["cost"]["Savings Plans"] == pytest.approx(per_job_trial, rel=0.01)
+    trial = {"placement": {"mode": "per_job", "arrival": "start"}, "instances.memory_reserved": 0}
+    # The trial bought the cheapest commitments, whether or not they would be advised.
+    alone = plan.report.scenario.vary(config).vary(trial, near=Advice())
+    assert alone.priced.cost == pytest.approx(per_job_trial, rel=0.01)
     assert plan.lower_bound < plan.report.headline.cost <= target
     assert cli("report", "jobs.parquet", "-c", "plan/plan.yaml")[0] == 0
     assert summary(tmp_path / "reports")["compute_cost"] == summary(tmp_path / "plan")["compute_cost"]

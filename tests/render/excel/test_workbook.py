@@ -123,6 +123,7 @@ def test_values_are_stored_and_charts_are_native(full):
         "What if",
         "Hourly",
         "Daily",
+        "Cluster",
         "Breakdowns",
         "Rates",
         "Assumptions",
