@@ -46,6 +46,9 @@ class Ledger:
     # Whether every cluster's log reaches past that end of the window, which the cut table no longer shows.
     covers_starttime: bool = False
     covers_endtime: bool = False
+    # What a window left out, and the whole log's first to last finish. They tell whether the window is a peak.
+    outside_core_hours: float = 0
+    log_hours: float = 0
     setting_digests: dict[str, str] = field(default_factory=dict)  # see `parse_settings`
 
     @property

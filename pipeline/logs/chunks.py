@@ -18,6 +18,8 @@ from pipeline.logs.records import PART, Note, Options, Records, Runs
 from pipeline.logs.scan.clocks import zone_note
 from pipeline.logs.scan.text import Array, Text
 
+# A run outside the window. `key` is the index's, so that one logged twice counts once.
+OUTSIDE = np.dtype([("key", "u8"), ("finish", "u4"), ("core_hours", "f4")])
 _UNFINISHED = pa.array(["RUNNING", "SUSPENDED"])
 EXCLUSIVE_NOTE = Note(
     "site.host_cores",
@@ -63,6 +65,7 @@ class Result:
     gpu_clusters: frozenset[str | None] = frozenset()
     license_names: frozenset[str] = frozenset()
     beyond_window: frozenset[tuple[str, str | None]] = frozenset()  # "start" or "end", and a cluster
+    outside: Array = field(default_factory=lambda: np.empty(0, OUTSIDE))
     parts: Array = field(default_factory=lambda: np.empty(0, PART))
     suspended: Array = field(default_factory=lambda: np.empty(0, np.uint64))  # families
     largest_grants: pa.Table | None = None
@@ -181,6 +184,10 @@ def _tabulate(runs: Runs, origin: Origin, options: Options, files: Array, result
     index["detail"] = np.array([name is not None for name in result.clusters])[codes]
     index["detail"] += sum(_filled(array) for name, array in arrays.items() if name in SCHEMA.names)
     index["detail"][runs.exact] += len(SCHEMA)
+    dropped, core_hours = before | after, columns["num_cores"] * columns["run_seconds"] / 3600
+    result.outside = np.zeros(dropped.sum(), OUTSIDE)
+    for name, values in zip(OUTSIDE.names or (), (index["key"], finish, core_hours), strict=True):
+        result.outside[name] = values[dropped]
     result.notes, result.index = tuple(notes), index if kept.all() else index[kept]
     filled = {name: array for name, array in (arrays | extra).items() if array.null_count < len(array)}
     if kept.any():

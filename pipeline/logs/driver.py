@@ -192,6 +192,7 @@ def _ledger(logs: Sequence[LogFile], assembly: Assembly, options: Options) -> Le
             )
         )
     starttime, endtime = (None if seconds is None else utc_text(seconds) for seconds in options.window)
+    outside_core_hours, log_hours = assembly.outside_window()
     return Ledger(
         records=sum(file.records for file in files),
         jobs=int(jobs.sum()),
@@ -203,6 +204,8 @@ def _ledger(logs: Sequence[LogFile], assembly: Assembly, options: Options) -> Le
         endtime=endtime,
         covers_starttime=assembly.all_clusters_reach("start"),
         covers_endtime=assembly.all_clusters_reach("end"),
+        outside_core_hours=outside_core_hours,
+        log_hours=log_hours,
         setting_digests=parse_settings.digests(options.site),
     )
 

@@ -1,8 +1,12 @@
 """Commitments that would lower the bill, but are not worth taking."""
 
+import json
+
 import pytest
 
+from pipeline.jobs.ledger import read_ledger
 from tests.costing.support import DAY, HOUR, job, priced, seconds, steady, warned
+from tests.logs.builders import T0, lsf
 
 
 def test_a_plan_that_saves_under_two_percent_of_itself_is_not_advised(tmp_path):
@@ -36,3 +40,22 @@ def test_no_plan_is_sized_on_the_peak_of_a_quieter_log(tmp_path, peak_jobs, advi
     report = priced(tmp_path, steady(60, cores=2) + peak, window)
     assert report.headline.commitments.total == pytest.approx(advised)
     assert warned(report, "outside this window the log is under half as busy") == (not advised)
+
+
+@pytest.mark.parametrize(("peak_jobs", "advised"), [(4, False), (0, True)])
+def test_a_log_that_is_cut_while_it_is_parsed_still_shows_a_peak(cli, tmp_path, peak_jobs, advised):
+    days = [*range(180), *list(range(70, 112)) * peak_jobs]
+    runs = (
+        lsf(n, submit=T0 + day * DAY, start=T0 + day * DAY, finish=T0 + (day + 1) * DAY)
+        for n, day in enumerate(days, 1)
+    )
+    (tmp_path / "log").write_text("".join(runs) * 3)  # as in exports that overlap
+    window = ("--starttime", "2026-05-10T08:00:00Z", "--endtime", "2026-06-21T08:00:00Z")
+    assert cli("parse", "log", "-o", "whole.csv")[0] == cli("parse", "log", "-o", "cut.csv", *window)[0] == 0
+    ledger = read_ledger(tmp_path / "cut.csv")
+    assert (ledger.outside_core_hours, ledger.log_hours) == ((180 - 42) * 24, 179 * 24)
+    for command, source in (("estimate", "log"), ("report", "whole.csv"), ("report", "cut.csv")):
+        assert cli(command, source, "-o", f"{source}.out", *window)[0] == 0
+        summary = json.loads((tmp_path / f"{source}.out/summary.json").read_text())
+        assert any("under half as busy" in warning for warning in summary["warnings"]) != advised
+        assert (summary["purchases"]["savings_plans"]["term_total"] > 0) == advised

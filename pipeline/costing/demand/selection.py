@@ -70,26 +70,34 @@ def select(
         _choose_period(coverages, span, excluded, int(table.start.min()))
         for span in (window, (-math.inf, math.inf))
     )
+    if ledger and ledger.log_hours:  # what stage one cut off is known only for all queues together
+        is_peak = _quiet_outside(
+            table, period, Period(-math.inf, math.inf), ledger.log_hours, ledger.outside_core_hours
+        )
+    else:
+        is_peak = whole.representative and _quiet_outside(table.where(chosen), period, whole, whole.hours)
     return Selection(
         table.where(chosen & in_window),
         # Silences are judged on the whole log: a quiet week in one queue is no outage.
         with_silences(period.around(period.start, period.end), table) if period.representative else period,
-        is_peak=whole.representative and _quiet_outside(table.where(chosen), period, whole),
+        is_peak=is_peak,
         narrowed=bool((in_window & ~chosen).any()),
         coverages=coverages,
         minor_clusters=minor_clusters,
     )
 
 
-def _quiet_outside(jobs: Jobs, period: Period, whole: Period) -> bool:
+def _quiet_outside(
+    jobs: Jobs, period: Period, whole: Period, whole_hours: float, cut_core_hours: float = 0
+) -> bool:
     """Whether the window is a peak: the rest of the log is at least a week long, and under half as busy."""
-    other_hours = whole.hours - period.hours
+    other_hours = whole_hours - period.hours
     if not period.representative or other_hours < MIN_REPRESENTATIVE_HOURS:
         return False
     inside, total = (
         sum(jobs.core_hours(span, rows).sum() for rows in batches(len(jobs))) for span in (period, whole)
     )
-    return bool((total - inside) / other_hours < _QUIET_SHARE * inside / period.hours)
+    return bool((cut_core_hours + total - inside) / other_hours < _QUIET_SHARE * inside / period.hours)
 
 
 def kinds_matching(jobs: Jobs, column: str, patterns: Sequence[str], *, whole: bool = False) -> Array:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB, MAX_RUN_SECONDS, suspended_seconds
 from pipeline.jobs.ledger import Assumption
 from pipeline.jobs.site_facts import assume_gpus, gpu_assumption, host_counts
-from pipeline.logs.chunks import EXCLUSIVE_NOTE, LICENSES_NOTE, Origin, Result
+from pipeline.logs.chunks import EXCLUSIVE_NOTE, LICENSES_NOTE, OUTSIDE, Origin, Result
 from pipeline.logs.merge import copies, joins
 from pipeline.logs.merge.hosts import HostSizes
 from pipeline.logs.merge.rules import Overlap, WholeLogRules
@@ -76,6 +76,7 @@ class Assembly:
         self._spool, self._config, self.schema = spool, config, schema
         self._stored: list[_Stored] = []
         self._parts = [np.zeros(0, PART)]
+        self._outside = [np.zeros(0, OUTSIDE)]
         self._suspended = [np.zeros(0, np.uint64)]
         self._notes: Counter[Note] = Counter()
         self._clusters: dict[str | None, int] = {None: 0}
@@ -95,6 +96,7 @@ class Assembly:
         self._rules[site[0]] = origin.format.rules
         self._evidence[site] = self._evidence[site] + result.evidence
         self._parts.append(result.parts)
+        self._outside.append(result.outside)
         self._suspended.append(result.suspended)
         self._gpu_clusters |= {(site[0], name) for name in result.gpu_clusters}
         self._license_names |= result.license_names
@@ -158,6 +160,14 @@ class Assembly:
             return {(scheduler, name or self._unnamed_is.get(scheduler)) for scheduler, name in clusters}
 
         return bool(self._all_clusters) and named(self._all_clusters) <= named(self._beyond_window[end])
+
+    def outside_window(self) -> tuple[float, float]:
+        """The core-hours that the window left out, and the hours from the log's first finish to its last."""
+        if not len(runs := np.concatenate(self._outside)):
+            return 0, 0
+        finishes = np.concatenate([runs["finish"], *(stored.index["finish"] for stored in self._stored)])
+        once = np.unique(runs["key"], return_index=True)[1]
+        return float(runs["core_hours"][once].sum(dtype=float)), float(np.ptp(finishes)) / 3600
 
     def assumptions(self) -> tuple[Assumption, ...]:
         counts = self._notes.copy()
