@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench install
+.PHONY: demo test lint bench validate install
 
 demo: .venv/installed
 	$(BIN)/hpccost demo
@@ -18,6 +18,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+validate: .venv/installed
+	$(BIN)/python -m benchmarks.validate $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

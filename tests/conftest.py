@@ -1,6 +1,7 @@
 import datetime
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -84,3 +85,16 @@ def ricc(shared):
     import pipeline
 
     return pipeline.parse(shared / "logs/swf/RICC-2010-2.swf.gz").jobs
+
+
+@pytest.fixture
+def slurm_from(program):
+    """Start a real Slurm from the text of parallelcluster.yaml and job_submit.lua. It ends with the test."""
+    from benchmarks.validate.slurm import running_slurm
+
+    for name in ("slurmctld", "slurmd", "sbatch", "munged", "ip"):
+        program(name)
+    if os.getuid():
+        pytest.skip("the cluster's namespaces need root")
+    with ExitStack() as stack:
+        yield lambda *files: stack.enter_context(running_slurm(*files))

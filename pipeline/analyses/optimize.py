@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from pipeline.analyses.deployment import deployment
 from pipeline.analyses.design import IDLE_SECONDS, CapTrial, Search, beats, full_effort, quick_effort
 from pipeline.analyses.lower_bound import lower_bound
 from pipeline.analyses.report.assembly import build_report
@@ -54,6 +55,7 @@ def find_plan(given: Scenario, say: Say, progress: Progress) -> Plan:
         *([found("commitments_replaced")] if isinstance(held, Commitments) else []),
         *about_advice(best),
     )
+    pools = pools_to_set_up(final)
     return Plan(
         config=final.config,
         report=build_report(final, say, progress, cautions),
@@ -63,7 +65,8 @@ def find_plan(given: Scenario, say: Say, progress: Progress) -> Plan:
         lower_bound_yearly=None if bound is None else final.period.yearly(bound),
         gap_share=final.priced.cost / bound - 1 if bound else None,
         plans_tried=search.tried + 1,
-        pools=pools_to_set_up(final),
+        pools=pools,
+        deployment=deployment(final, pools),
     )
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pipeline.analyses.report.job_costs import JobCosts
+from pipeline.aws.parallelcluster import Deployment
 from pipeline.aws.savings_plans import PlanUsage
 from pipeline.aws.services import SupportPlan
 from pipeline.costing.demand.period import Period
@@ -302,6 +303,7 @@ class Plan(Overview):
     plans_tried: int
     # To set up, in either mode: instance_type, spot, efa, gpus, smt, peak_instances, cost.
     pools: pd.DataFrame
+    deployment: Deployment  # what parallelcluster.yaml and job_submit.lua are written from
 
     def overview(self) -> dict[str, object]:
         return self.report.overview() | {"pools": len(self.pools), "plans_tried": self.plans_tried}

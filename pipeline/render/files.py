@@ -13,8 +13,14 @@ from pipeline.analyses.results import Comparison, Plan, Report
 from pipeline.render.content.text import SYNTHETIC
 from pipeline.render.excel.workbook import write_workbook
 from pipeline.render.html.page import comparison_page, report_page
-from pipeline.render.parallelcluster import scheduling_yaml
-from pipeline.render.privacy import anonymized, anonymized_comparison, comparison_without_paths, without_paths
+from pipeline.render.parallelcluster import job_submit_lua, scheduling_yaml
+from pipeline.render.privacy import (
+    anonymized,
+    anonymized_comparison,
+    anonymized_deployment,
+    comparison_without_paths,
+    without_paths,
+)
 from pipeline.render.summary import comparison_json, declared_columns, summary_json
 from pipeline.settings import to_dict
 from pipeline.settings.template import config_yaml
@@ -22,7 +28,7 @@ from pipeline.support.outputs import Outputs
 from pipeline.tables import write_csv
 
 REPORT_FILES = ("report.html", "summary.json", "hourly.csv", "report.xlsx")
-PLAN_FILES = ("plan.yaml", "parallelcluster.yaml")
+PLAN_FILES = ("plan.yaml", "parallelcluster.yaml", "job_submit.lua")
 COMPARISON_FILES = ("compare.html", "compare.json", "compare.csv")
 JOB_COSTS = "job_costs.csv"
 
@@ -37,16 +43,18 @@ def write_report(report: Report, folder: Path, outputs: Outputs, *, anonymize: b
 
 def write_plan(plan: Plan, folder: Path, outputs: Outputs, *, anonymize: bool = False) -> None:
     report = anonymized(plan.report) if anonymize else without_paths(plan.report)
-    shown = replace(plan, report=report, config=report.config)
+    deployment = anonymized_deployment(plan.deployment) if anonymize else plan.deployment
+    shown = replace(plan, report=report, config=report.config, deployment=deployment)
     if anonymize:
         settings = "# Anonymised: put back the hidden names, dates and costs before you use it.\n"
         settings += yaml.safe_dump(to_dict(shown.config), sort_keys=False)
     else:
         settings = "# hpccost report TABLE -c plan.yaml gives this plan's report again.\n"
         settings += config_yaml(plan.config)
-    config, scheduling = _stage_summaries(PLAN_FILES, folder, outputs)
+    config, scheduling, script = _stage_summaries(PLAN_FILES, folder, outputs)
     _write_text(config, f"# {SYNTHETIC}\n{settings}" if report.synthetic else settings)
-    _write_text(scheduling, scheduling_yaml(shown))
+    _write_text(scheduling, scheduling_yaml(deployment, shown.config, synthetic=report.synthetic))
+    _write_text(script, job_submit_lua(deployment, synthetic=report.synthetic, anonymous=anonymize))
     _write_figures(report, shown, folder, outputs, job_level=not anonymize)
 
 

@@ -1,120 +1,101 @@
-"""The `Scheduling` section of an AWS ParallelCluster config that matches a plan.
+"""parallelcluster.yaml and job_submit.lua, with the comments that say how to use them."""
 
-Keys and limits are those of ParallelCluster 3.16's schema.
-"""
-
-import math
 import re
-from typing import Any
+import textwrap
+from collections.abc import Iterable, Iterator
 
 import yaml
 
-from pipeline.analyses.results import Plan
-from pipeline.render.content.blocks import Row
-from pipeline.render.content.tables import records
+from instance_types.zones import zones
+from pipeline.aws.parallelcluster import (
+    JOB_SUBMIT_PATH,
+    MAX_QUEUES,
+    PLACEHOLDER_SUBNET,
+    Deployment,
+    job_submit_script,
+    scheduling_section,
+)
 from pipeline.render.content.text import SYNTHETIC, duration, money, printable
 from pipeline.settings import Config
 
-MAX_COMPUTE_RESOURCES = 50
-MAX_NAME_LENGTH = 25
-PLACEHOLDER_SUBNET = "subnet-00000000000000000"
+_INSTALL = (
+    "job_submit.lua sends each job to the queue that it was priced in. Slurm does not start without it while "
+    "JobSubmitPlugins is set, so:",
+    "  1. Create the cluster without the JobSubmitPlugins line.",
+    f"  2. Copy job_submit.lua to {JOB_SUBMIT_PATH} on the head node, readable by all.",
+    "  3. Put the line back and run `pcluster update-cluster`.",
+    "Without the script, a job goes to the first queue unless it names another, and the bill will differ.",
+)
 
 
-def _name(instance_type: str, taken: set[str]) -> str:
-    """Lower-case letters, digits and hyphens, from a letter on, and unlike the others in its queue."""
-    stem = re.sub(r"^[^a-z]+", "", re.sub(r"[^a-z0-9]+", "-", instance_type.lower())) or "pool"
-    suffixes = ("", *(f"-{n}" for n in range(2, len(taken) + 2)))
-    names = (stem[: MAX_NAME_LENGTH - len(suffix)] + suffix for suffix in suffixes)
-    return next(name for name in names if name not in taken)
-
-
-def _resource(pool: Row, name: str, priority: int, config: Config) -> dict[str, Any]:
-    resource = {
-        "Name": name,
-        "InstanceType": pool["instance_type"],
-        "MinCount": 0,
-        "MaxCount": max(1, int(pool["peak_instances"])),
-        "DynamicNodePriority": priority,
-    }
-    if pool["memory_gib"] > 0:
-        # In MiB. The default, 95%, would turn away requests that the plan lets fill an instance.
-        resource["SchedulableMemory"] = int(
-            pool["memory_gib"] * 1024 * (1 - config.instances.memory_reserved)
-        )
-    if pool["smt"] and config.site.cpu_unit == "core":
-        resource["DisableSimultaneousMultithreading"] = True
-    if pool["efa"]:
-        resource |= {"Efa": {"Enabled": True}, "Networking": {"PlacementGroup": {"Enabled": True}}}
-    return resource
-
-
-def _queues(pools: list[Row], config: Config) -> list[dict[str, Any]]:
-    """Apart by market and by GPUs, since the plan gives neither Spot nor a GPU to a job unasked."""
-    queues = []
-    for gpus, spot in sorted({(bool(pool["gpus"]), bool(pool["spot"])) for pool in pools}):
-        members = [pool for pool in pools if (bool(pool["gpus"]), bool(pool["spot"])) == (gpus, spot)]
-        members.sort(key=lambda pool: pool["on_demand"])
-        resources: list[dict[str, Any]] = []
-        for rank, pool in enumerate(members):
-            name = _name(pool["instance_type"], {resource["Name"] for resource in resources})
-            resources.append(_resource(pool, name, 1000 + rank, config))  # Slurm tries the lowest first
-        queues.append(
-            {
-                "Name": ("gpu" if gpus else "cpu") + ("-spot" if spot else ""),
-                "CapacityType": "SPOT" if spot else "ONDEMAND",
-                "JobExclusiveAllocation": config.placement.mode == "per_job",
-                "Networking": {"SubnetIds": [PLACEHOLDER_SUBNET]},
-                "ComputeResources": resources,
-            }
-        )
-    return queues
-
-
-def scheduling_yaml(plan: Plan) -> str:
-    config = plan.report.config
-    # A pool that runs only outside the period has no rate; it is tried last.
-    rates = plan.report.rates[["instance_type", "on_demand", "memory_gib"]]
-    named = {"instance_type": str}  # an empty column has no type of its own
-    priced = plan.pools.astype(named).merge(rates.astype(named), how="left", on="instance_type")
-    priced = priced.fillna({"on_demand": math.inf})
-    pools = records(priced.sort_values("cost", ascending=False, kind="stable"))
-    idle_seconds = config.placement.effective_idle_seconds
-    idle_minutes = max(1, math.ceil(idle_seconds / 60))
+def scheduling_yaml(deployment: Deployment, config: Config, *, synthetic: bool) -> str:
     comments = [
         f"The Scheduling section of an AWS ParallelCluster 3 config, for the plan in {config.region}.",
+        *([SYNTHETIC] if synthetic else []),
         "Add Region, Image and HeadNode, and replace the placeholder subnet.",
-        "MaxCount is the most instances that the workload used at once.",
-        *([SYNTHETIC] if plan.report.synthetic else []),
+        "MaxCount is the plan's cap or, where it has none, the most instances that the workload used at once.",
+        "",
+        *_INSTALL,
+        "",
+        *_about_the_network(deployment, config.region),
+        *_departures_from_the_plan(deployment, config),
     ]
-    if not pools:
-        comments.append("The plan starts no instance, so there is no queue to set up.")
-    if idle_minutes * 60 != idle_seconds:
-        comments.append(
-            f"The plan was priced with {duration(idle_seconds)} of idle time. ScaledownIdletime is in whole "
-            "minutes, so this cluster will cost a little more."
-        )
-    if len({"arm" if re.match(r"[a-z]+\d+g", pool["instance_type"]) else "x86" for pool in pools}) > 1:
-        comments.append(
-            "A cluster has one architecture: put the Graviton types below in a cluster of their own."
-        )
-    if config.placement.mode == "shared" and config.placement.multi_node == "exclusive":
-        comments.append("The plan gives multi-node jobs whole instances: submit them with --exclusive.")
-    if config.placement.mode == "shared" and config.placement.owned:
-        comments.append("Your own nodes, which the plan fills first, are not part of this cluster.")
-    if left_out := pools[MAX_COMPUTE_RESOURCES:]:
-        comments.append(
-            f"A cluster holds at most {MAX_COMPUTE_RESOURCES} compute resources. These pools, the plan's "
-            "cheapest, are left out; their jobs need a larger type or a second cluster:"
-        )
-        comments += [
-            f"  {pool['instance_type']}{' (Spot)' if pool['spot'] else ''}: {money(pool['cost'])} for the period"
-            for pool in left_out
-        ]
-    section = {
-        "Scheduler": "slurm",
-        "SlurmSettings": {"ScaledownIdletime": idle_minutes, "EnableMemoryBasedScheduling": True},
-        "SlurmQueues": _queues(pools[:MAX_COMPUTE_RESOURCES], config),
-    }
-    body = yaml.safe_dump({"Scheduling": section}, sort_keys=False)
+    body = yaml.safe_dump({"Scheduling": scheduling_section(deployment)}, sort_keys=False)
     body = body.replace(PLACEHOLDER_SUBNET, f"{PLACEHOLDER_SUBNET}  # PLACEHOLDER: put your subnet here")
-    return "".join(f"# {printable(comment)}\n" for comment in comments) + body
+    return _commented("#", comments) + body
+
+
+def job_submit_lua(deployment: Deployment, *, synthetic: bool, anonymous: bool = False) -> str:
+    comments = [
+        "Slurm's job submit script for the queues of parallelcluster.yaml, which says how to install it.",
+        *([SYNTHETIC] if synthetic else []),
+        "A job goes to the main queue where its share of the nodes costs least, or else to the cheapest other "
+        "queue that holds it. A job that names one of these queues keeps it, and its own layout.",
+    ]
+    if anonymous:
+        comments.append("Anonymised: put your names back in spot_queues and gpu_classes before you use it.")
+    return _commented("--", comments) + job_submit_script(deployment)
+
+
+def _commented(mark: str, comments: Iterable[str]) -> str:
+    lines = (line for comment in comments for line in textwrap.wrap(printable(comment), 116) or [""])
+    return "".join(f"{mark} {line}".rstrip() + "\n" for line in lines)
+
+
+def _about_the_network(deployment: Deployment, region: str) -> Iterator[str]:
+    if any(queue.efa for queue in deployment.queues):
+        yield (
+            "Queues with EFA need a private subnet with a NAT gateway. Their instances have several network "
+            "interfaces, and AWS gives such an instance no public address."
+        )
+    sold_in = {queue.instance_type: zones(region, queue.instance_type) for queue in deployment.queues}
+    if sold_in:
+        yield "Each queue's subnet must be in a zone that sells its type. By zone id, as far as is known:"
+    for instance_type, ids in sorted(sold_in.items()):
+        yield f"  {instance_type}: {', '.join(ids) or 'not known'}"
+
+
+def _departures_from_the_plan(deployment: Deployment, config: Config) -> Iterator[str]:
+    if not deployment.queues:
+        yield "The plan starts no instance, so there is no queue to set up."
+    if deployment.idle_minutes * 60 != deployment.idle_seconds:
+        yield (
+            f"The plan was priced with {duration(deployment.idle_seconds)} of idle time. ScaledownIdletime is in "
+            "whole minutes, so this cluster will cost a little more."
+        )
+    if deployment.spot_by_run_time:
+        yield (
+            "The plan gives Spot to some jobs because they ran briefly. Slurm cannot know that in advance, so "
+            f"they need a time limit of at most {duration(deployment.rules.spot_max_minutes * 60)}."
+        )
+    if len({bool(re.match(r"[a-z]+\d+g", queue.instance_type)) for queue in deployment.queues}) > 1:
+        yield "A cluster has one architecture: put the Graviton types below in a cluster of their own."
+    if config.placement.owned_groups:
+        yield "Your own nodes, which the plan fills first, are not part of this cluster."
+    if deployment.left_out:
+        yield (
+            f"A cluster holds at most {MAX_QUEUES} queues. These pools, the plan's cheapest, are left out. "
+            "Their jobs go to a dearer queue, or are refused if none holds them:"
+        )
+    for queue in deployment.left_out:
+        yield f"  {queue.instance_type}{' (Spot)' if queue.spot else ''}: {money(queue.cost)} for the period"

@@ -11,7 +11,9 @@ from pathlib import PurePath
 import pandas as pd
 
 from instance_types.provenance import UNDATED
+from pipeline.analyses.deployment import gpu_classes
 from pipeline.analyses.results import Comparison, PriceSource, Report
+from pipeline.aws.parallelcluster import Deployment
 from pipeline.costing.demand.period import HOUR, Span
 from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
 from pipeline.jobs.ledger import Assumption, Ledger
@@ -86,6 +88,12 @@ def anonymized(report: Report) -> AnonymousReport:
         and replace(report.rightsizing, by=_aliased(report.rightsizing.by, report)),
     )
     return AnonymousReport(**{field.name: getattr(hidden, field.name) for field in fields(Report)})
+
+
+def anonymized_deployment(deployment: Deployment) -> Deployment:
+    """Without the site's names for its queues and GPUs."""
+    rules = replace(deployment.rules, spot_queues=(), gpu_classes=gpu_classes(()))
+    return replace(deployment, rules=rules)
 
 
 def anonymized_comparison(comparison: Comparison) -> Comparison:

@@ -109,7 +109,7 @@ def test_a_later_run_removes_what_it_outdates_but_no_input_table_or_edit(cli):
         assert code in (0, 1), err
         return set(contents("reports")), err
 
-    plan, sidecar = {"plan.yaml", "parallelcluster.yaml"}, "broken.acct.invalid_records.txt"
+    plan, sidecar = {"plan.yaml", "parallelcluster.yaml", "job_submit.lua"}, "broken.acct.invalid_records.txt"
     assert sidecar in run("estimate", "broken.acct")[0]
     run("compare", "reports/jobs.csv", "a.yaml")
     everything, _ = run("optimize", "reports/jobs.csv")
@@ -120,7 +120,7 @@ def test_a_later_run_removes_what_it_outdates_but_no_input_table_or_edit(cli):
     run("optimize", "reports/jobs.csv")
     append("reports/plan.yaml", "# mine\n")
     left, err = run("report", "table.csv", "--force")
-    assert left == everything - {"parallelcluster.yaml", sidecar}
+    assert left == everything - {"parallelcluster.yaml", "job_submit.lua", sidecar}
     assert "plan.yaml is not from this run" in err
     assert "jobs.csv is from an earlier run" in err
 

@@ -7,12 +7,11 @@ import shlex
 
 import pandas as pd
 import pytest
-import yaml
 
 import pipeline
 from pipeline.render.terminal import report_summary
 from pipeline.settings import override
-from tests.costing.support import BARE, DAY, HOUR, TYPES, configure, job, steady, table
+from tests.costing.support import BARE, DAY, configure, job, steady, table
 from tests.render.support import printed, readable, summary
 
 
@@ -123,61 +122,3 @@ def test_comparison_files(tmp_path):
     page = readable(tmp_path / "compare.html")
     assert "The cheapest scenario, “deal”" in page
     assert "do not all include the same lines" in page
-
-
-def scheduling(folder):
-    section = yaml.safe_load((folder / "parallelcluster.yaml").read_text())["Scheduling"]
-    return section, {queue["Name"]: queue for queue in section["SlurmQueues"]}
-
-
-def test_the_cluster_config_matches_the_plan(tmp_path):
-    jobs = [job(run=9 * HOUR, cores=2, mem=32)] * 3 + [
-        job(run=9 * HOUR, cores=192, hosts=2),
-        job(run=9 * HOUR, num_gpus=1),
-    ]
-    config = configure(tmp_path)
-    plan = pipeline.optimize(table(*jobs, job(20 * HOUR, 600)), tmp_path, config)
-    section, queues = scheduling(tmp_path)
-    assert {name: queue["CapacityType"] for name, queue in queues.items()} == {
-        "cpu": "ONDEMAND", "cpu-spot": "SPOT", "gpu": "ONDEMAND",
-    }  # fmt: skip
-    assert section["SlurmSettings"]["EnableMemoryBasedScheduling"] is True
-    assert queues["cpu"]["JobExclusiveAllocation"] == (plan.config.placement.mode == "per_job")
-    small, large = queues["cpu"]["ComputeResources"]
-    assert small == {
-        "Name": "r7i-xlarge",
-        "InstanceType": "r7i.xlarge",
-        "MinCount": 0,
-        "MaxCount": 3,
-        "DynamicNodePriority": 1000,
-        "SchedulableMemory": 32 * 1024,
-        "DisableSimultaneousMultithreading": True,
-    }
-    assert (large["InstanceType"], large["MaxCount"], large["Efa"]) == (
-        "hpc6a.48xlarge",
-        2,
-        {"Enabled": True},
-    )
-    assert "DisableSimultaneousMultithreading" not in large
-    assert pipeline.load_config(tmp_path / "plan.yaml") == plan.config
-    assert summary(tmp_path)["plan"]["steps"][-1]["cost"] == pytest.approx(plan.report.headline.cost)
-
-
-def test_the_cluster_config_keeps_to_parallelclusters_limits(tmp_path):
-    size = {"vcpus": 2, "cores": 1, "instance_type": "c7a.an_uncommonly_long_size_{}"}
-    types = [
-        TYPES[0]
-        | size
-        | {"instance_type": size["instance_type"].format(n), "memory_gib": n, "on_demand": n / 10}
-        for n in range(1, 61)
-    ]
-    config = configure(tmp_path, BARE | {"site.cpu_unit": "thread"}, types)
-    plan = pipeline.optimize(
-        table(*(job(n * 2 * HOUR, cores=2, mem=n) for n in range(1, 61))), tmp_path, config
-    )
-    assert len(plan.pools) == 60
-    resources = scheduling(tmp_path)[1]["cpu"]["ComputeResources"]
-    assert len({resource["Name"] for resource in resources}) == len(resources) == 50
-    assert all(re.fullmatch("[a-z][a-z0-9-]{0,24}", resource["Name"]) for resource in resources)
-    assert not any("DisableSimultaneousMultithreading" in resource for resource in resources)
-    assert "#   c7a.an_uncommonly_long_size_10:" in (tmp_path / "parallelcluster.yaml").read_text()

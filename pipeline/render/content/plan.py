@@ -10,8 +10,8 @@ from pipeline.render.content.columns import columns
 from pipeline.render.content.text import about, counted, money, share
 
 PLAN_FILES_NOTE = (
-    "plan.yaml holds these settings, and parallelcluster.yaml the matching Scheduling section for "
-    "AWS ParallelCluster."
+    "plan.yaml holds these settings. parallelcluster.yaml and job_submit.lua set up AWS ParallelCluster "
+    "to match."
 )
 
 
