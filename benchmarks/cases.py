@@ -168,7 +168,7 @@ def _parts() -> Iterator[Case]:
 
 
 def _awkward() -> Iterator[Case]:
-    """Each may take three times as long as its ordinary case."""
+    """Most may take three times as long as their ordinary case."""
     cases = [
         ("parse pbs, 3,650 daily files", _parse(inputs.daily_files), "parse pbs", "job"),
         ("parse lsf, one gzip file", _parse(inputs.gzipped("lsf")), "parse lsf", "job"),
@@ -186,6 +186,8 @@ def _awkward() -> Iterator[Case]:
     ]
     for name, command, ordinary, per in cases:
         yield Case(name, command.by_command_line, [times_case(ordinary, 3, per)], MILLION)
+    packed, folder = _parse(inputs.daily_archive), "parse pbs, 3,650 daily files"
+    yield Case(f"{folder} in a tar.gz", packed.by_command_line, [times_case(folder, 1.5, "job")], MILLION)
 
 
 def _help(bench: Bench, jobs: int) -> Result:

@@ -6,6 +6,7 @@ import re
 import shutil
 import sqlite3
 import sys
+import tarfile
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -124,6 +125,17 @@ def daily_files(data: Path, jobs: int) -> Input:
                     daily.writelines(lines)
 
     return Input(cached(data / f"pbs-daily-{jobs}", write), jobs, FORMS["pbs"].delimiter)
+
+
+def daily_archive(data: Path, jobs: int) -> Input:
+    """The daily files in one tar.gz."""
+    daily = daily_files(data, jobs)
+
+    def write(path: Path) -> None:
+        with tarfile.open(path, "w:gz", compresslevel=6) as archive:
+            archive.add(daily.path, "accounting")
+
+    return replace(daily, path=cached(data / f"pbs-daily-{jobs}.tar.gz", write))
 
 
 def table_and_job(data: Path, jobs: int) -> Input:

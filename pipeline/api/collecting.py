@@ -7,9 +7,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.jobs.ledger import Ledger, ledger_path
+from pipeline.jobs.ledger import SIDECAR_SUFFIX, Ledger, ledger_path
 from pipeline.jobs.stores import collection, database
-from pipeline.logs.paths import SIDECAR_SUFFIX
 from pipeline.schedulers.slurm.collector import Collector
 from pipeline.settings import Config, load_config
 from pipeline.settings.window import utc_text, window_seconds

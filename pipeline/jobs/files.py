@@ -1,6 +1,7 @@
 """The job table in files and DataFrames. Every reader ends in the same checks."""
 
 import functools
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,13 +10,15 @@ import pyarrow as pa
 
 from pipeline.jobs.checks import KNOWN, checked_batches
 from pipeline.jobs.columns import REQUIRED
+from pipeline.jobs.ledger import LEDGER_SUFFIX, SIDECAR_SUFFIX
 from pipeline.jobs.stores import database, json_lines, parquet
 from pipeline.settings import Config
 from pipeline.support import streams
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress, silent
 from pipeline.tables import MissingColumnsError, Sheet, StoredBatch, match_columns, read_csv, write_csv
-from pipeline.tables.reader import line_blocks
+from pipeline.tables.files import table_files
+from pipeline.tables.sheet import NoTableError
 from pipeline.tables.typed import BATCH_ROWS, typed_cells
 
 if TYPE_CHECKING:
@@ -48,11 +51,24 @@ def read_table(path: Path, config: Config, progress: Progress = silent) -> Itera
     """Checked batches with `SCHEMA`. The form is recognised from the content."""
     if path.is_dir():
         raise HpccostError(f"{path} is a folder, not a job table. {_LOG_HINT}")
-    try:
-        sheet = _opener(path)(path, KNOWN, REQUIRED, progress)
-    except MissingColumnsError as error:
-        raise HpccostError(f"{error} {_LOG_HINT}") from error
-    yield from checked_batches(sheet, config)
+    others: list[NoTableError] = []  # an archive may hold a README beside its tables
+    found = False
+    for file in table_files(path):
+        if file.path != path and file.path.name.endswith((LEDGER_SUFFIX, SIDECAR_SUFFIX)):
+            continue
+        try:
+            sheet = _opener(file.head)(file, KNOWN, REQUIRED, progress)
+        except NoTableError as error:
+            others.append(error)
+            continue
+        except MissingColumnsError as error:
+            raise HpccostError(f"{error} {_LOG_HINT}") from error
+        found = True
+        yield from checked_batches(sheet, config)
+    if not found:
+        raise HpccostError(f"{others[0] if others else f'{path} holds no file.'} {_LOG_HINT}")
+    for other in others:
+        logging.getLogger("hpccost").warning("Passed over: %s", other)
 
 
 def from_frame(frame: "pd.DataFrame", config: Config) -> Iterator[pa.Table]:
@@ -81,8 +97,7 @@ def to_frame(batches: Iterable[pa.Table], schema: pa.Schema) -> "pd.DataFrame":
     return pa.concat_tables(tables or [schema.empty_table()]).to_pandas(types_mapper=nullable.get)
 
 
-def _opener(path: Path) -> Callable[..., Sheet]:
-    head, _ = next(line_blocks(path))
+def _opener(head: bytes) -> Callable[..., Sheet]:
     if head.startswith(database.MAGIC):
         return database.read
     if head.startswith(parquet.MAGIC):

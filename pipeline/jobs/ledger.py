@@ -6,6 +6,9 @@ from pathlib import Path
 
 from pipeline.support.errors import HpccostError
 
+LEDGER_SUFFIX = ".ledger.json"
+SIDECAR_SUFFIX = ".invalid_records.txt"
+
 
 @dataclass(frozen=True)
 class FileLedger:
@@ -66,7 +69,7 @@ class Ledger:
 
 
 def ledger_path(table: Path) -> Path:
-    return table.with_name(f"{table.name}.ledger.json")
+    return table.with_name(table.name + LEDGER_SUFFIX)
 
 
 def read_ledger(table: Path) -> Ledger | None:

@@ -10,13 +10,13 @@ from pathlib import Path
 import pyarrow as pa
 
 from pipeline.jobs import parse_settings
-from pipeline.jobs.ledger import FileLedger, Ledger
+from pipeline.jobs.ledger import SIDECAR_SUFFIX, FileLedger, Ledger
 from pipeline.logs import workers
 from pipeline.logs.chunks import Chunk, Origin, Result
 from pipeline.logs.formats import Format
 from pipeline.logs.merge.assembly import Assembly
 from pipeline.logs.merge.spool import Extent, Spool, open_spool
-from pipeline.logs.paths import SIDECAR_SUFFIX, STDIN, find_sources
+from pipeline.logs.paths import STDIN, find_sources
 from pipeline.logs.pieces import Piece
 from pipeline.logs.recognition import LogFile, Recogniser
 from pipeline.logs.records import Options
@@ -86,13 +86,14 @@ def read_logs(
     probe = Recogniser(formats, config.site)
     searched = any(path.is_dir() for path in paths)
     ignore = [path for path in ignore if searched and not (path.is_file() and probe.holds_records(path))]
-    logs = [LogFile(source) for source in find_sources(paths, ignore)]
+    sources = find_sources(paths, ignore)
     recogniser = Recogniser(formats, config.site, format)
+    logs = recogniser.files
     with open_spool() as spool:
         assembly = Assembly(spool, config, options.schema)
         leftovers: dict[Origin, list[Extent]] = defaultdict(list)
         with workers.dask_cluster(dask, options) if dask else workers.threads(options) as pool:
-            for chunk, result in pool.parse(recogniser.chunks(logs, progress)):
+            for chunk, result in pool.parse(recogniser.chunks(sources, progress)):
                 _enter(chunk, result, logs, spool)
                 assembly.add(chunk.origin, result)
                 if result.leftovers is not None:

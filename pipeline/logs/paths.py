@@ -1,14 +1,17 @@
 """From the paths that a user names to the files that may be logs."""
 
+import contextlib
 import os
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
+from pipeline.jobs.ledger import SIDECAR_SUFFIX
 from pipeline.support.errors import HpccostError
 
 STDIN = Path("-")
-SIDECAR_SUFFIX = ".invalid_records.txt"
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,9 @@ class Source:
     named: bool  # by the user, rather than found in a folder
     size: int | None  # None for a stream
     unreachable: str | None = None  # why a file or folder inside a folder cannot be opened
+
+    def open(self) -> contextlib.AbstractContextManager[BinaryIO]:
+        return contextlib.nullcontext(sys.stdin.buffer) if self.path == STDIN else self.path.open("rb")
 
 
 def find_sources(paths: Sequence[Path], ignore: Collection[Path]) -> list[Source]:

@@ -1,20 +1,16 @@
-"""An open log, decompressed and cut into pieces that each end where a record does."""
+"""An open log, cut into pieces that each end where a record does."""
 
-import contextlib
-import io
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from pipeline.logs.formats import BYTE_ORDER_MARK, HEAD_BYTES, MAX_RECORD_BYTES, Reader
-from pipeline.logs.paths import STDIN, Source
-from pipeline.support import streams
+from pipeline.support import archives
 from pipeline.support.errors import HpccostError
 
 CHUNK_BYTES = 8 * 2**20
 _EXCERPT_BYTES = 1024
+_UNPACKED_STEP_BYTES = 2**18  # damage costs no more than this of what lies before it
 _SAMPLE_STEP = 1009  # a prime, so that it keeps no step with lines of one length
 
 
@@ -69,65 +65,44 @@ class Piece:
         return data
 
 
-class _Rewound(io.RawIOBase):
-    """A stream whose first bytes were read to tell its compression. It also counts what is consumed."""
-
-    def __init__(self, first: bytes, rest: Any) -> None:
-        self._first, self._rest, self.consumed = first, rest, len(first)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if size := min(len(self._first), len(buffer)):
-            buffer[:size], self._first = self._first[:size], self._first[size:]
-            return size
-        self.consumed += (size := self._rest.readinto(buffer))
-        return int(size)
+def damage_of(error: BaseException) -> str:
+    fault = getattr(error, "strerror", None)
+    return f"reading failed ({fault})" if fault else "the archive is damaged or cut short"
 
 
 class Stream:
     """An open log. If it ends early, `damage` says why."""
 
-    def __init__(self, source: Source, file: Any) -> None:
-        self.source = source
+    def __init__(self, member: archives.Member) -> None:
+        self._member = member
         self.damage: str | None = None
-        self._raw = _Rewound(magic := file.read(streams.MAGIC_BYTES), file)
-        content = streams.unpacked(stored := io.BufferedReader(self._raw, 2**18), magic)
-        self._packed, self._read = content is not stored, content.readinto1
         self._ended = False
         self._buffer = self._filled(b"", HEAD_BYTES)
         self._offset = len(BYTE_ORDER_MARK) if self._buffer.startswith(BYTE_ORDER_MARK) else 0
         self.head = bytes(self._buffer[self._offset :])
 
-    @property
-    def consumed_bytes(self) -> int:
-        return self._raw.consumed
-
     def _filled(self, start: bytes | bytearray, more: int) -> bytearray:
-        if self.source.size is not None and not self._packed:  # a small file gets a small buffer
-            more = min(more, max(self.source.size + 1, self._raw.consumed))
+        content, expected = self._member.content, self._member.size
+        if expected is not None:  # a small file gets a small buffer
+            more = min(more, max(expected + 1, content.consumed_bytes))
+        step = more if self._member.in_place else _UNPACKED_STEP_BYTES
         buffer, size = bytearray(len(start) + more), len(start)
         buffer[:size] = start
         with memoryview(buffer) as view:
             while size < len(buffer) and not self._ended:
                 try:
-                    with view[size : size + (2**18 if self._packed else more)] as window:
-                        count = self._read(window)
-                except streams.READ_ERRORS as error:
-                    fault = getattr(error, "strerror", None)
-                    count = 0
-                    self.damage = (
-                        f"reading failed ({fault})" if fault else "the archive is damaged or cut short"
-                    )
-                if not count and not self.damage and self._raw.consumed < (self.source.size or 0):
+                    with view[size : size + step] as window:
+                        count = content.readinto(window)
+                except archives.READ_ERRORS as error:
+                    count, self.damage = 0, damage_of(error)
+                if not count and not self.damage and content.consumed_bytes < (expected or 0):
                     self.damage = "the file shrank while it was read"
                 size, self._ended = size + count, count == 0
         del buffer[size:]
         return buffer
 
     def pieces(self, file: int, reader: Reader) -> Iterator[Piece]:
-        path = self.source.path.absolute() if self.source.size is not None and not self._packed else None
+        path = self._member.path.absolute() if self._member.in_place else None
         offset, buffer = self._offset + reader.offset, self._buffer
         del buffer[:offset]
         chunk_bytes = int(CHUNK_BYTES * reader.chunk_scale)
@@ -157,9 +132,3 @@ class Stream:
         if self.damage:
             excerpt = bytes(buffer[cut : cut + _EXCERPT_BYTES])
             yield Piece(file, excerpt, damage=f"{self.damage}, and anything after this is lost")
-
-
-@contextlib.contextmanager
-def open_stream(source: Source) -> Iterator[Stream]:
-    with contextlib.nullcontext(sys.stdin.buffer) if source.path == STDIN else source.path.open("rb") as file:
-        yield Stream(source, file)

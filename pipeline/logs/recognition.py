@@ -1,15 +1,16 @@
 """Recognising each file, and dealing the files out as chunks."""
 
-import contextlib
 import itertools
 import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import BinaryIO
 
+from pipeline.jobs.ledger import SIDECAR_SUFFIX
 from pipeline.logs import pieces
 from pipeline.logs.chunks import Chunk, Origin
 from pipeline.logs.formats import HEAD_BYTES, Format, Head, Reader, Unreadable
@@ -17,19 +18,18 @@ from pipeline.logs.merge.spool import Extent
 from pipeline.logs.paths import Source
 from pipeline.logs.pieces import Piece, Stream
 from pipeline.settings.model import Site
+from pipeline.support import archives
 from pipeline.support.errors import HpccostError
-from pipeline.support.progress import Progress
+from pipeline.support.progress import Progress, silent
 
 _TASK = "Reading logs"
 # What else users bring, by its first bytes.
 _NOT_LOGS = {
-    rb"PK\x03\x04": "is a zip archive or a workbook. Unpack it, or give the log as the scheduler wrote it.",
-    rb"(?s).{257}ustar": "is a tar archive. Unpack it and give the folder.",
-    rb"\x28\xb5\x2f\xfd": "is compressed with zstd. Unpack it, or pipe zstdcat into hpccost.",
-    rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18|LZIP\x01|\x89LZO|\x5d\0\0|\x1f[\x8b\x9d]|BZh\d1AY|\xfd7zXZ": (
-        "is compressed twice, or not with gzip, bzip2 or xz. Unpack it."
+    rb"PK\x03\x04": "is a workbook, or a zip archive in a pipe or another archive. Save it as CSV, or unpack it.",
+    rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18|LZIP\x01|\x89LZO|\x5d\0\0|\x1f[\x8b\x9d]|BZh\d1AY|\xfd7zXZ"
+    rb"|\x28\xb5\x2f\xfd|[\0-\xff]{257}ustar": (
+        "is packed too many times, or not with tar, zip, gzip, bzip2, xz or zstd. Unpack it."
     ),
-    rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Save it as UTF-8.",
     rb"[^\r\n]*\r[^\n]+\n?\Z": "ends its lines with carriage returns alone. Save it with Unix line ends.",
 }
 _ZEROED = bytes(64)  # as a crash or a failed copy leaves it
@@ -55,6 +55,12 @@ class LogFile:
     def mark_unread(self, note: str) -> None:
         self.unread, self.note = True, note
 
+    def mark_damaged(self, damage: str, *, partly_read: bool) -> None:
+        kept = "the records before that were kept" if partly_read else "no record could be read from it"
+        self.mark_unread(f"{damage[0].upper()}{damage[1:]}; {kept}.")
+        if not partly_read and not self.refusal:
+            self.invalid, self.first_invalid = 1, damage
+
 
 class Recogniser:
     def __init__(self, formats: Mapping[str, Format], site: Site, forced: str | None = None) -> None:
@@ -62,51 +68,74 @@ class Recogniser:
             raise HpccostError(f"--format {forced} is unknown. Choose from {', '.join(formats)}.")
         self._formats, self._site, self._forced = formats, site, forced is not None
         self._candidates = [forced.lower()] if forced else list(formats)
+        self.files: list[
+            LogFile
+        ] = []  # grows as chunks are dealt, since an archive does not say what it holds
 
-    def chunks(self, files: Sequence[LogFile], progress: Progress) -> Iterator[Chunk]:
+    def chunks(self, sources: Sequence[Source], progress: Progress) -> Iterator[Chunk]:
         """In input order. Small files that are read alike share a chunk."""
-        for origin, found in itertools.groupby(self._pieces(files, progress), lambda each: each[0]):
+        for origin, found in itertools.groupby(self._pieces(sources, progress), lambda each: each[0]):
             for held in _packed((piece for _, piece in found), origin.reader):
-                first, last = (str(files[piece.file].source.path) for piece in (held[0], held[-1]))
+                first, last = (str(self.files[piece.file].source.path) for piece in (held[0], held[-1]))
                 yield Chunk(origin, tuple(held), first if first == last else f"One of {first} to {last}")
 
     def holds_records(self, path: Path) -> bool:
-        """Whether a file is a log of any format, priceable or not."""
-        file = LogFile(Source(path, False, path.stat().st_size))
-        with contextlib.suppress(OSError), pieces.open_stream(file.source) as stream:
-            return bool(self._reader(file, stream) or file.unpriceable)
-        return True  # what cannot be read may be one
+        """Whether a file is a log of any format, priceable or not, or may be one and cannot be read."""
+        earlier = len(self.files)
+        if next(self._pieces([Source(path, False, path.stat().st_size)], silent), None):
+            return True
+        return any(file.format or file.unpriceable or file.unread for file in self.files[earlier:])
 
-    def _pieces(self, files: Sequence[LogFile], progress: Progress) -> Iterator[tuple[Origin, Piece]]:
-        streams = any(file.source.size is None and file.source.named for file in files)
-        total, done = None if streams else sum(file.source.size or 0 for file in files), 0
-        for number, file in enumerate(files):
-            if file.source.unreachable:
-                file.mark_unread(f"It cannot be read: {file.source.unreachable}.")
-                continue
-            if file.source.size is None and not file.source.named:
-                file.note = "It is not a regular file."
+    def _enter(self, source: Source) -> LogFile:
+        self.files.append(LogFile(source))
+        if source.unreachable:
+            self.files[-1].mark_unread(f"It cannot be read: {source.unreachable}.")
+        return self.files[-1]
+
+    def _pieces(self, sources: Sequence[Source], progress: Progress) -> Iterator[tuple[Origin, Piece]]:
+        streams = any(source.size is None and source.named for source in sources)
+        total, done = None if streams else sum(source.size or 0 for source in sources), 0
+        for source in sources:
+            if source.size is None and not source.named:
+                file = self._enter(source)
+                file.note = file.note or "It is not a regular file."
                 continue
             try:
-                with pieces.open_stream(file.source) as stream:
-                    if reader := self._reader(file, stream):
-                        file.line += stream.head.count(b"\n", 0, reader.offset)
-                        origin = Origin(self._formats[str(file.format)], reader, self._cluster(file.source))
-                        for piece in stream.pieces(number, reader):
-                            yield origin, piece
-                            progress(_TASK, done + stream.consumed_bytes, total)
+                with source.open() as stored:
+                    for origin, piece in self._stored_pieces(source, stored):
+                        yield origin, piece
+                        done += len(piece.data) if source.size is None else 0
+                        progress(_TASK, done + (stored.tell() if source.size else 0), total)
             except OSError as error:
-                if file.source.named:
-                    raise HpccostError(f"Cannot read {file.source.path}: {error.strerror}.") from error
-                file.mark_unread(f"It cannot be read: {error.strerror}.")
-                continue
-            if stream.damage:
-                kept = "the records before that were kept" if reader else "no record could be read from it"
-                file.mark_unread(f"{stream.damage[0].upper()}{stream.damage[1:]}; {kept}.")
-            elif stream.head.startswith(_ZEROED):
-                file.mark_unread("It begins with zero bytes, where records may have been.")
-            done += file.source.size or stream.consumed_bytes
+                if source.named:
+                    raise HpccostError(f"Cannot read {source.path}: {error.strerror}.") from error
+                self._enter(replace(source, unreachable=error.strerror))
+            done += source.size or 0
         progress(_TASK, done, done)
+
+    def _stored_pieces(self, source: Source, stored: BinaryIO) -> Iterator[tuple[Origin, Piece]]:
+        """An archive is read as a folder is."""
+        earlier = len(self.files)
+        try:
+            for member in archives.members(stored, source.path, source.size):
+                if member.path == source.path:
+                    yield from self._file_pieces(self._enter(source), Stream(member))
+                elif not member.path.name.endswith(SIDECAR_SUFFIX):
+                    file = self._enter(Source(member.path, False, member.size, member.unreachable))
+                    yield from () if file.unread else self._file_pieces(file, Stream(member))
+        except archives.READ_ERRORS as error:
+            file = self._enter(source)
+            file.mark_damaged(pieces.damage_of(error), partly_read=len(self.files) > earlier + 1)
+
+    def _file_pieces(self, file: LogFile, stream: Stream) -> Iterator[tuple[Origin, Piece]]:
+        if reader := self._reader(file, stream):
+            file.line += stream.head.count(b"\n", 0, reader.offset)
+            origin = Origin(self._formats[str(file.format)], reader, self._cluster(file.source))
+            yield from ((origin, piece) for piece in stream.pieces(len(self.files) - 1, reader))
+        if stream.damage:
+            file.mark_damaged(stream.damage, partly_read=reader is not None)
+        elif stream.head.startswith(_ZEROED):
+            file.mark_unread("It begins with zero bytes, where records may have been.")
 
     def _cluster(self, source: Source) -> str | None:
         if not self._site.clusters:
@@ -130,19 +159,18 @@ class Recogniser:
         except Unreadable as error:
             problem = file.refusal = str(error)
         if stream.damage and not file.refusal:
-            file.invalid, file.first_invalid = 1, stream.damage
-        elif file.source.named:
+            return None
+        if file.source.named:
             known = (
                 f" in a known format ({', '.join(self._formats)}); docs/exporting.md says how to export one."
             )
             raise HpccostError(f"{file.source.path} {file.refusal or problem + known}")
-        else:
-            file.note = "It " + re.split(r" \(['\"]|\. ", problem)[0].rstrip(".") + "."
-            # An export that lacks something comes with the command that makes it again. Reports hold a workbook.
-            packed = problem in _NOT_LOGS.values() and file.source.path.suffix.lower() != ".xlsx"
-            file.unpriceable = packed or "\n" in problem
-            if file.unpriceable:
-                logging.getLogger("hpccost").warning("Passed over: %s %s", file.source.path, problem)
+        file.note = "It " + re.split(r" \(['\"]|\. ", problem)[0].rstrip(".") + "."
+        # An export that lacks something comes with the command that makes it again. Reports hold a workbook.
+        packed = problem in _NOT_LOGS.values() and file.source.path.suffix.lower() != ".xlsx"
+        file.unpriceable = packed or "\n" in problem
+        if file.unpriceable:
+            logging.getLogger("hpccost").warning("Passed over: %s %s", file.source.path, problem)
         return None
 
     def _recognise(self, file: LogFile, head: Head) -> Reader | None:

@@ -43,7 +43,11 @@ class Outputs:
 
     def protect(self, inputs: Iterable[Path], *, hold_jobs: bool = False) -> None:
         """Name more files that must survive. Those that `hold_jobs` also limit who may read the outputs."""
-        for status in filter(None, map(_status, inputs)):
+        # A log inside an archive has a path such as logs.tar/jan.
+        stored = (
+            path if _status(path) else next(filter(os.path.isfile, path.parents), path) for path in inputs
+        )
+        for status in filter(None, map(_status, stored)):
             self._inputs.add((status.st_dev, status.st_ino))
             if hold_jobs and stat.S_ISREG(status.st_mode):
                 self._job_sources.append(status)

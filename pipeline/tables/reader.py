@@ -1,6 +1,5 @@
 """Finding the table in a CSV file, and cutting it into batches of text cells."""
 
-import codecs
 import csv
 import functools
 import io
@@ -14,21 +13,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from pipeline.support import streams
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress, silent
 from pipeline.tables.batching import holds
+from pipeline.tables.files import TableFile, count_lines, only_file
 from pipeline.tables.formulas import unescape
-from pipeline.tables.sheet import MAX_COLUMNS, MissingColumnsError, Sheet, StoredBatch, match_columns
+from pipeline.tables.sheet import MAX_COLUMNS, NoTableError, Sheet, StoredBatch, match_columns
 from pipeline.tables.titles import column_key
 
-BLOCK_BYTES = 4 << 20
-MAX_LINE_BYTES = 4 << 20
 MAX_TITLE_LINES = 100
 
 _HEAD_BYTES = 100_000  # the header is in here
 _SEPARATORS = ",;\t|"
-_MAX_CELL_LINES = 200  # how far back a block's end looks for the start of a quoted cell
 
 
 @dataclass(frozen=True)
@@ -48,12 +44,15 @@ class _Layout:
         return [column_key(cell or "") for cell in cells] == [column_key(title) for title in self.titles]
 
 
-def read_csv(path: Path, schema: pa.Schema, required: Collection[str], progress: Progress = silent) -> Sheet:
-    """The columns of `schema` that the file has; others are ignored. It may be compressed."""
-    layout = _find_layout(path, schema, required)
+def read_csv(
+    file: TableFile | Path, schema: pa.Schema, required: Collection[str], progress: Progress = silent
+) -> Sheet:
+    """The columns of `schema` that the file has; others are ignored."""
+    table = only_file(file) if isinstance(file, Path) else file
+    layout = _find_layout(table, schema, required)
 
     def blocks() -> Iterator[Callable[[], StoredBatch]]:
-        for data, line in line_blocks(path, progress):
+        for data, line in table.line_blocks(progress):
             if line == 1:
                 data = data[
                     sum(map(len, data[:_HEAD_BYTES].splitlines(keepends=True)[: layout.header_line])) :
@@ -63,69 +62,24 @@ def read_csv(path: Path, schema: pa.Schema, required: Collection[str], progress:
                 yield functools.partial(_parse, layout, data, line)
 
     usual_mark = "." if layout.separator == "," else None
-    return Sheet(str(path), schema, tuple(layout.positions), blocks, usual_decimal_mark=usual_mark)
-
-
-def line_blocks(path: Path, progress: Progress = silent) -> Iterator[tuple[bytes, int]]:
-    """A text file in blocks of whole rows, each with the number of its first line."""
-    try:
-        if path.exists() and not path.is_file():
-            raise HpccostError(f"{path} is not a regular file. Name the table itself.")
-        size = path.stat().st_size
-        with path.open("rb") as stored:
-            file = streams.unpacked(stored, stored.peek(streams.MAGIC_BYTES))
-            line, data = 1, file.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
-            while more := file.read(BLOCK_BYTES):
-                if end := _last_row_end(data):
-                    block = data[:end]
-                    yield block, line
-                    line += _count_lines(block)
-                elif len(data) >= MAX_LINE_BYTES:
-                    raise HpccostError(
-                        f"{path}, line {line} is over the limit of {MAX_LINE_BYTES >> 20} MiB."
-                    )
-                data = data[end:] + more
-                progress(f"Reading {path.name}", stored.tell(), size)
-            if stored.tell() < size:
-                raise HpccostError(f"{path} shrank while it was read. Try again once it is written.")
-            yield data, line
-    except streams.READ_ERRORS as error:
-        reason = getattr(error, "strerror", None) or f"the archive is damaged ({error})"
-        raise HpccostError(f"Cannot read {path}: {reason}.") from error
+    return Sheet(str(table.path), schema, tuple(layout.positions), blocks, usual_decimal_mark=usual_mark)
 
 
 def check_utf8(path: Path, data: bytes, first_line: int) -> None:
     try:
         data.isascii() or data.decode()
     except UnicodeDecodeError as error:
-        line = first_line + _count_lines(data[: error.start])
+        line = first_line + count_lines(data[: error.start])
         raise HpccostError(f"{path}, line {line} is not UTF-8 text. Save the file as UTF-8.") from error
 
 
-def _count_lines(data: bytes) -> int:
-    returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + returns
-
-
-def _last_row_end(data: bytes) -> int:
-    newline = b"\n" if b"\n" in data else b"\r"
-    last = end = data.rfind(newline, 0, -1) + 1
-    quotes = data.count(b'"', 0, end) if b'"' in data else 0
-    for _ in range(_MAX_CELL_LINES):
-        if quotes % 2 == 0:
-            return end or last
-        start = data.rfind(newline, 0, end - 1) + 1
-        quotes, end = quotes - data.count(b'"', start, end), start
-    return last  # a stray quote, such as an inch mark
-
-
-def _find_layout(path: Path, schema: pa.Schema, required: Collection[str]) -> _Layout:
+def _find_layout(file: TableFile, schema: pa.Schema, required: Collection[str]) -> _Layout:
     """The header is the line, and the separator the character, that name the most known columns."""
-    head, _ = next(line_blocks(path))
+    path, (head, _) = file.path, next(file.line_blocks())
     if not head.strip():
-        raise HpccostError(f"{path} is empty.")
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise HpccostError(f'{path} is a workbook, an archive or UTF-16 text. Save it as "CSV UTF-8".')
+        raise NoTableError(f"{path} is empty.")
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise HpccostError(f'{path} is a workbook. Save it as "CSV UTF-8".')
     keys = {column_key(name) for name in schema.names}
     best: tuple[int, int, str, list[str]] = (1, 0, "", [])
     lines = head[:_HEAD_BYTES].splitlines()[: MAX_TITLE_LINES + 1]
@@ -138,7 +92,7 @@ def _find_layout(path: Path, schema: pa.Schema, required: Collection[str]) -> _L
             break
     _, number, separator, titles = best
     if not titles:
-        raise MissingColumnsError(f"{path} has no header line with the columns {', '.join(required)}.")
+        raise NoTableError(f"{path} has no header line with the columns {', '.join(required)}.")
     if len(titles) > MAX_COLUMNS:
         raise HpccostError(f"{path} is over the limit of {MAX_COLUMNS:,} columns.")
     positions = match_columns(str(path), titles, schema.names, required)

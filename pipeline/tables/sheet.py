@@ -28,6 +28,10 @@ class MissingColumnsError(HpccostError):
     """The expected columns are not there, so this may be some other kind of file."""
 
 
+class NoTableError(MissingColumnsError):
+    """Not even a header is there."""
+
+
 @dataclass(frozen=True)
 class StoredBatch:
     """One batch as stored: text, or typed where the source has types."""

@@ -14,7 +14,6 @@ from pipeline.jobs.columns import SCHEMA, WIDE_SCHEMA
 from pipeline.jobs.files import from_frame, read_table, to_frame, write_table
 from pipeline.settings import load_config
 from pipeline.support.errors import HpccostError
-from pipeline.tables import reader
 
 HEADER = "job_id,num_cores,max_mem_gb,num_hosts,submit_time,start_time,finish_time"
 ROW = "a,8,64,1,,2026-03-02 09:15,2026-03-02 10:00"
@@ -83,7 +82,7 @@ def random_jobs(count):
 @pytest.mark.parametrize("extension", ["csv", "parquet", "db", "SQLITE", "jsonl"])
 @pytest.mark.parametrize("count", [0, 300])
 def test_every_form_reads_back_whole_whatever_its_name(tmp_path, monkeypatch, extension, schema, count):
-    monkeypatch.setattr(reader, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr("pipeline.tables.files.BLOCK_BYTES", 20_000)
     jobs = random_jobs(count)
     table = pa.Table.from_pylist(jobs, schema)
     coded = table.set_column(13, "queue", table["queue"].dictionary_encode())
@@ -159,7 +158,7 @@ def test_date_spellings(sheet, start, finish):
 
 
 def test_the_date_order_comes_from_the_whole_file(sheet, monkeypatch):
-    monkeypatch.setattr(reader, "BLOCK_BYTES", 200)
+    monkeypatch.setattr("pipeline.tables.files.BLOCK_BYTES", 200)
     early = [HEADER] + ["1,1,1,1,,01/02/2026 08:00,01/02/2026 09:00"] * 40
     for last, expected in (("13/02/2026", "2026-02-01 08:00"), ("02/13/2026", "2026-01-02 08:00")):
         assert sheet(*early, f"2,1,1,1,,{last},{last}")[0]["start_time"] == utc(expected)

@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from pipeline.logs import formats, pieces
+from pipeline.logs.paths import STDIN
 from pipeline.support.errors import HpccostError
 from tests.logs.builders import T0, log
 
@@ -43,7 +44,7 @@ def test_a_file_as_users_save_it(parse, small_chunks, format, way):
 
 def test_standard_input(parse, monkeypatch, format):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(log(format, JOBS).encode()))))
-    assert parse(pieces.STDIN).column("job_id") == IDS
+    assert parse(STDIN).column("job_id") == IDS
 
 
 def test_overlapping_exports_bill_each_run_once(parse, format):

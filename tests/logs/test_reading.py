@@ -1,6 +1,5 @@
 import gzip
 import io
-import tarfile
 import tempfile
 
 import pytest
@@ -130,29 +129,18 @@ def test_batches_can_be_read_twice(folder):
         assert list(parsed.batches()) == list(parsed.batches())
 
 
-def _tar():
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
-        member = tarfile.TarInfo("acct")
-        member.size = len(data := log("sge", range(9)).encode())
-        archive.addfile(member, io.BytesIO(data))
-    return buffer.getvalue()
-
-
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b"", "empty"),
         (sacct(), "empty"),
         (bytes(range(256)) * 50, "not an accounting log"),
-        (log("pbs", range(9)).encode("utf-16"), "UTF-16"),
         (("# Version 8\n" + log("sge", range(9))).replace("\n", "\r"), "carriage returns"),
-        (_tar(), "tar archive"),
         (gzip.compress(lsf().encode())[:20], "damaged"),
         (lsf()[:90], "line 1: "),
         ("a|b|1|" + "key=value" * 500 + " =" + "|x" * 8, "not an accounting log"),
     ],
-    ids=range(9),
+    ids=range(7),
 )
 def test_nothing_readable_is_an_error_that_names_the_cause(parse, content, cause):
     with pytest.raises(HpccostError, match=cause):

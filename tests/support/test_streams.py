@@ -47,7 +47,7 @@ def test_any_streams_and_padding_unpack_to_their_content(suffix):
     for _ in range(10):
         parts = [rng.randbytes(rng.choice([0, 9, 70_000])) for _ in range(3)]
         data = b"".join(PACKERS[suffix].compress(part) + bytes(rng.choice([0, 4, 2**17])) for part in parts)
-        assert streams.unpacked(io.BytesIO(data), data).read() == b"".join(parts)
+        assert streams.unpacker(data)(io.BytesIO(data)).read() == b"".join(parts)
 
 
 def test_padding_between_streams_loses_no_job(tmp_path, suffix):

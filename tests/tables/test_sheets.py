@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from pipeline.support.errors import HpccostError
-from pipeline.tables import read_csv, reader, write_csv
+from pipeline.tables import read_csv, write_csv
 
 SCHEMA = pa.schema([("name", pa.string()), ("cores", pa.int32()), ("price_usd", pa.float64())])
 CLEAN = [("small", 2, 0.5), ("big one", 1024, 1234.125), ("none", None, None)]
@@ -59,7 +59,7 @@ def test_saved_forms_read_as_the_clean_file(tmp_path, content):
         ('name,cores,note\na,1,"open\nb,2,x\nc,3,y\n', "line 2: a quote is never closed"),
         ('name,cores\n"a,1\nb,2\n', "line 2: a quote is never closed"),
         (b"name,cores\na,1\ncaf\xe9,2\n", "line 3 is not UTF-8"),
-        ("name,cores\n".encode("utf-16"), "CSV UTF-8"),
+        (b"\xd0\xcf\x11\xe0", "CSV UTF-8"),
         (gzip.compress(b"name,cores\n" + b"a,1\n" * 99, mtime=0)[:-9], "archive is damaged"),
     ],
 )
@@ -69,7 +69,7 @@ def test_messages_name_the_cause(tmp_path, content, message):
 
 
 def test_the_decimal_mark_and_line_numbers_hold_across_blocks(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "BLOCK_BYTES", 64)
+    monkeypatch.setattr("pipeline.tables.files.BLOCK_BYTES", 64)
     content = "name;cores;price_usd\r\n" + '"a\nb";1;1.500\r\n' * 50 + "z;1;0,5\r\n"
     assert read(tmp_path, content) == [("a\nb", 1, 1500)] * 50 + [("z", 1, 0.5)]
     with pytest.raises(HpccostError, match="line 103, column cores"):

@@ -12,6 +12,7 @@ import pyarrow as pa
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
 from pipeline.tables import Sheet, StoredBatch, iso_text, match_columns
+from pipeline.tables.files import TableFile
 from pipeline.tables.typed import typed_cells
 
 MAGIC = b"SQLite format 3\x00"
@@ -89,7 +90,10 @@ def write(path: Path, batches: Iterable[pa.Table], schema: pa.Schema) -> None:
         connection.execute("COMMIT")
 
 
-def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Progress) -> Sheet:
+def read(file: TableFile, schema: pa.Schema, required: Collection[str], progress: Progress) -> Sheet:
+    path = file.path
+    if not file.in_place:
+        raise HpccostError(f"{path} is a packed SQLite database. Unpack it.")
     with connect(path) as connection:
         if "jobs" not in table_names(connection):
             raise HpccostError(f"{path} is a SQLite database with no table called jobs.")

@@ -18,7 +18,8 @@ from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
 from pipeline.tables import MissingColumnsError, Sheet, StoredBatch, iso_text, match_columns
 from pipeline.tables.batching import text_bytes
-from pipeline.tables.reader import check_utf8, line_blocks
+from pipeline.tables.files import TableFile
+from pipeline.tables.reader import check_utf8
 from pipeline.tables.typed import BATCH_ROWS, typed_cells
 
 OPENING = re.compile(rb"\s*(\[\s*)?\{")
@@ -53,7 +54,8 @@ def _json_text(column: pa.Array) -> pa.Array:
     return pa.array(map(json.dumps, distinct.dictionary.to_pylist()), pa.string()).take(distinct.indices)
 
 
-def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Progress) -> Sheet:
+def read(file: TableFile, schema: pa.Schema, required: Collection[str], progress: Progress) -> Sheet:
+    path = file.path
     names: tuple[str, ...] = ()
 
     def load(data: bytes, first_line: int, needed: Collection[str] = ()) -> StoredBatch:
@@ -70,9 +72,9 @@ def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Pro
         return typed_cells(columns, len(lines), lambda row: f"line {list(lines)[row]}")
 
     def blocks() -> Iterator[Callable[[], StoredBatch]]:
-        return (functools.partial(load, *block) for block in line_blocks(path, progress))
+        return (functools.partial(load, *block) for block in file.line_blocks(progress))
 
-    names = tuple(load(*next(line_blocks(path)), required).columns)
+    names = tuple(load(*next(file.line_blocks()), required).columns)
     return Sheet(str(path), schema, names, blocks)
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
 from pipeline.tables import Sheet, StoredBatch, match_columns
+from pipeline.tables.files import TableFile
 from pipeline.tables.typed import BATCH_ROWS, typed_cells
 
 MAGIC = b"PAR1"
@@ -29,8 +30,9 @@ def write(path: Path, batches: Iterable[pa.Table], schema: pa.Schema) -> None:
         writer.write_table(waiting)
 
 
-def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Progress) -> Sheet:
-    with _opened(path) as file:
+def read(table: TableFile, schema: pa.Schema, required: Collection[str], progress: Progress) -> Sheet:
+    path = table.path
+    with _opened(table) as file:
         header = file.schema_arrow.names
     titles = {
         name: header[at] for name, at in match_columns(str(path), header, schema.names, required).items()
@@ -41,7 +43,7 @@ def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Pro
         return typed_cells(columns, len(batch), lambda row: f"row {start + row + 1}")
 
     def blocks() -> Iterator[Callable[[], StoredBatch]]:
-        with _opened(path) as file:
+        with _opened(table) as file:
             done = 0
             for batch in file.iter_batches(BATCH_ROWS, columns=list(titles.values())):
                 yield functools.partial(load, batch, done)
@@ -52,11 +54,13 @@ def read(path: Path, schema: pa.Schema, required: Collection[str], progress: Pro
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(table: TableFile) -> Iterator[Any]:
+    """Parquet is read from its end, so a packed one is held in memory."""
     from pyarrow.parquet import ParquetFile
 
+    path = table.path
     try:
-        with pa.OSFile(str(path)) as file:
+        with pa.OSFile(str(path)) if table.in_place else pa.BufferReader(b"".join(table.blocks())) as file:
             yield ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise HpccostError(f"{path} is a damaged Parquet file ({error}). Copy or write it again.") from error
