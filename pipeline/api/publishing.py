@@ -23,7 +23,8 @@ _Result = TypeVar("_Result")
 # The cloud settings that are sizes or choices. Any other is money, and so is one that is added later.
 _CLOUD_SIZES = (
     "root_volume.gib", "fsx_lustre.gib", "s3.gib", "egress.gib_per_month",
-    "head_node.instance_type", "head_node.count", "pcs.controller", "support",
+    "head_node.instance_type", "head_node.count", "nat_gateway.count", "nat_gateway.gib_per_month",
+    "pcs.controller", "support",
 )  # fmt: skip
 
 

@@ -13,6 +13,16 @@ PLACEHOLDER_SUBNET = "subnet-00000000000000000"
 JOB_SUBMIT_PATH = "/opt/slurm/etc/job_submit.lua"
 _BACKFILL_WINDOW_MINUTES = (1440, 43_200)  # Slurm's default, and its most
 
+_SEVERAL_NETWORK_CARDS = re.compile(
+    r"""hpc(6id|7a|8a)\..*
+    | [cmr]6id?n\.(32xlarge|metal)
+    | [cmr]8id?[bn]\.(96xlarge|metal-96xl)
+    | ([cmr]8g[bn]|i7ie|i8ge|i9ge?)\.(48xlarge|metal-48xl)
+    | g[67]e\.(24|48)xlarge | g7\.(48xlarge|metal)
+    | p4de?\..* | (p[5-9].*|trn.*)\.(32|48)xlarge
+    | u7in-.*""",
+    re.VERBOSE,
+)
 
 # A job tries the main pools, then the fallbacks that the config lists, then the types that jobs have per job.
 Tier = Literal["main", "fallback", "per_job"]
@@ -70,6 +80,11 @@ class Deployment:
     @property
     def idle_minutes(self) -> int:
         return max(1, math.ceil(self.idle_seconds / 60))
+
+
+def has_several_network_cards(instance_type: str) -> bool:
+    """AWS gives such an instance no public address, so it needs a private subnet with a NAT gateway."""
+    return bool(_SEVERAL_NETWORK_CARDS.fullmatch(instance_type))
 
 
 def queue_name(instance_type: str, spot: bool, taken: Sequence[str]) -> str:

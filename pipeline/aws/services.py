@@ -10,7 +10,9 @@ from instance_types.services import FALLBACK_RATES, FALLBACK_REGION, Tiers
 HOURS_PER_MONTH = 730
 PCS_MAX_NODES = {"small": 32, "medium": 512, "large": 2048}
 # Support is charged on the lines that are paid to AWS. A negotiated discount covers them all but Spot.
-PAID_TO_AWS = ("instances", "spot", "root_volumes", "fsx_lustre", "s3", "egress", "head_node", "pcs")
+PAID_TO_AWS = (
+    "instances", "spot", "root_volumes", "fsx_lustre", "s3", "egress", "head_node", "nat_gateway", "pcs",
+)  # fmt: skip
 DISCOUNTED = tuple(key for key in PAID_TO_AWS if key != "spot")
 _MIN_FSX_GIB = 1200
 _FSX_STEP_GIB = 2400

@@ -30,6 +30,7 @@ PUBLIC = {
     "cloud.s3": "gib tiers",
     "cloud.egress": "gib_per_month free_gib_per_month tiers",
     "cloud.head_node": "instance_type count",
+    "cloud.nat_gateway": "count gib_per_month",
     "cloud.pcs": "controller controller_per_hour node_per_hour p_node_per_hour",
     "cloud.migration": "cost years",
     "on_prem": "cores purchase_price service_years cost_of_capital includes_storage maintenance_per_year "

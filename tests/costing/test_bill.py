@@ -77,6 +77,8 @@ def test_unsized_lines_are_not_zero(tmp_path):
         ({"s3": {"gib": 61_200}}, "s3", 51_200 * 0.023 + 10_000 * 0.022),
         ({"head_node": {"instance_type": "c7a.2xlarge", "count": 2}}, "head_node", 2 * 0.41 * 730),
         ({"pcs": {"controller": "medium"}}, "pcs", (3.2579 + 0.08) * 730),
+        ({"nat_gateway": {"count": 2}}, "nat_gateway", 2 * 0.045 * 730),
+        ({"nat_gateway": {"gib_per_month": 1000}}, "nat_gateway", 0.045 * 730 + 45),
         ({"support": "business_plus"}, "support", 29),
         ({"migration": {"cost": 36_000}}, "migration", 1000),
         ({"software_per_year": 1200}, "software", 100),
@@ -86,6 +88,13 @@ def test_each_line(tmp_path, cloud, key, per_month):
     report = priced(tmp_path, {"cloud": cloud})
     assert yearly(report)[key] == pytest.approx(12 * per_month)
     assert report.bill.yearly == pytest.approx(INSTANCE_YEAR + 12 * per_month)
+
+
+def test_a_type_with_several_network_cards_brings_a_nat_gateway(tmp_path):
+    on_p4d = steady(10, num_gpus=8, gpu_model="A100")
+    assert yearly(priced(tmp_path, {}, on_p4d))["nat_gateway"] == pytest.approx(0.045 * 8760)
+    assert "nat_gateway" not in yearly(priced(tmp_path, {"cloud.nat_gateway.count": 0}, on_p4d))
+    assert "nat_gateway" not in yearly(priced(tmp_path, {}))
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,7 @@ def test_a_synthetic_workload_says_so_in_every_file(tmp_path):
     pipeline.optimize(tmp_path / "report" / "jobs.csv", tmp_path / "out", config)
     pipeline.compare(tmp_path / "report" / "jobs.csv", {"only": config}, tmp_path / "out")
     paths = list((tmp_path / "out").glob("[!.]*"))
-    assert len(paths) == 10
+    assert len(paths) == 11
     for path in paths:
         assert re.search('Synthetic workload|"synthetic": true|,synthetic\n', readable(path)), path.name
 

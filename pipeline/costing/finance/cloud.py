@@ -7,6 +7,7 @@ import numpy as np
 
 from instance_types import Catalog
 from pipeline.aws import services
+from pipeline.aws.parallelcluster import has_several_network_cards
 from pipeline.costing.buying.usage import Priced, Usage
 from pipeline.costing.demand.period import HOURS_PER_YEAR
 from pipeline.costing.finance.lines import EVERY_YEAR, Kind, Line, Timing, yearly_total
@@ -24,6 +25,7 @@ def cloud_lines(priced: Priced, hours: float, catalog: Catalog, cloud: Cloud, di
         _line("spot", "by_use", priced.spot_cost * per_year),
         *_storage(catalog, cloud, float(priced.usage.hours_by_offer.sum()) / hours),
         _head_node(catalog, cloud),
+        *_nat_gateway(catalog, cloud, priced.usage),
         _pcs(cloud, priced.usage, per_year),
     ]
     saved = discount * yearly_total(line for line in charges if line.key in services.DISCOUNTED)
@@ -89,6 +91,17 @@ def _head_node(catalog: Catalog, cloud: Cloud) -> Line:
             raise HpccostError(f"{key}: {node.instance_type} has no price in {region_of(catalog)}.")
         yearly = node.count * price * HOURS_PER_YEAR
     return _line("head_node", "fixed", yearly, key, count=node.count, instance_type=node.instance_type)
+
+
+def _nat_gateway(catalog: Catalog, cloud: Cloud, usage: Usage) -> Iterator[Line]:
+    count, gib = cloud.nat_gateway.count, cloud.nat_gateway.gib_per_month
+    if count is None:
+        names = (usage.offers.offer_names[offer] for offer in usage.used)
+        count = 1 if gib or any(map(has_several_network_cards, names)) else 0
+    if count:
+        hourly, per_gb = (services.rate(catalog, f"nat_gateway_{unit}", None) for unit in ("hour", "gb"))
+        yearly = count * hourly.price * HOURS_PER_YEAR + 12 * services.tiered(gib, per_gb.tiers)
+        yield _line("nat_gateway", "fixed", yearly, count=count, gib=gib, **_about(hourly))
 
 
 def _pcs(cloud: Cloud, usage: Usage, per_year: float) -> Line:

@@ -104,6 +104,15 @@ class HeadNode(Section):
     count: int = setting(1, "How many.", within=(1, 20_000_000))
 
 
+class NatGateway(Section):
+    count: int | None = setting(
+        None,
+        "null is one if a pool's type has several network cards or data is stated, and otherwise none.",
+        within=(0, 1000),
+    )
+    gib_per_month: float = setting(0, "Data that passes through them.")
+
+
 class Pcs(Section):
     controller: ControllerSize | None = setting(None, "Controller size: small, medium or large.")
     controller_per_hour: Mapping[ControllerSize, float] = setting(
@@ -126,6 +135,7 @@ class Cloud(Section):
     head_node: HeadNode = setting(
         HeadNode(), "Head and login nodes, always on, at the catalogue's on-demand price."
     )
+    nat_gateway: NatGateway = setting(NatGateway(), "How instances in a private subnet reach the internet.")
     pcs: Pcs = setting(Pcs(), "AWS Parallel Computing Service.")
     support: Literal["basic", "business_plus", "enterprise"] | None = setting(
         None, "Support plan at the list prices of October 2026: basic (free), business_plus or enterprise."
