@@ -72,6 +72,8 @@ def _parsing() -> Iterator[Case]:
     for form in ("sacct-json", "qstat", "qstat-json", "qacct"):
         targets = [jobs_per_second(20_000), megabytes(600)]
         yield from _both(f"parse {form}", _parse(written(form)), targets, max_jobs=100_000)
+    targets = [jobs_per_second(50_000), megabytes(600)]
+    yield from _both("parse htcondor", _parse(written("htcondor")), targets, max_jobs=300_000)
     for form, table in (("parquet", "jobs.parquet"), ("sqlite", "jobs.db"), ("jsonl", "jobs.jsonl")):
         yield from _both(f"parse lsf to {form}", _parse(written("lsf"), table), [megabytes(600)])
     collect = Command(

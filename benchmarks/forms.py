@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from benchmarks import workloads
-from benchmarks.writers import json_forms, text_forms
+from benchmarks.writers import htcondor, json_forms, text_forms
 from benchmarks.writers.logs import FORMATS
 from pipeline.jobs.columns import SCHEMA
 from pipeline.jobs.files import write_table
@@ -39,6 +39,9 @@ FORMS = {
     "sacct-json": Form(json_forms.SACCT_JSON.write, ".json", ","),
     "qstat-json": Form(json_forms.QSTAT_JSON.write, ".json", ",", workloads.plain_ids),
     "ocs": Form(json_forms.OCS.write, ".jsonl", ","),
+    "htcondor": Form(htcondor.HISTORY.write, delimiter="=", workload=workloads.plain_ids),
+    "htcondor-long": Form(htcondor.LONG.write, delimiter="=", workload=workloads.plain_ids),
+    "htcondor-json": Form(htcondor.JSON.write, ".json", ",", workloads.plain_ids),
     "table": Form(_write_table, ".csv", ","),
     "parquet": Form(_write_table, ".parquet", None),
     "sqlite": Form(_write_table, ".db", None),

@@ -109,7 +109,10 @@ def explain(
 
 def quote(
     run: Run,
-    script: Annotated[Path, Argument(metavar="SCRIPT", help="With #SBATCH, #PBS, #BSUB or #$ lines.")],
+    script: Annotated[
+        Path,
+        Argument(metavar="SCRIPT", help="With #SBATCH, #PBS, #BSUB or #$ lines, or an HTCondor submit file."),
+    ],
     default_max_mem_gb: DefaultMem = None,
 ) -> Outcome:
     """Price a job script from its directives, without running it."""

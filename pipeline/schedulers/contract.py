@@ -18,6 +18,8 @@ class Dialect:
     may_be_indented: bool = False
     comments_need_a_blank: bool = False  # as in nodes=2#excl
     continues_after_backslash: bool = False
+    # For a file in the scheduler's own language, with no prefix: finds its statements, by line number.
+    statements: Callable[[list[str]], dict[int, str]] | None = None
 
 
 @dataclass(frozen=True)

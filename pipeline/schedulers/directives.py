@@ -25,9 +25,14 @@ def read_script(path: Path, config: Config) -> Request:
     present = sorted((each for each in DIALECTS if found[each][0]), key=lambda each: min(found[each][0]))
     if not present:
         passed_over = [note for _, notes in found.values() for note in notes]
-        *first, last = (dialect.prefix for dialect in DIALECTS)
+        *first, last = (dialect.prefix for dialect in DIALECTS if not dialect.statements)
         raise HpccostError(
-            " ".join([f"{path} has no {', '.join(first)} or {last} directives.", *passed_over])
+            " ".join(
+                [
+                    f"{path} has no {', '.join(first)} or {last} directives, and is no submit file.",
+                    *passed_over,
+                ]
+            )
         )
     dialect, *others = present
     texts, notes = found[dialect]
@@ -72,6 +77,8 @@ def _lines(path: Path) -> list[str]:
 
 def _scan(lines: list[str], dialect: Dialect) -> tuple[dict[int, str], list[str]]:
     """The text of each directive by line number, and a note on those that the scheduler would not see."""
+    if dialect.statements:
+        return dialect.statements(lines), []
     directive = re.compile(
         rf"(\s*){re.escape(dialect.prefix)}(?=\s*[-{_DASHES}]|\s+(?:het|pack)job\b|(?<!\$)\s+[\w-]+=)(.*)"
     )
@@ -101,6 +108,8 @@ def _scan(lines: list[str], dialect: Dialect) -> tuple[dict[int, str], list[str]
 
 
 def _directive(where: str, text: str, dialect: Dialect, notes: list[str]) -> Directive:
+    if dialect.statements:
+        return Directive(where, [text])
     text = _BEFORE_COMMENT.findall(text)[0]
     try:
         words = shlex.split(text, comments=not dialect.comments_need_a_blank)

@@ -5,7 +5,7 @@ from importlib import import_module
 from pipeline.logs.formats import Format
 from pipeline.schedulers.contract import Scheduler
 
-_FOLDERS = ("slurm", "pbs", "lsf", "grid_engine", "swf", "accelerator")
+_FOLDERS = ("slurm", "pbs", "lsf", "grid_engine", "htcondor", "swf", "accelerator")
 
 SCHEDULERS: list[Scheduler] = [import_module(f"pipeline.schedulers.{name}").SCHEDULER for name in _FOLDERS]
 FORMATS = {

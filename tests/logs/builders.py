@@ -81,18 +81,29 @@ def sge(
     )
 
 
+def htcondor(job=1, *, start=T0, finish=T0 + 3600, **attributes):
+    """An ad of the history file. An attribute set to None is left out."""
+    values = {"ClusterId": job, "ProcId": 0, "JobStatus": 4, "QDate": T0 - 60, "JobStartDate": start}
+    values |= {"JobCurrentStartDate": start, "CompletionDate": finish, "RemoteWallClockTime": finish - start}
+    lines = [f"{name} = {value}\n" for name, value in (values | attributes).items() if value is not None]
+    return "".join(lines) + f"*** Offset = 0 ClusterId = {job} ProcId = 0\n"
+
+
 def _iso(seconds):
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}"
 
 
 def log(format, jobs, start=T0, finish=T0 + 3600):
-    """The same plain jobs, by number, in any of the four formats."""
+    """The same plain jobs, by number, in any main format."""
     if format == "slurm":
         times = {"Submit": _iso(T0 - 60), "Start": _iso(start), "End": _iso(finish)}
         return sacct(*({"JobID": job, **times} for job in jobs), without=["Elapsed"])
     if format == "pbs":
         return "".join(pbs(job, start=start, end=finish) for job in jobs)
-    return "".join({"lsf": lsf, "sge": sge}[format](job, start=start, finish=finish) for job in jobs)
+    return "".join(
+        {"lsf": lsf, "sge": sge, "htcondor": htcondor}[format](job, start=start, finish=finish)
+        for job in jobs
+    )
 
 
 NOON = int(datetime(2026, 3, 2, 12, tzinfo=UTC).timestamp())

@@ -31,6 +31,19 @@ HELD = {
     "qstat-json": [*PLACED, *USED, "num_hosts", "eligible_time"],
     "qacct": [*PLACED, "cpu_seconds", "exit_status"],
     "ocs": [*PLACED, *USED, "exit_status"],
+    **dict.fromkeys(
+        ("htcondor", "htcondor-long", "htcondor-json"),
+        (
+            *SHAPE,
+            "num_gpus",
+            "num_hosts",
+            "project",
+            "user",
+            "time_limit_seconds",
+            "cpu_seconds",
+            "exit_status",
+        ),
+    ),
     "vovsql": [*SHAPE, "cpu_seconds", "exit_status"],
     "swf": [*SHAPE, "time_limit_seconds"],
 }
@@ -45,8 +58,12 @@ def generated(form, jobs=JOBS):
         return path.read_bytes(), table.to_pandas()
 
 
+def format_of(form):
+    return form.removesuffix("-long")
+
+
 def in_order(jobs, columns):
-    return jobs[columns].sort_values(SHAPE, ignore_index=True)
+    return jobs[list(columns)].sort_values(SHAPE, ignore_index=True)
 
 
 def runs(parsed):
@@ -60,7 +77,7 @@ def test_a_log_parses_back_to_its_workload(parse, small_chunks, form, chunk_byte
     if chunk_bytes:
         small_chunks(chunk_bytes * (10 if form == "sacct-json" else 1))
     parsed = parse(log, all_columns=bool(chunk_bytes))
-    assert (parsed.ledger.files[0].format, parsed.ledger.invalid) == (form, 0)
+    assert (parsed.ledger.files[0].format, parsed.ledger.invalid) == (format_of(form), 0)
     pd.testing.assert_frame_equal(
         in_order(parsed.jobs, HELD[form]), in_order(wanted, HELD[form]), check_exact=True
     )
@@ -81,7 +98,7 @@ def test_a_log_parses_back_to_its_workload(parse, small_chunks, form, chunk_byte
 )
 def test_a_log_as_people_save_it(parse, form, save):
     log, _ = generated(form)
-    found, wanted = parse(save(log)), parse(log, format=form)
+    found, wanted = parse(save(log)), parse(log, format=format_of(form))
     assert found.ledger.invalid == 0
     assert found.table == wanted.table
 
@@ -118,7 +135,13 @@ def test_junk_costs_only_the_records_it_touches(parse, form):
 
 
 @pytest.mark.parametrize(
-    ("form", "key"), [("sacct-json", b'"qos"'), ("qstat-json", b'"queue"'), ("ocs", b'"slots"')]
+    ("form", "key"),
+    [
+        ("sacct-json", b'"qos"'),
+        ("qstat-json", b'"queue"'),
+        ("ocs", b'"slots"'),
+        ("htcondor-json", b'"Owner"'),
+    ],
 )
 @pytest.mark.parametrize(("depth", "invalid"), [(60, 0), (100_000, 1)])
 def test_deep_nesting_makes_one_invalid_record(parse, form, key, depth, invalid):
@@ -132,7 +155,7 @@ def test_deep_nesting_makes_one_invalid_record(parse, form, key, depth, invalid)
 @forms
 def test_a_forced_format_on_other_text_is_a_message(parse, form):
     with pytest.raises(HpccostError):
-        parse("one two three\n{[\n", format=form)
+        parse("one two three\n{[\n", format=format_of(form))
 
 
 def test_the_manual_has_every_format_and_the_commands_that_refusals_print():
