@@ -9,18 +9,23 @@ import pandas as pd
 from pipeline.analyses.design import recommend
 from pipeline.api.parsed import Parsed
 from pipeline.api.parsing import config_files
+from pipeline.costing.demand.jobs import load_jobs
 from pipeline.costing.demand.repeats import load_distinct_runs
 from pipeline.costing.scenario import Scenario
 from pipeline.jobs import parse_settings
 from pipeline.jobs.files import from_frame, read_table
-from pipeline.jobs.ledger import ledger_path, read_ledger
+from pipeline.jobs.ledger import Ledger, ledger_path, read_ledger
+from pipeline.logs import read_logs
+from pipeline.logs.recognition import Recogniser
 from pipeline.prices import load_prices
+from pipeline.schedulers import FORMATS
 from pipeline.settings import Config, load_config
 from pipeline.support.memory import release_freed_memory
 from pipeline.support.outputs import Outputs
 from pipeline.support.progress import Progress, silent
 
 Table: TypeAlias = str | Path | pd.DataFrame | Parsed
+_OWN_COLUMNS = {"table": FORMATS["table"]}
 
 
 def scenario(table: Table, config: Config | None = None, *, progress: Progress = silent) -> Scenario:
@@ -31,7 +36,11 @@ def scenario(table: Table, config: Config | None = None, *, progress: Progress =
 def load_scenario(table: Table, config: Config | None, progress: Progress) -> Scenario:
     config = config or load_config()
     load_prices(config)  # a misspelt region fails before the long work
-    if isinstance(table, str | Path):
+    ledger: Ledger | None
+    if isinstance(table, str | Path) and _has_own_columns(Path(table), config):
+        with read_logs([Path(table)], config, _OWN_COLUMNS, progress=progress) as parsed:
+            jobs, ledger = load_jobs(parsed.batches()), parsed.ledger
+    elif isinstance(table, str | Path):
         jobs, ledger = load_distinct_runs(read_table(Path(table), config, progress)), read_ledger(Path(table))
     else:
         frame, ledger = (table.jobs, table.ledger) if isinstance(table, Parsed) else (table, None)
@@ -39,6 +48,12 @@ def load_scenario(table: Table, config: Config | None, progress: Progress) -> Sc
     parse_settings.refuse_changes(config, ledger)
     release_freed_memory()
     return Scenario(jobs, ledger, config, load_prices)
+
+
+def _has_own_columns(table: Path, config: Config) -> bool:
+    if not (config.site.columns or config.site.header) or not table.is_file() or read_ledger(table):
+        return False
+    return Recogniser(_OWN_COLUMNS, config.site).holds_records(table)
 
 
 def outputs_from(table: Table, configs: Iterable[Config], kind: str, force: bool) -> Outputs:

@@ -1,6 +1,8 @@
 """From the cells of any job table to batches that stage two can trust."""
 
+import logging
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +23,12 @@ _Columns = dict[str, pa.Array]
 
 _ZERO_IS_UNKNOWN = ("num_hosts", "cores_per_host", "requested_mem_gb", "time_limit_seconds")
 _NEVER_EMPTY = ("job_id", "num_cores", "start_time", "finish_time")
+# A job can be priced without these, so a bad value in one is emptied and counted.
+_DISPENSABLE = (
+    "submit_time", "eligible_time", "run_seconds", "used_mem_gb", "cpu_seconds", "exit_status",
+    "time_limit_seconds", "cores_per_host", "requested_mem_gb", "gpus_assumed",
+)  # fmt: skip
+EMPTIED = b"emptied_values"  # in a batch's metadata: how many
 _LOST_SECONDS = 60  # a spreadsheet shows, and so saves, times to the minute
 _CLOCK_CHANGE_SECONDS = 3600
 _DAY_SECONDS = 86_400
@@ -30,14 +38,22 @@ _FIRST_RELEASE_COLUMNS = frozenset(SCHEMA.names[: SCHEMA.names.index("suspended_
 def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
     simulator = simulator_table.Converter(sheet, config.site.lsf) if simulator_table.wrote(sheet) else None
     timezone = "UTC" if simulator else config.site.timezone
-    schema = SCHEMA.with_metadata(simulator_table.MARK) if simulator else SCHEMA
+    emptied: list[
+        tuple[str, int, str]
+    ] = []  # a column, a count and the first place, by batch; threads append
 
     def check(rows: Rows) -> pa.Table:
+        rows.forgive(_DISPENSABLE)
         clocks = {field.name: _clock(rows, field.name) for field in SCHEMA if field.type == TIME}
         columns = {name: _values(rows, name) for name in SCHEMA.names if name not in clocks}
         for name, clock in clocks.items():
             columns[name] = _times(to_utc(clock, timezone))
             _refuse_outside(rows, name, columns[name].cast(pa.int64()), "is not between 1990 and 2100.")
+        spoiled, rows = rows, replace(rows, spoiled={})
+        counts = {name: bad.true_count for name, bad in spoiled.spoiled.items() if bad.true_count}
+        for name, count in counts.items():
+            columns[name] = spoiled.unspoiled(name, columns[name])
+            emptied.append((name, count, rows.cells.place(pc.index(spoiled.spoiled[name], True).as_py())))
         for name in _NEVER_EMPTY:
             rows.refuse(columns[name].is_null(), name, "is not allowed here. Fill it in, or delete the row.")
         if timezone != "UTC":
@@ -47,11 +63,21 @@ def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
         columns["run_seconds"] = _run_seconds(rows, columns, clocks)
         columns["suspended_seconds"] = suspended_seconds(columns)
         columns["num_gpus"] = columns["num_gpus"].fill_null(0)
-        return pa.table(columns | _memory(rows, columns), schema=schema)
+        facts = (simulator_table.MARK if simulator else {}) | (
+            {EMPTIED: b"%d" % sum(counts.values())} if counts else {}
+        )
+        return pa.table(
+            columns | _memory(rows, columns), schema=SCHEMA.with_metadata(facts) if facts else SCHEMA
+        )
 
     yield from (batch for batch in sheet.map(check) if len(batch))
     if simulator:
         simulator.report()
+    for name in dict.fromkeys(name for name, _, _ in emptied):
+        counts, places = zip(*(each[1:] for each in emptied if each[0] == name), strict=True)
+        logging.getLogger("hpccost").warning(
+            f"{sheet.source}, column {name}: bad values were left empty: {sum(counts):,}, as in {places[0]}."
+        )
 
 
 def _values(rows: Rows, name: str) -> pa.Array:

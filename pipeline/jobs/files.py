@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from pipeline.jobs import column_map
 from pipeline.jobs.checks import KNOWN, checked_batches
 from pipeline.jobs.columns import REQUIRED
 from pipeline.jobs.ledger import LEDGER_SUFFIX, SIDECAR_SUFFIX
@@ -57,18 +58,23 @@ def read_table(path: Path, config: Config, progress: Progress = silent) -> Itera
         if file.path != path and file.path.name.endswith((LEDGER_SUFFIX, SIDECAR_SUFFIX)):
             continue
         try:
-            sheet = _opener(file.head)(file, KNOWN, REQUIRED, progress)
+            sheet = opener(file.head)(file, KNOWN, REQUIRED, progress)
         except NoTableError as error:
             others.append(error)
             continue
         except MissingColumnsError as error:
-            raise HpccostError(f"{error} {_LOG_HINT}") from error
+            raise _refusal(error) from error
         found = True
         yield from checked_batches(sheet, config)
     if not found:
-        raise HpccostError(f"{others[0] if others else f'{path} holds no file.'} {_LOG_HINT}")
+        raise _refusal(others[0] if others else NoTableError(f"{path} holds no file."))
     for other in others:
         logging.getLogger("hpccost").warning("Passed over: %s", other)
+
+
+def _refusal(error: MissingColumnsError) -> HpccostError:
+    advice = f" {column_map.advice(error.titles)}" if len(column_map.guess(error.titles)) > 1 else ""
+    return HpccostError(f"{error} {_LOG_HINT}{advice}")
 
 
 def from_frame(frame: "pd.DataFrame", config: Config) -> Iterator[pa.Table]:
@@ -97,7 +103,7 @@ def to_frame(batches: Iterable[pa.Table], schema: pa.Schema) -> "pd.DataFrame":
     return pa.concat_tables(tables or [schema.empty_table()]).to_pandas(types_mapper=nullable.get)
 
 
-def _opener(head: bytes) -> Callable[..., Sheet]:
+def opener(head: bytes) -> Callable[..., Sheet]:
     if head.startswith(database.MAGIC):
         return database.read
     if head.startswith(parquet.MAGIC):

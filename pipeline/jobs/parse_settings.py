@@ -19,6 +19,8 @@ _FORMATS = {
     "clusters": None,
     "host_cores": ("lsf", "pbs", "qstat", "qstat-json", *_GRID_ENGINE),
     "license_resources": ("lsf", "pbs", "qstat", "qstat-json", *_GRID_ENGINE),
+    "columns": ("table",),
+    "header": ("table", "slurm"),
     "lsf": ("lsf",),
     "grid_engine": _GRID_ENGINE,
     "swf": ("swf",),

@@ -11,7 +11,7 @@ from pipeline.jobs import bare_memory
 from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB
 from pipeline.settings.model import Lsf
 from pipeline.support.units import PREFIXES, unit_gib
-from pipeline.tables import Rows, Sheet
+from pipeline.tables import Rows, Sheet, durations
 
 COLUMNS = pa.schema(
     (name, pa.string())
@@ -20,7 +20,6 @@ COLUMNS = pa.schema(
 
 MARK = {b"written_by": b"hpc-cost-simulator"}  # the metadata of batches read from its tables
 
-_DURATION = r"^(?:(?P<days>\d{1,6})-)?(?P<hours>\d{1,9}):(?P<minutes>\d\d):(?P<seconds>\d\d(?:\.\d+)?)$"
 _REQUEST = (
     r"rusage\[(?:[^\]]*[^\]\w])?mem=(?P<amount>\d{1,15}(?:\.\d+)?)(?P<unit>[KMGT]?)B?(?P<scope>(?:/\w+)?)"
 )
@@ -41,10 +40,10 @@ class Converter:
 
     def columns(self, rows: Rows, columns: dict[str, pa.Array], slack_seconds: int) -> dict[str, pa.Array]:
         """A duration that cannot be read, or that the job's own times contradict, is left empty."""
-        run = pc.round(_seconds(rows.column("run_time"))).cast(pa.int64())
+        run = pc.round(durations.seconds(rows.column("run_time"))).cast(pa.int64())
         span = pc.seconds_between(columns["start_time"], columns["finish_time"])
         run = pc.if_else(pc.less_equal(run, pc.add(span, slack_seconds)), run, None)
-        cpu = pc.add(_seconds(rows.column("ru_utime")), _seconds(rows.column("ru_stime")))
+        cpu = pc.add(durations.seconds(rows.column("ru_utime")), durations.seconds(rows.column("ru_stime")))
         return {
             "run_seconds": pc.coalesce(columns["run_seconds"], run),
             "cpu_seconds": pc.coalesce(columns["cpu_seconds"], cpu),
@@ -103,12 +102,3 @@ def _unit_evidence(text: pa.Array, _: pa.DataType) -> str | None:
         return None
     unknown = np.full(len(bare), np.nan)  # the table has no peaks that can be trusted
     return bare_memory.choose_unit("auto", bare_memory.evidence(bare, unknown, unknown))[0]
-
-
-def _seconds(text: pa.Array) -> pa.Array:
-    parts = pc.extract_regex(text, _DURATION)
-    total = pa.scalar(0.0)
-    for name, factor in (("days", 1), ("hours", 24), ("minutes", 60), ("seconds", 60)):
-        part = pc.ascii_lpad(pc.struct_field(parts, name), 1, "0").cast(pa.float64())
-        total = pc.add(pc.multiply(total, factor), part)
-    return total

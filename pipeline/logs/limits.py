@@ -28,11 +28,13 @@ def enforce(runs: Runs) -> None:
     columns, reject = runs.columns, runs.fields.reject
     unknown = np.full(len(runs.fields), np.nan)
     start, finish, cores = columns["start_time"], columns["finish_time"], columns["num_cores"]
-    columns["run_seconds"] = run = first_known(columns.get("run_seconds", unknown), finish - start)
+    logged_run = columns.get("run_seconds", unknown)
+    columns["run_seconds"] = run = first_known(logged_run, finish - start)
     columns["num_gpus"] = gpus = np.nan_to_num(columns.get("num_gpus", unknown), posinf=np.inf)
     hosts = columns.setdefault("num_hosts", unknown)
 
     reject(~_within(Text.of(columns["job_id"]).lengths, 1, MAX_ID_BYTES), "the job id is missing or too long")
+    reject(np.isinf(logged_run) & np.isfinite(start), "the run time or the finish time is unreadable")
     for name, times in (("start", start), ("finish", finish)):
         in_range = _within(times, *RANGES[f"{name}_time"]) & (times < LATEST_EPOCH_SECONDS)
         reject(~in_range, f"the {name} time is missing, unreadable or outside the years 1990 to 2099")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pipeline.jobs.ledger import SIDECAR_SUFFIX
-from pipeline.logs import pieces
+from pipeline.logs import own_tables, pieces
 from pipeline.logs.chunks import Chunk, Origin
 from pipeline.logs.formats import HEAD_BYTES, Format, Head, Reader, Unreadable
 from pipeline.logs.merge.spool import Extent
@@ -119,7 +119,9 @@ class Recogniser:
         try:
             for member in archives.members(stored, source.path, source.size):
                 if member.path == source.path:
-                    yield from self._file_pieces(self._enter(source), Stream(member))
+                    yield from self._file_pieces(
+                        self._enter(source), Stream(own_tables.as_csv(member, self._site))
+                    )
                 elif not member.path.name.endswith(SIDECAR_SUFFIX):
                     file = self._enter(Source(member.path, False, member.size, member.unreachable))
                     yield from () if file.unread else self._file_pieces(file, Stream(member))
@@ -186,10 +188,13 @@ class Recogniser:
                     return reader
             except Unreadable as refusal:
                 refusals.append(refusal)
-        if refusals:
-            raise refusals[0]
-        if _JOB_TABLE.match(head.data):
+        if not refusals and _JOB_TABLE.match(head.data):
             raise Unreadable("is a job table, not a log. Price it with hpccost report.")
+        advice = own_tables.advice(head.data, only_if_complete=bool(refusals) or not file.source.named)
+        if refusals:
+            raise Unreadable(f"{refusals[0]}\n{advice}".strip())
+        if advice:
+            raise Unreadable(f"is not an accounting log in a known format. {advice}")
         return None
 
 

@@ -5,7 +5,8 @@ from importlib import import_module
 from pipeline.logs.formats import Format
 from pipeline.schedulers.contract import Scheduler
 
-_FOLDERS = ("slurm", "pbs", "lsf", "grid_engine", "htcondor", "swf", "accelerator")
+# The first to recognise a file reads it, and `site.columns` overrules the rest.
+_FOLDERS = ("table", "slurm", "pbs", "lsf", "grid_engine", "swf", "accelerator", "htcondor")
 
 SCHEDULERS: list[Scheduler] = [import_module(f"pipeline.schedulers.{name}").SCHEDULER for name in _FOLDERS]
 FORMATS = {

@@ -7,13 +7,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.tables.numbers import DOUBT
+
 NAIVE = pa.timestamp("s")
 
 # Applies a test, such as `_order_evidence`, to the whole table.
 Convention = Callable[[Callable[[pa.Array, pa.DataType], str | None]], str | None]
 Refuse = Callable[[Any, str], None]
 
-_EPOCH = r"^\d{9,10}(\.\d*)?$"
+_EPOCH = r"^(\d{9,10})(\d{3}){0,3}(\.\d*)?$"  # in seconds, or down to nanoseconds
 _DATE_AND_TIME = (
     r"^(?P<day>\d{1,4}[-/. ] ?(?:\d\d?|[a-z]{3,9})[-/. ] ?\d{1,4})"
     r"(?:(?:t|,? +)(?P<clock>\d\d?:\d\d)(?::(?P<seconds>[0-5]\d|60)(?:[.,]\d+)?)?[ \x{a0}\x{202f}]?"
@@ -36,7 +38,8 @@ def from_iso(text: pa.Array) -> pa.Array:
 
 def from_any(text: pa.Array, convention: Convention, refuse: Refuse) -> tuple[pa.Array, pa.Array]:
     """Seconds, and which of them are UTC. `convention` is asked about dates like 3/1/26."""
-    epoch = pc.if_else(pc.match_substring_regex(text, _EPOCH), text, None).cast(pa.float64())
+    epoch = pc.if_else(pc.match_substring_regex(text, _EPOCH), text, None)
+    epoch = pc.replace_substring_regex(epoch, _EPOCH, r"\1").cast(pa.int64())
     day, clock, seconds, half, zone = _parts(text)
     refuse(pc.and_not(text.is_valid(), pc.or_(day.is_valid(), epoch.is_valid())), "is not a date and time.")
     offset = pc.if_else(pc.match_substring_regex(zone, "^[-+]"), pc.replace_substring(zone, ":", ""), "+")
@@ -46,9 +49,7 @@ def from_any(text: pa.Array, convention: Convention, refuse: Refuse) -> tuple[pa
     since_midnight = pc.subtract(_read(clock, _CLOCKS), _read(pa.array(["0:00Z"]), _CLOCKS)[0])
     refuse(pc.and_(day.is_valid(), since_midnight.is_null()), "is not a time of day.")
     since_midnight = pc.add(since_midnight, pc.ascii_lpad(seconds, 1, "0").cast(pa.int64()))
-    times = pc.coalesce(
-        pc.add(_midnights(day, convention, refuse), since_midnight), epoch.cast(pa.int64(), safe=False)
-    )
+    times = pc.coalesce(pc.add(_midnights(day, convention, refuse), since_midnight), epoch)
     return times.cast(NAIVE), pc.not_equal(zone, "").fill_null(True)
 
 
@@ -57,7 +58,7 @@ def _midnights(day: pa.Array, convention: Convention, refuse: Refuse) -> pa.Arra
     unsure = pc.match_substring_regex(day, _YEAR_COULD_LEAD)
     if unsure.true_count and not convention(_year_evidence):
         differs = pc.not_equal(*pc.extract_regex(day, _SHORT_START).flatten()).fill_null(True)
-        refuse(pc.and_(unsure, differs), "could have its year first or last, and no other date tells which.")
+        refuse(pc.and_(unsure, differs), f"{DOUBT} its year first or last, and no other date tells which.")
     clear = _read(day, _CLEAR)
     readings = {order: _read(day, formats) for order, formats in _BY_ORDER.items()}
     refuse(
@@ -68,7 +69,7 @@ def _midnights(day: pa.Array, convention: Convention, refuse: Refuse) -> pa.Arra
     if (order := convention(_order_evidence)) is None:
         refuse(
             pc.not_equal(*readings.values()),
-            "could have the day or the month first, and no other date tells which.",
+            f"{DOUBT} the day or the month first, and no other date tells which.",
         )
     midnights = pc.coalesce(clear, readings[order or "day"])
     refuse(

@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from pipeline.tables.batching import holds
 
+DOUBT = "could have"  # opens the problem of a value that has two readings
+
 _SPACERS = " '\u00a0\u202f\u2019"
 _OTHER = {".": ",", ",": "."}
 _EITHER = r"^[-+]?\$?[1-9]\d{0,2}[.,]\d{3}$"  # 1,024 is a thousand or about one
@@ -32,12 +34,12 @@ def mark_evidence(text: pa.Array, kind: pa.DataType) -> str | None:
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
-def from_any(text: pa.Array, mark: str | None, refuse: Callable[[pa.Array, str], None]) -> pa.Array:
-    """Read text whose decimal mark is `mark`, or unknown."""
+def plain_text(text: pa.Array, mark: str | None, refuse: Callable[[pa.Array, str], None]) -> pa.Array:
+    """With a point and no separators. `mark` is the text's decimal mark, if known. What is no number is null."""
     if mark is None:
         refuse(
             pc.match_substring_regex(text, _EITHER),
-            "could have a decimal mark or a thousands separator, and no other number tells which. "
+            f"{DOUBT} a decimal mark or a thousands separator, and no other number tells which. "
             "Write it without a thousands separator, or with a fourth decimal.",
         )
         mark = "."
@@ -46,5 +48,5 @@ def from_any(text: pa.Array, mark: str | None, refuse: Callable[[pa.Array, str],
         if pc.match_substring_regex(text.filter(bad)[:1], _pattern(_OTHER[mark])).true_count:
             refuse(bad, f"does not use the decimal mark {mark!r} of the other numbers. Use one throughout.")
         refuse(bad, "is not a number. Write digits only, with no unit.")
-    bare = pc.replace_substring_regex(text, f"[$+{_OTHER[mark]}{_SPACERS}]", "")
-    return pc.replace_substring(bare, mark, ".").cast(pa.float64())
+    bare = pc.replace_substring_regex(pc.if_else(bad, None, text), f"[$+{_OTHER[mark]}{_SPACERS}]", "")
+    return pc.replace_substring(bare, mark, ".")

@@ -4,6 +4,7 @@ import csv
 import functools
 import io
 import itertools
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,8 +24,8 @@ from pipeline.tables.titles import column_key
 
 MAX_TITLE_LINES = 100
 
-_HEAD_BYTES = 100_000  # the header is in here
-_SEPARATORS = ",;\t|"
+HEAD_BYTES = 100_000  # the header is in here
+SEPARATORS = ",;\t| "
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def read_csv(
         for data, line in table.line_blocks(progress):
             if line == 1:
                 data = data[
-                    sum(map(len, data[:_HEAD_BYTES].splitlines(keepends=True)[: layout.header_line])) :
+                    sum(map(len, data[:HEAD_BYTES].splitlines(keepends=True)[: layout.header_line])) :
                 ]
                 line += layout.header_line
             if data:
@@ -73,6 +74,15 @@ def check_utf8(path: Path, data: bytes, first_line: int) -> None:
         raise HpccostError(f"{path}, line {line} is not UTF-8 text. Save the file as UTF-8.") from error
 
 
+def _cells(line: bytes, separator: str) -> list[str]:
+    return next(csv.reader([line.decode(errors="replace").replace("\r", "")], delimiter=separator), [])
+
+
+def has_row_names(first_row: bytes, separator: str, titles: int) -> bool:
+    """R's write.table numbers the rows in a column that has no title."""
+    return re.match(rb'"\d+"', first_row) is not None and len(_cells(first_row, separator)) == titles + 1
+
+
 def _find_layout(file: TableFile, schema: pa.Schema, required: Collection[str]) -> _Layout:
     """The header is the line, and the separator the character, that name the most known columns."""
     path, (head, _) = file.path, next(file.line_blocks())
@@ -82,17 +92,21 @@ def _find_layout(file: TableFile, schema: pa.Schema, required: Collection[str]) 
         raise HpccostError(f'{path} is a workbook. Save it as "CSV UTF-8".')
     keys = {column_key(name) for name in schema.names}
     best: tuple[int, int, str, list[str]] = (1, 0, "", [])
-    lines = head[:_HEAD_BYTES].splitlines()[: MAX_TITLE_LINES + 1]
-    for (number, line), separator in itertools.product(enumerate(lines, 1), _SEPARATORS):
-        titles = next(csv.reader([line.decode(errors="replace")], delimiter=separator), [])
+    lines = head[:HEAD_BYTES].splitlines()[: MAX_TITLE_LINES + 1]
+    for (number, line), separator in itertools.product(enumerate(lines, 1), SEPARATORS):
+        titles = _cells(line, separator)
         known = len(keys.intersection(map(column_key, titles)))
-        if known > best[0]:
+        if known > best[0] and (separator != " " or known >= len(required)):
             best = (known, number, separator, titles)
         if known >= max(2, len(required)):
             break
     _, number, separator, titles = best
     if not titles:
-        raise NoTableError(f"{path} has no header line with the columns {', '.join(required)}.")
+        error = NoTableError(f"{path} has no header line with the columns {', '.join(required)}.")
+        error.titles = max((_cells(lines[0], each) for each in SEPARATORS.strip(" ")), key=len)
+        raise error
+    if has_row_names(b"".join(lines[number : number + 1]), separator, len(titles)):
+        titles = ["", *titles]
     if len(titles) > MAX_COLUMNS:
         raise HpccostError(f"{path} is over the limit of {MAX_COLUMNS:,} columns.")
     positions = match_columns(str(path), titles, schema.names, required)

@@ -3,15 +3,14 @@
 import difflib
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.support.errors import HpccostError
-from pipeline.tables import dates, numbers
+from pipeline.tables import dates, durations, numbers
 from pipeline.tables.batching import holds, in_order
 from pipeline.tables.titles import column_key, meant_for
 
@@ -21,11 +20,13 @@ MAX_COLUMNS = 2_000
 
 _TRUE = ["true", "yes", "y", "t", "1", "1.0", "wahr", "vrai", "verdadero", "vero", "waar"]
 _FALSE = ["false", "no", "n", "f", "0", "0.0", "falsch", "faux", "falso", "onwaar"]
-_ABSENT = ["", "na", "n/a", "nan", "null", "none", "unknown", "-"]
+_ABSENT = ["", "na", "n/a", "nan", "nat", "<na>", "#n/a", "\\n", "null", "none", "unknown", "-"]
 
 
 class MissingColumnsError(HpccostError):
     """The expected columns are not there, so this may be some other kind of file."""
+
+    titles: Sequence[str] = ()  # of those that are there
 
 
 class NoTableError(MissingColumnsError):
@@ -59,7 +60,9 @@ def match_columns(
     if missing := [name for name in required if name not in found]:
         near = difflib.get_close_matches(missing[0], others, 1)
         hint = f"Is {near[0]!r} meant to be {missing[0]}?" if near else "Add or rename columns to match."
-        raise MissingColumnsError(f"{source} has no column {', '.join(missing)}. {hint}")
+        error = MissingColumnsError(f"{source} has no column {', '.join(missing)}. {hint}")
+        error.titles = [str(title) for title in header]
+        raise error
     for title in others[:MAX_COLUMNS]:
         near = meant_for(title, known)
         if near and not any(name in found or name in seen for name in near):
@@ -116,6 +119,8 @@ class Rows:
 
     sheet: Sheet
     cells: StoredBatch
+    # For the columns in which a bad value does not stop the run: a mask of the rows that have one.
+    spoiled: dict[str, pa.Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return self.cells.count
@@ -129,8 +134,17 @@ class Rows:
     def refuse(self, bad: Any, name: str, problem: str) -> None:
         """Raise for the first row where `bad` is true. `problem` continues a sentence about the value."""
         mask = bad if isinstance(bad, pa.Array) else pa.array(bad, pa.bool_())
-        if mask.true_count:
+        if name in self.spoiled:
+            self.spoiled[name] = pc.or_(self.spoiled[name], mask.fill_null(False))
+        elif mask.true_count:
             self.fail(pc.index(mask, True).as_py(), name, problem)
+
+    def forgive(self, names: Iterable[str]) -> None:
+        self.spoiled.update(dict.fromkeys(names, pa.repeat(False, len(self))))
+
+    def unspoiled(self, name: str, values: pa.Array) -> pa.Array:
+        bad = self.spoiled.get(name)
+        return pc.if_else(bad, None, values) if bad is not None and bad.true_count else values
 
     def column(self, name: str) -> pa.Array:
         """Text, numbers or booleans, in the schema's type. Empty cells and absent columns are null."""
@@ -143,8 +157,10 @@ class Rows:
             self.refuse(_outside(words, _TRUE + _FALSE), name, "is neither true nor false.")
             return pc.if_else(words.is_valid(), pc.is_in(words, pa.array(_TRUE)), None)
         if pa.types.is_string(kind):
-            text = cells.cast(kind)
+            text = _without_points(cells.cast(kind))
             empty = pc.equal(text, "")
+            if (marked := pc.equal(text, "NA")).true_count and self._marks_gaps():
+                empty = pc.or_(empty, marked)
             return pc.if_else(empty, None, text) if empty.true_count else text
         return self._numbers(name, cells, kind)
 
@@ -168,6 +184,14 @@ class Rows:
                 )
         return cells.cast(dates.NAIVE, safe=False), pa.repeat(cells.type.tz is not None, len(cells))
 
+    def _marks_gaps(self) -> bool:
+        """R writes NA for every empty cell. Where no number or time is NA, it is taken for a name."""
+        return any(
+            cells.type == pa.string() != self.sheet.schema.field(name).type
+            and pc.equal(cells, "NA").true_count
+            for name, cells in self.cells.columns.items()
+        )
+
     def _stored(self, name: str) -> pa.Array:
         return self.cells.columns[name] if name in self.cells.columns else pa.nulls(len(self))
 
@@ -185,11 +209,12 @@ class Rows:
         if (not_numbers := pc.is_nan(values)).true_count:
             values = pc.if_else(not_numbers, None, values)
         self.refuse(pc.is_inf(values), name, "is not a finite number.")
-        try:
-            return values.cast(kind)
-        except pa.ArrowInvalid:
+        if pa.types.is_integer(kind):
+            if name.endswith("_seconds"):  # 3.600 is more likely an hour
+                values = pc.if_else(pc.less(values, 1000), values, pc.round(values))
             self.refuse(pc.not_equal(pc.floor(values), values), name, "is not a whole number.")
-            self.fail(int(np.nanargmax(np.abs(values.to_numpy(zero_copy_only=False)))), name, "is too large.")
+            self.refuse(pc.greater_equal(pc.abs(values), 2.0 ** (kind.bit_width - 1)), name, "is too large.")
+        return self.unspoiled(name, values).cast(kind)
 
     def _parse_numbers(self, name: str, text: pa.Array, kind: pa.DataType) -> pa.Array:
         mark: str | None = "."
@@ -201,7 +226,15 @@ class Rows:
                 return text.cast(kind)
             except pa.ArrowInvalid:
                 pass
-        return numbers.from_any(self._filled(text), mark, lambda bad, why: self.refuse(bad, name, why))
+        text = durations.as_digits(self._filled(text)) if name.endswith("_seconds") else self._filled(text)
+        return numbers.plain_text(text, mark, lambda bad, why: self.refuse(bad, name, why)).cast(pa.float64())
+
+
+def _without_points(text: pa.Array) -> pa.Array:
+    """pandas writes a column of whole numbers as 1000.0 if one of its cells is empty."""
+    if pc.ends_with(text, ".0").false_count or pc.match_substring_regex(text, r"^\d+\.0$").false_count:
+        return text
+    return pc.utf8_slice_codeunits(text, 0, -2)
 
 
 def _outside(text: pa.Array, words: list[str]) -> pa.Array:

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from pipeline.costing.demand.repeats import load_distinct_runs
 from pipeline.jobs.columns import SCHEMA, WIDE_SCHEMA
 from pipeline.jobs.files import from_frame, read_table, to_frame, write_table
 from pipeline.settings import load_config
@@ -261,7 +262,7 @@ def test_the_repeated_autumn_hour(sheet):
         ("finish_time", "2026-03-01T07:00:00Z", "is before start_time"),
         ("finish_time", "2062-03-01T09:00:00Z", "more than five years"),
         ("run_seconds", 86400, "is longer than the time"),
-        ("gpus_assumed", "maybe", "neither true nor false"),
+        ("num_gpus", "two", "is not a number"),
     ],
 )
 def test_a_bad_value_is_named_with_its_line(tmp_path, form, column, value, problem):
@@ -385,3 +386,35 @@ def test_json_keys_may_appear_late_and_change_type(sheet):
     plain = [json.dumps(JOB | {f"note{line}": 1}) for line in range(3000)]
     jobs = sheet(*plain, json.dumps(JOB | {"job_id": "8_1", "Num GPUs": 2}))
     assert [(job["job_id"], job["num_gpus"]) for job in jobs[-2:]] == [("7", 0), ("8_1", 2)]
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [("used_mem_gb", "lots"), ("used_mem_gb", -1), ("exit_status", "0:9"), ("exit_status", 2**40),
+     ("time_limit_seconds", "UNLIMITED"), ("gpus_assumed", "maybe"), ("submit_time", "1970-01-01"),
+     ("eligible_time", "soon"), ("cpu_seconds", "inf")],
+)  # fmt: skip
+def test_a_bad_optional_value_is_emptied_and_counted(tmp_path, caplog, column, value):
+    pd.DataFrame([JOB, JOB | {"job_id": 8, column: value}], dtype=object).to_csv(path := tmp_path / "jobs")
+    assert [row[column] for row in read(path)] == [None, None]
+    assert f"column {column}: bad values were left empty: 1, as in line 3" in caplog.text
+    assert load_distinct_runs(read_table(path, load_config())).emptied_values == 1
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda frame: frame.to_csv(),
+        lambda frame: frame.to_csv(sep=" ", na_rep="NA", index=False),
+        lambda frame: frame.assign(run_seconds="3.600").to_csv(),
+        lambda frame: frame.assign(run_seconds=3600.0, start_time=1772352000000).to_json(
+            orient="records", lines=True, date_format="iso"
+        ),
+    ],
+)
+def test_a_table_that_pandas_or_r_saved(tmp_path, save):
+    typed = {"job_id": 7.0, "user": 1001.0, "gpu_model": None, "run_seconds": pd.Timedelta(hours=1)}
+    (tmp_path / "jobs").write_text(save(pd.DataFrame([JOB | typed])))
+    (row,) = read(tmp_path / "jobs")
+    assert [row[name] for name in typed] == ["7", "1001", None, 3600]
+    assert row["start_time"] == utc("2026-03-01T08:00:00")

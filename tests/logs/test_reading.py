@@ -25,7 +25,7 @@ def folder(tmp_path):
 
 def test_folders_are_searched_and_other_files_are_listed(parse, folder):
     files = {"a/b/lsb.acct": lsf(1), "a/empty": "", "notes.txt": "Hello\n", "z": lsf(2), "out/old": lsf(3)}
-    root = folder(files | {"z.invalid_records.txt": lsf(4), "sacct": sacct({}, without=["Start"])})
+    root = folder(files | {"z.invalid_records.txt": lsf(4), "sacct": sacct({}, without=["Start", "Elapsed"])})
     (root / "a/loop").symlink_to(root)
     parsed = parse(root, ignore=[root / "out"])
     assert parsed.column("job_id") == ["1", "2"]
@@ -33,7 +33,7 @@ def test_folders_are_searched_and_other_files_are_listed(parse, folder):
         ("lsf", None),
         (None, "It is empty."),
         (None, "It is not an accounting log."),
-        (None, "It is sacct output without these columns: Start, so it cannot be priced."),
+        (None, "It is sacct output without these columns: Start or Elapsed, so it cannot be priced."),
         ("lsf", None),
     ]
 

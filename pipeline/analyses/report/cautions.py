@@ -59,6 +59,8 @@ def about_the_log(scenario: Scenario) -> Iterator[Finding]:
     if ledger and ledger.unread_files:
         yield found("unread_files", files=len(ledger.unread_files))
     yield from about_parsing(scenario)
+    if jobs.emptied_values:
+        yield found("emptied_values", cells=jobs.emptied_values)
     if jobs.repeated_rows:
         yield found("repeated_rows", rows=jobs.repeated_rows)
     if ledger and ledger.jobs not in (len(jobs), len(jobs) + jobs.repeated_rows):

@@ -32,6 +32,7 @@ class Jobs:
     mem_gib: Array
     peak_gib: Array  # 0 where none is measured
     repeated_rows: int = 0  # rows of the table that were left out as copies of another
+    emptied_values: int = 0  # bad ones, in columns that a job can be priced without
     from_simulator: bool = False  # whether hpc-cost-simulator wrote the table
     _orders: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 

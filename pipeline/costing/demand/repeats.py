@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from pipeline.costing.demand.jobs import Jobs, load_jobs
 from pipeline.jobs import simulator_table
+from pipeline.jobs.checks import EMPTIED
 from pipeline.support.arrays import Array, distinct_rows
 
 _UNFINISHED = ("RUNNING", "SUSPENDED")
@@ -19,10 +20,13 @@ def load_distinct_runs(tables: Iterable[pa.Table]) -> Jobs:
     """As `load_jobs`, without the rows that repeat another."""
     # hpc-cost-simulator gives the tasks of an LSF array one id, so only their CPU time tells them apart.
     cpu_parts: list[Array] = []
+    emptied: list[int] = []
 
     def noting_cpu() -> Iterator[pa.Table]:
         for table in tables:
-            if table.schema.metadata == simulator_table.MARK:
+            facts = table.schema.metadata or {}
+            emptied.append(int(facts.get(EMPTIED, 0)))
+            if simulator_table.MARK.items() <= facts.items():
                 cpu_parts.append(np.asarray(table["cpu_seconds"].fill_null(0)))
             yield table
 
@@ -38,7 +42,10 @@ def load_distinct_runs(tables: Iterable[pa.Table]) -> Jobs:
         if chosen.any():
             keep[chosen] = _to_keep(jobs.where(chosen), unfinished[chosen], [m[chosen] for m in measures])
     return replace(
-        jobs.where(keep), repeated_rows=len(keep) - int(keep.sum()), from_simulator=bool(cpu_parts)
+        jobs.where(keep),
+        repeated_rows=len(keep) - int(keep.sum()),
+        emptied_values=sum(emptied),
+        from_simulator=bool(cpu_parts),
     )
 
 

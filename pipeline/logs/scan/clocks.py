@@ -8,11 +8,22 @@ import pyarrow.compute as pc
 
 from pipeline.logs.records import Note
 from pipeline.logs.scan import kernels
-from pipeline.logs.scan.text import Text, first_known, positive
+from pipeline.logs.scan.text import Array, Text, first_known, positive
 from pipeline.support.clock import Clock
 
 _CALENDAR_FORMS = ("%a %b %d %H:%M:%S %Y", "%m/%d/%Y %H:%M:%S")
 _MONTH_STARTS = np.arange("1970-01", "2101-02", dtype="M8[M]").astype("M8[s]").astype(np.int64)
+NO_START_NOTE = Note(
+    "",
+    "The log has neither starts nor ends, so jobs were taken to start when submitted, and its waits are unknown.",
+)
+
+
+def missing_start(end: Array | None, span_seconds: Array, arrival: Array) -> tuple[Array, Array]:
+    """For a log without starts, and perhaps without ends; and the jobs that `NO_START_NOTE` applies to."""
+    return arrival if end is None else end - np.nan_to_num(span_seconds, posinf=0), np.full(
+        len(arrival), end is None
+    )
 
 
 def zone_note(timezone: str) -> Note:

@@ -13,6 +13,7 @@ _CAUTIONS = {
     "hpccost prices update.",
     "invalid_records": "Invalid, and in no total: {records:,} of the logs' records.",
     "unread_files": "Not read in full, and in no total: jobs in {files:,} of the files.",
+    "emptied_values": "Left empty: {cells:,} of the table's optional values were unreadable or absurd.",
     "repeated_rows": "Counted once: {rows:,} of the table's rows repeat a run that another row has.",
     "changed_table": "The ledger counts {logged:,} jobs but the table holds {held:,}, so the table was changed "
     "after it was parsed.",

@@ -1,7 +1,7 @@
 """Grid Engine's colon-separated `accounting` file, Univa's longer lines included."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -22,8 +22,10 @@ _NAMES = """
 _CATEGORY = _NAMES.index("category")
 _FEWEST_FIELDS = _NAMES.index("maxvmem") + 1
 _MOST_COLONS_IN_CATEGORY = 64
+_JOB_NAME = _NAMES.index("job_name")
+_MOST_COLONS_IN_NAME = 16
 
-_RECORD = re.compile(rb"(?:[^:]*:){5}\d+:[^:]*:-?\d+:(?:\d+:){3}(?:[^:]*:){31}")
+_RECORD = re.compile(rb"(?!\d{9,}:)(?:[^:]*:){5,21}?\d+:[^:]*:-?\d+:(?:\d+:){3}(?:[^:]*:){31}")
 # From the end of the queue's name to the three times.
 _AFTER_QUEUE = (
     r":[\d.-]*[A-Za-z](?:[^:]*:){4}\d+:[^:]*:-?\d{1,4}:(?:\d+:\d{10,}:\d{10,}|\d{10,}:0:(?:0|\d{10,})):"
@@ -45,13 +47,18 @@ class GridEngineAccounting(Reader):
         lines = block.lines()
         lines = lines.take(lines.lengths > 1)
         cells = Cells.split(lines, b":")
-        if (apart := _split_long_lines(lines, cells)) is not None:
+        in_name = _colons_in_name(cells)
+        if (apart := _split_long_lines(lines, cells, in_name)) is not None:
             lines, cells = apart, Cells.split(apart, b":")
+            in_name = _colons_in_name(cells)
+        before_name, cells = cells, replace(cells, first=cells.first + in_name, count=cells.count - in_name)
         records = Records(lines)
         records.reject(cells.count < _FEWEST_FIELDS, f"fewer than {_FEWEST_FIELDS} fields")
         colons = _colons_in_category(cells, records)
 
         def column(index: int, rows: Array) -> Text:
+            if index <= _JOB_NAME:
+                return before_name.take(rows).cell(index, in_name[rows] + 1 if index == _JOB_NAME else 1)
             if index == _CATEGORY:
                 return cells.take(rows).cell(index, colons[rows] + 1)
             return cells.take(rows).cell(index if index < _CATEGORY else index + colons[rows])
@@ -61,7 +68,26 @@ class GridEngineAccounting(Reader):
         return runs_of(Fields(records, rows, columns, rows), options)
 
 
-def _split_long_lines(lines: Text, cells: Cells) -> Text | None:
+def _colons_in_name(cells: Cells) -> Array:
+    """Some versions let them into a job's name. It ends where the numbers after it line up."""
+    colons, rows = np.zeros(len(cells.count), np.int64), np.arange(len(cells.count))
+    for surplus in range(_MOST_COLONS_IN_NAME + 1):
+        number, priority, submitted = (
+            cells.take(rows).cell(_NAMES.index(name) + surplus).numbers()
+            for name in ("job_number", "priority", "submission_time")
+        )
+        fits = (
+            np.isfinite(number + submitted)
+            & (abs(priority) < 10_000)
+            & ((submitted > 1e8) | (submitted == 0))
+        )
+        colons[rows[fits]] = surplus
+        if not len(rows := rows[~fits]):
+            break
+    return colons
+
+
+def _split_long_lines(lines: Text, cells: Cells, in_name: Array) -> Text | None:
     """Nothing marks where a record's queue name begins, so it is told by the names that open other lines."""
     long = cells.count > cells.count.min(where=cells.count >= _FEWEST_FIELDS, initial=2 * _FEWEST_FIELDS - 2)
     if not long.any():
@@ -69,6 +95,9 @@ def _split_long_lines(lines: Text, cells: Cells) -> Text | None:
     queues, rest = lines.partition(b":")
     names = queues.distinct()[1][:_MOST_QUEUES].to_pylist()
     known = "|".join(re.escape(name) for name in names if re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII))
+    # A name with colons looks like a record that opens in mid-line, but has no queue's name before it.
+    named = (in_name > 0) & ~rest.only(in_name > 0).matches(f"(?:{known}){_AFTER_QUEUE}")
+    rest = replace(rest, start=np.where(named, cells.cell(_JOB_NAME + in_name).end, rest.start))
     return split_run_together(lines, rest.only(long), f"(?:{known})?{_AFTER_QUEUE}")
 
 

@@ -30,8 +30,9 @@ EXPORT_COMMAND = (
 )
 _NEEDED = {
     "JobID": {"jobid", "jobidraw"},
-    "Start": {"start"},
+    "Start": {"start", "end", "submit"},
     "End or Elapsed": {"end", "elapsed", "elapsedraw"},
+    "Start or Elapsed": {"start", "elapsed", "elapsedraw"},
     "AllocTRES or NCPUS": {"alloctres", "ncpus", "alloccpus", "reqtres", "reqcpus"},
 }
 # Some versions print the flag that marks --mem-per-cpu as part of the size.
@@ -166,7 +167,14 @@ def _times(
     submit, eligible = (to_utc(_clock(fields, name), timezone) for name in ("submit", "eligible"))
     suspended = np.nan_to_num(fields.numbers("suspended", Text.seconds), posinf=0)
     began, span = _clock(fields, "start"), elapsed + suspended
-    start, end = run_to_utc(submit, began, _clock(fields, "end"), span, timezone)
+    start, end = run_to_utc(submit, began, ended := _clock(fields, "end"), span, timezone)
+    local, guessed = began.local, np.zeros(len(fields), bool)
+    if "start" not in fields:
+        start, guessed = clocks.missing_start(
+            end if "end" in fields else None, span, first_known(eligible, submit)
+        )
+        local = ended.local if "end" in fields else _clock(fields, "submit").local
+        fields.skip(np.isnan(end) & ~guessed & (elapsed > 0), "still_running")
     # An end before the start is corrupt, unless it is the hour lost by reading local times in another zone.
     corrupt = (end < start) & (end + 3600 != start + span)
     # An End that equals Start stands in for a missing one in some exports.
@@ -186,7 +194,7 @@ def _times(
         "run_seconds": first_known(elapsed, np.maximum(end - start - suspended, 0)),
     }
     notes = {_ELAPSED_NOTE: overlong, _RUNAWAY_NOTE: runaway, _LONG_RUNNING_NOTE: unlimited}
-    return times, notes | {clocks.zone_note(timezone): began.local}
+    return times, notes | {clocks.zone_note(timezone): local, clocks.NO_START_NOTE: guessed}
 
 
 def _never_started(fields: Fields, start: Array, elapsed: Array, cores: Array) -> Array:

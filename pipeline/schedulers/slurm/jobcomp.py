@@ -1,17 +1,20 @@
 """The job completion log that slurmctld writes under `JobCompType=jobcomp/filetxt`."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow.compute as pc
 
 from pipeline.logs.formats import Block, Head, Reader, split_run_together
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
+from pipeline.logs.scan import delimited, respelling
 from pipeline.logs.scan.text import Text
 from pipeline.schedulers.slurm.fields import runs_of
 
 _RECORD = re.compile(rb"JobId=\d+ UserId=", re.IGNORECASE)
+_HEADER = re.compile(rb"ProcCnt(?!=)", re.IGNORECASE)
+_TITLES = {"jobid", "starttime", "endtime", "proccnt"}
 _OPENING = r"JobId=\d+ UserId=[^ ]* GroupId="
 # Each key, and the column of sacct that it stands for. `Tres` is the request; ProcCnt is what was granted.
 _COLUMNS = {
@@ -43,6 +46,10 @@ _NOTE = Note(
 
 
 def recognise(head: Head) -> Reader | None:
+    if _HEADER.search(head.data, 0, 10_000) and (
+        found := delimited.find_header(head.data, lambda titles: _TITLES.issubset(map(str.lower, titles)))
+    ):
+        return CompletionTable(found[0], respelling.short_dates(head.data), offset=found[1])
     offset = head.find_records(_RECORD.match)
     return None if offset is None else Completions(offset=offset)
 
@@ -64,25 +71,45 @@ class Completions(Reader):
             values["ReservationName"].end > 0, values["ExitCode"].present, values["WorkDir"].present
         )
         records.reject(~whole | ~values["EndTime"].present, "cut short")
+        return _runs(records, raw_id, values, options)
 
-        states = values["JobState"]
-        requeued = states.matches("^pending$")  # the line is written once the job is back in the queue
-        records.skip(values["NodeCnt"].numbers() == 0, "never_started")
-        columns = {name: values[key] for key, name in _COLUMNS.items()} | {
-            "jobid": Text.of(
-                pc.coalesce(
-                    _joined(values["ArrayJobId"], values["ArrayTaskId"], "_").strings(),
-                    _joined(values["HetJobId"], values["HetJobOffset"], "+").strings(),
-                    raw_id.strings(),
-                )
-            ),
-            "state": Text.of(pc.if_else(requeued, "REQUEUED", states.strings())),
-            "user": values["UserId"].partition(b"(")[0],
-            "group": values["GroupId"].partition(b"(")[0],
+
+@dataclass(frozen=True)
+class CompletionTable(Reader):
+    """The log as CSV, with its keys for titles."""
+
+    table: delimited.Delimited
+    days: tuple[str, ...]
+
+    def read(self, block: Block, options: Options) -> Runs:
+        fields = self.table.fields(block)
+        fields = replace(fields, rows=(rows := np.arange(len(fields.records.text))), positions=rows)
+        values = {key: respelling.names(fields[key.lower()]) for key in ("JobId", *_KEYS)}
+        values |= {
+            key: respelling.times(text, self.days) for key, text in values.items() if key.endswith("Time")
         }
-        runs = runs_of(Fields.of(records, columns).undecided(), options)
-        runs.notes[_NOTE] = np.ones(len(runs.fields), bool)
-        return runs
+        return _runs(fields.records, values["JobId"], values, options)
+
+
+def _runs(records: Records, raw_id: Text, values: dict[str, Text], options: Options) -> Runs:
+    states = values["JobState"]
+    requeued = states.matches("^pending$")  # the line is written once the job is back in the queue
+    records.skip(values["NodeCnt"].numbers() == 0, "never_started")
+    columns = {name: values[key] for key, name in _COLUMNS.items()} | {
+        "jobid": Text.of(
+            pc.coalesce(
+                _joined(values["ArrayJobId"], values["ArrayTaskId"], "_").strings(),
+                _joined(values["HetJobId"], values["HetJobOffset"], "+").strings(),
+                raw_id.strings(),
+            )
+        ),
+        "state": Text.of(pc.if_else(requeued, "REQUEUED", states.strings())),
+        "user": values["UserId"].partition(b"(")[0],
+        "group": values["GroupId"].partition(b"(")[0],
+    }
+    runs = runs_of(Fields.of(records, columns).undecided(), options)
+    runs.notes[_NOTE] = np.ones(len(runs.fields), bool)
+    return runs
 
 
 def _values(lines: Text) -> tuple[Text, dict[str, Text]]:

@@ -5,10 +5,16 @@ import itertools
 import re
 from dataclasses import dataclass, replace
 
+import pyarrow as pa
+
 from pipeline.logs.formats import Block, Head, Reader, Unreadable, cut_before
 from pipeline.logs.records import Options, Records, Runs
+from pipeline.logs.scan.delimited import masked, without_header
+from pipeline.logs.scan.respelling import digits, short_dates
 from pipeline.schedulers.slurm.fields import check_columns, refusal, runs_of
-from pipeline.schedulers.slurm.sacct_rows import SHAPES, WRAPPING, Layout, name_fields, without_quoted_commas
+from pipeline.schedulers.slurm.sacct_rows import SHAPES, WRAPPING, Layout, name_fields
+from pipeline.schedulers.slurm.sacct_saved import SIGNS, Saved
+from pipeline.tables.reader import has_row_names
 
 _SIMULATOR = """
     state jobid reqcpus reqmem reqnodes constraints submit eligible start elapsed suspended end exitcode
@@ -26,27 +32,62 @@ _HEADERLESS = [  # with how many of the last columns may be missing
     (_TWELVE, 0),
 ]
 _HEADERLESS_DELIMITERS = (b"|", b"!", b"#", b";", b"\t")
-_HEADER = re.compile(rb"""[ "]*[A-Za-z]+[" ]*([^A-Za-z0-9 _"']{1,8})[" ]*[A-Za-z]""")
+# The first title is empty or "Unnamed: 0" where pandas or R numbered the rows.
+_HEADER = re.compile(
+    rb"""(?:Unnamed: 0|[ "]*[A-Za-z][\w.]*|)[" ]*([^A-Za-z0-9 _"']{1,8}|(?<=") (?="))[" ]*[A-Za-z]"""
+)
 _ANY_ROW = re.compile(
     rb"(?=(?:[^|]*\|){4})(?:.*\|)?(?:COMPLETED|FAILED|TIMEOUT|CANCELLED|RUNNING)(?: by \d+)?(?:\||$)"
 )
 _KNOWN = {*SHAPES, "jobname", "partition", "account", "user", "nodelist", "maxrss"}
 _FULL_TIME = re.compile(rb"\d{9,10}$|\d{4}\D\d\d\D\d\d\D\d\d:\d\d:\d\d")
+_ANY_TIME = rb"\d{9,19}(?:\.0)?$|\d{1,4}[-/. ]+\w+[-/. ]+\d{1,4}(?:T|,?[ _]+)\d?"  # up to its clock
+_SAMPLED_ROWS = 20
 
 
 def recognise(head: Head) -> Reader | None:
     for offset, line in head.lines():
         if layout := _header(line):
-            layout = _with_wrapping(layout, head)
-            _check(layout, [row for _, row in itertools.islice(head.lines(offset), 1, 21)])
-            return Sacct(layout, offset=head.data.find(b"\n", offset) + 1 or len(head.data))
+            return _reader(layout, head, head.data.find(b"\n", offset) + 1 or len(head.data))
         if layout := _headerless(line):
             return Sacct(_with_wrapping(layout, head), offset=head.find_records(_headerless) or 0)
+    layout = None if head.site.columns else _header("|".join(head.site.header).encode())
+    if layout and (found := without_header(head.data, layout.names)):
+        return _reader(replace(layout, delimiter=found[0].delimiter), head, 0)
     if head.forced or any(
         _ANY_ROW.match(line) for _, line in itertools.islice(head.lines(), 2)
     ):  # one may be cut
         raise refusal("has neither sacct's header nor the columns and times of a known headerless export")
     return None
+
+
+def _reader(layout: Layout, head: Head, offset: int) -> Reader:
+    """For rows that begin at `offset`."""
+    check_columns(layout.names)
+    rows = [row for _, row in itertools.islice(head.lines(offset), _SAMPLED_ROWS)]
+    if rows and has_row_names(rows[0], layout.delimiter[:1].decode("latin-1"), len(layout.names)):
+        layout = replace(layout, names=("", *layout.names))
+    layout, sample = _with_wrapping(layout, head), b"\n".join([*rows, b""])
+    hidden = masked(sample, layout.delimiter) if layout.delimiter in (b",", b" ") else sample
+    split = [row.split(layout.delimiter) for row in hidden.splitlines()]
+    if layout.lists_hold_delimiter and any(len(cells) > len(layout.names) for cells in split):
+        raise refusal("is sacct output separated by commas, which also occur inside its values")
+
+    def first_of(*names: str) -> list[bytes]:
+        at = next(layout.names.index(name) for name in names if name in layout.names)
+        whole = (cells[at].strip(WRAPPING) for cells in split if len(cells) == len(layout.names))
+        return [cell for cell in whole if re.search(rb"\d", cell)]
+
+    times, float_ids = first_of("start", "end", "submit"), Saved.has_float_ids(first_of("jobid", "jobidraw"))
+    if other_times := times and not any(map(_FULL_TIME.match, times)):
+        # Without seconds in the times, only Elapsed can say how long a job ran.
+        clock = rb"\d:\d\d:\d\d" if {"elapsed", "elapsedraw"}.isdisjoint(layout.names) else rb"\d:\d\d"
+        if not re.match(_ANY_TIME + clock, times[0]):
+            example = times[0][:30].decode(errors="replace")
+            raise refusal(f"has times that are relative or lack the year or the seconds ({example!r})")
+    if layout.wrapped or float_ids or other_times or not layout.names[0] or SIGNS.search(sample):
+        return Sacct(layout, Saved(short_dates(head.data) if other_times else (), float_ids), offset=offset)
+    return Sacct(layout, offset=offset)
 
 
 def _with_wrapping(layout: Layout, head: Head) -> Layout:
@@ -87,28 +128,23 @@ def _headerless(line: bytes) -> Layout | None:
     return None
 
 
-def _check(layout: Layout, rows: list[bytes]) -> None:
-    check_columns(layout.names)
-    split = [without_quoted_commas(row).split(layout.delimiter) for row in rows]
-    if layout.lists_hold_delimiter and any(len(cells) > len(layout.names) for cells in split):
-        raise refusal("is sacct output separated by commas, which also occur inside its values")
-    starts = [cells[layout.names.index("start")] for cells in split if len(cells) == len(layout.names)]
-    starts = [start.strip(WRAPPING) for start in starts if re.search(rb"\d", start)]
-    if starts and not any(map(_FULL_TIME.match, starts)):
-        example = starts[0][:30].decode(errors="replace")
-        raise refusal(f"has times that are relative or lack the year first or the seconds ({example!r})")
-
-
 @dataclass(frozen=True)
 class Sacct(Reader):
     chunk_scale = 2
     layout: Layout
+    saved: Saved | None = None
 
     def cut(self, data: bytearray) -> int:
         return cut_before(data, self.layout.opens_job)
 
     def read(self, block: Block, options: Options) -> Runs:
         fields = name_fields(block, self.layout)
+        if self.saved:
+            fields = self.saved.as_logged(fields)
+        elif raw := fields.columns.get("elapsedraw"):  # it may have been typed as 3.600
+            fields = replace(
+                fields, columns={**fields.columns, "elapsedraw": lambda rows: digits(raw(rows), pa.int64())}
+            )
         runs = runs_of(fields, options)
         self._drop_headers(fields.records)
         return runs

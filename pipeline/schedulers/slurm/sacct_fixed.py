@@ -134,9 +134,10 @@ def _shows_gpus(tres: Text) -> Array:
 
 def _check(logged: Fields, fields: Fields, cut: dict[str, Array], site: Site) -> None:
     """Refuse an export in which a run's price depends on a value that is cut off."""
-    starts = logged["start"].take(np.arange(min(len(logged), _SAMPLED_ROWS)))
+    origin = next(name for name in ("start", "end", "submit") if name in logged)
+    starts = logged[origin].take(np.arange(min(len(logged), _SAMPLED_ROWS)))
     starts = starts.take(starts.matches(r"\d"))
-    if len(starts) and "start" not in cut and not starts.matches(_FULL_TIME).any():
+    if len(starts) and origin not in cut and not starts.matches(_FULL_TIME).any():
         raise refusal("has times that are relative or lack the year first or the seconds")
     if not cut:
         return
@@ -168,8 +169,8 @@ def _check(logged: Fields, fields: Fields, cut: dict[str, Array], site: Site) ->
     )
     needs = {
         "job id": (("jobid", "jobidraw"), given("jobid" if "jobid" in logged else "jobidraw")),
-        "start": (("start",), given("start")),
-        "run time": (ends, given(*ends)),
+        "start": ((origin,), given(origin)),
+        "run time": (ends, given(*ends) if origin == "start" else given("elapsed", "elapsedraw")),
         "core count": ((*counts, "reqcpus", *tres), cores),
         "memory": (("reqmem", *tres), given("reqmem") | in_tres("mem", *tres)),
         "GPU count": ((*tres, "allocgres", "reqgres"), gpus | ~gpu_job | (site.gpus != "auto")),

@@ -110,7 +110,12 @@ class SacctJson(Reader):
             "alloctres": _tres(values["tres.allocated"]),
             "reqtres": _tres(values["tres.requested"]),
         }
-        return runs_of(Fields.of(records, columns, rows), options)
+        fields = Fields.of(records, columns, rows)
+        # A job that has only just started is in the database before its resources are.
+        sized = fields["alloctres"].present | fields["reqtres"].present | (fields.numbers("reqcpus") > 0)
+        begun = fields["state"].matches("^(pending|running)$") & (fields.numbers("elapsedraw") > 0)
+        fields.skip(begun & ~sized, "still_running")
+        return runs_of(fields, options)
 
 
 def _joined(*parts: pa.Array | str) -> pa.Array:

@@ -8,8 +8,10 @@ from functools import partial
 import numpy as np
 
 from pipeline.logs.formats import Block
+from pipeline.logs.merge.joins import mix
 from pipeline.logs.records import Fields, Records
 from pipeline.logs.scan.cells import Cells
+from pipeline.logs.scan.delimited import masked
 from pipeline.logs.scan.text import Array, Text, as_bytes
 
 _TIME = r"(\d{4}\D\d\d\D\d\d\D\d\d:\d\d:\d\d[^ ]{0,6}|\d{9,10}|Unknown|None)"
@@ -33,13 +35,8 @@ _SCRIPT_TEXT = {"submitline", "comment", "admincomment", "systemcomment", "extra
 _FREE_TEXT = _SCRIPT_TEXT | {"jobname", "constraints", "workdir", "container", "stdin", "stdout", "stderr"}
 WRAPPING = b' "'
 _JOB_ID = re.compile(rb"\d[^.]*")
-_QUOTED_CELL = re.compile(rb'(?<![^,\n])"(?:[^"\n]|"")*"')
+_PRICED = {*SHAPES, "partition", "allocgres", "reqgres"} - {"timelimit", "exitcode", "totalcpu", "cputime"}
 _MOST_SURPLUS = 200  # delimiters inside one free-text column that is followed by another
-
-
-def without_quoted_commas(data: bytes) -> bytes:
-    """A spreadsheet quotes a cell that holds commas. Blanks take their place, so nothing moves."""
-    return _QUOTED_CELL.sub(lambda cell: cell[0].replace(b",", b" "), data)
 
 
 @dataclass(frozen=True)
@@ -58,10 +55,10 @@ class Layout:
         return self.delimiter == b"," and not {"alloctres", "reqtres", "nodelist"}.isdisjoint(self.names)
 
     def split(self, lines: Text) -> Cells:
-        if self.delimiter != b",":
+        if self.delimiter not in (b",", b" "):
             return Cells.split(lines, self.delimiter)
-        masked = replace(lines, data=as_bytes(without_quoted_commas(lines.data.tobytes())))
-        return replace(Cells.split(masked, b","), data=lines.data)
+        hidden = replace(lines, data=as_bytes(masked(lines.data.tobytes(), self.delimiter)))
+        return replace(Cells.split(hidden, self.delimiter), data=lines.data)
 
     def cell(self, cells: Cells, index: Array | int, count: Array | int = 1) -> Text:
         text = cells.cell(index, count)
@@ -175,16 +172,30 @@ def _realign(records: Records, cells: Cells, layout: Layout, zones: list[range],
             records.reject(rows[(surplus > 0) & (not zones)], "too many fields")
             shift[rows] = np.maximum(shift[rows], surplus)
         rows = rows[records.codes[rows] == 0]
-        least, fitting = shift[rows], np.zeros(len(rows), np.int64)
+        least, most_filled = shift[rows], np.full(len(rows), -1)
+        priced, doubtful = np.zeros(len(rows), np.uint64), np.zeros(len(rows), bool)
         for more in range(_MOST_SURPLUS if stretch else 1):
             if not len(trying := np.flatnonzero(cells.count[rows] - least - more >= layout.fewest)):
                 break
             fits = trying[_fits(cells.take(rows[trying]), layout, range(first, stop), least[trying] + more)]
-            shift[rows[fits]] = least[fits] + more
-            fitting[fits] += 1
-        records.reject(rows[fitting == 0], "the fields do not line up with the columns")
-        records.reject(rows[fitting > 1], "free text holds the delimiter, and the fields line up in two ways")
+            filled, digest = _content(cells.take(rows[fits]), layout, range(first, stop), least[fits] + more)
+            doubtful[fits] |= (most_filled[fits] >= 0) & (priced[fits] != digest)
+            better = filled > most_filled[fits]  # an empty cell fits many columns
+            shift[rows[fits[better]]] = least[fits[better]] + more
+            most_filled[fits[better]], priced[fits] = filled[better], digest
+        records.reject(rows[most_filled < 0], "the fields do not line up with the columns")
+        records.reject(rows[doubtful], "free text holds the delimiter, and the fields line up in two ways")
     return shifts
+
+
+def _content(cells: Cells, layout: Layout, columns: range, shift: Array) -> tuple[Array, Array]:
+    """How many columns of a fixed form have a value, and a hash of those that the price depends on."""
+    filled, digest = np.zeros(len(shift), np.int64), np.zeros(len(shift), np.uint64)
+    for index in columns:
+        if (name := layout.names[index]) in SHAPES or name in _PRICED:
+            filled += (text := layout.cell(cells, index + shift)).present
+            digest = mix(digest, text.hashes()) if name in _PRICED else digest
+    return filled, digest
 
 
 def _fits(cells: Cells, layout: Layout, columns: range, shift: Array) -> Array:

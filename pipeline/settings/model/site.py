@@ -5,6 +5,12 @@ from typing import Literal
 
 from pipeline.settings.section import Section, setting
 
+JobColumn = Literal[
+    "job_id", "num_cores", "num_gpus", "max_mem_gb", "num_hosts", "submit_time", "eligible_time", "start_time",
+    "finish_time", "run_seconds", "used_mem_gb", "cpu_seconds", "queue", "project", "user", "cluster", "state",
+    "exit_status", "gpu_model", "time_limit_seconds", "partition", "features", "cores_per_host", "licenses",
+]  # fmt: skip
+
 
 class GpuRule(Section):
     count: int = setting(1, "GPUs per host.", within=(0, 1024))
@@ -80,6 +86,12 @@ class Site(Section):
     license_resources: tuple[str, ...] = setting(
         (), "The Grid Engine or PBS resources that count licence tokens.", entries=(0, 200)
     )
+    columns: Mapping[JobColumn, str | Mapping[Literal["from", "unit", "per", "key", "since"], str]] = setting(
+        {},
+        "For a table with columns of its own: a map from the job table's columns to its titles, such as "
+        "{num_cores: cpus, max_mem_gb: {from: mem_req, unit: MB}}.",
+    )
+    header: tuple[str, ...] = setting((), "The titles of all columns, for a table that has no header line.")
     lsf: Lsf = setting(Lsf(), "LSF.")
     grid_engine: GridEngine = setting(GridEngine(), "Grid Engine.")
     swf: Swf = setting(Swf(), "Standard Workload Format.")

@@ -102,3 +102,12 @@ def test_a_task_joins_a_job_that_waited(parse):
 def test_a_tasks_absurd_cpu_time_is_left_empty(parse):
     job = {"slots": 2, "pe": "mpi"}
     assert parse(sge(pe_task="1.b", cpu=10**25, **job) + sge(**job)).job["cpu_seconds"] is None
+
+
+@pytest.mark.parametrize("name", ["a:b", "v0:aero:post", "run:1:2", "12:30:00", "::"])
+def test_colons_in_a_job_name(parse, name):
+    cells = sge(7, slots=4).split(":")
+    assert (
+        parse(":".join([*cells[:4], name, *cells[5:]]) + sge(8)).table
+        == parse(sge(7, slots=4) + sge(8)).table
+    )

@@ -224,10 +224,10 @@ def test_joined_exports(parse):
 @pytest.mark.parametrize(
     ("log", "cause"),
     [
-        (sacct({}, without=["Start"]), "without these columns: Start"),
+        (sacct({}, without=["Start", "Elapsed"]), "without these columns: Start"),
         (sacct({}, without=["NCPUS"]), "NCPUS"),
         (sacct({"Start": "Ystday 08:00"}), "relative"),
-        (sacct({"Start": "03/01/2026 08:00:00"}), "year first"),
+        (sacct({"Start": "03/01-08:00:00"}), "lack the year"),
         (sacct({}).partition("\n")[2], "header"),
         (sacct({"AllocTRES": "cpu=1,node=1"}, delimiter=","), "commas"),
     ],
