@@ -173,7 +173,7 @@ def _tabulate(runs: Runs, origin: Origin, options: Options, files: Array, result
     state = arrays.get("state", pa.nulls(len(fields), pa.string()))
     # The rows of a resized job share their start. Without submit times, only their ends tell them apart.
     index = np.zeros(len(fields), INDEX)
-    index["resized"] = runs.resized
+    index["resized"], index["id_kind"] = runs.resized, runs.id_kind
     resized = np.where(index["resized"] & (submit == 0), finish, 0)
     index["key"], index["submit"] = mix(ids, scheduler, start, resized), submit
     index["family"] = mix(ids if runs.family is None else runs.family, salt)

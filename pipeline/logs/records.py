@@ -155,6 +155,7 @@ class Runs:
     pending: dict[str, Array] = field(default_factory=dict)  # more columns, for `WholeLogRules.settled`
     asks_memory: Mask = np.False_  # jobs whose memory request is still among those
     resized: Mask = np.False_  # rows that end because their job changed size
+    id_kind: Array | int = 0  # for `WholeLogRules`, where a job has ids of several kinds
     parts: Array = field(default_factory=lambda: np.empty(0, PART))
     family: Array | None = None  # what `parts` know their job by, if not the hash of its id
     host: Array | None = None  # the hash of a job's own host, where `parts` have hosts

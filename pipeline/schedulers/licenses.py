@@ -21,12 +21,16 @@ def license_text(tokens: Iterable[tuple[str, float]]) -> str | None:
 
 
 def per_distinct(parse: Callable[..., str | None], *columns: Text | Array) -> pa.Array:
-    """Run `parse` once for each distinct row of some columns. The first is text, and numbers are whole."""
-    keys = mix(*(each.hashes() if isinstance(each, Text) else each for each in columns))
+    """Run `parse` once for each distinct row that has any text. The first column is text, and numbers are whole."""
+    filled = np.logical_or.reduce([each.present for each in columns if isinstance(each, Text)])
+    rows = np.flatnonzero(filled)
+    keys = mix(*(each.take(rows).hashes() if isinstance(each, Text) else each[rows] for each in columns))
     first = positions(keys, keys)
-    rows = np.flatnonzero(first == np.arange(len(first)))
+    opens = first == np.arange(len(first))
+    codes = np.zeros(len(filled), np.int64)
+    codes[rows], rows = np.cumsum(opens)[first], rows[opens]
     values = (
         each.take(rows).strings().fill_null("").to_pylist() if isinstance(each, Text) else each[rows].tolist()
         for each in columns
     )
-    return pa.array(list(map(parse, *values)), pa.string()).take(np.searchsorted(rows, first))
+    return pa.array([None, *map(parse, *values)], pa.string()).take(codes)

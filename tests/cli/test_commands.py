@@ -144,7 +144,10 @@ def test_plans_for_real_logs_meet_their_targets_and_reproduce(
 def test_leuven(cli, tmp_path, shared):
     assert cli("estimate", shared / "logs/pbs/leuven")[0] == 0
     found, costs = summary(tmp_path / "reports"), pd.read_csv(tmp_path / "reports/job_costs.csv")
-    assert (found["jobs"]["priced"], found["jobs"]["unpriced"]) == (9198, 0)
+    assert (found["jobs"]["priced"], found["jobs"]["unpriced"]) == (
+        9198 + 171,
+        0,
+    )  # finished, and started only
     assert costs["instance_type"].str.startswith("g").sum() == 202
     assert costs["on_demand_cost"].sum() == pytest.approx(found["compute_cost"]["on_demand"])
 

@@ -40,8 +40,25 @@ def pbs_cores(exec_host):
     return cores
 
 
+def pbs_unended(*paths):
+    """Runs from an S record with no E or R after it: up to a D or A, or else to the last line."""
+    lines = [line.split(";", 3) for path in paths for line in text(path).splitlines() if line]
+    started, stopped = {}, {}
+    for stamp, kind, job, attributes in lines:
+        if kind == "S":
+            started[job] = stamp, pbs_cores(re.search(r"exec_host=(\S+)", attributes)[1])
+        elif kind in "ER":
+            started.pop(job, None)
+        elif kind in "AD" and job in started:
+            stopped.setdefault(job, stamp)
+    return {
+        (job, stamp): cores * between(stamp, stopped.get(job, lines[-1][0]), "%m/%d/%Y %H:%M:%S")
+        for job, (stamp, cores) in started.items()
+    }
+
+
 def pbs(path):
-    runs = {}
+    runs = pbs_unended(path)
     for _, kind, job, attributes in (line.split(";", 3) for line in text(path).splitlines() if line):
         values = dict(word.split("=", 1) for word in attributes.split() if "=" in word)
         unplaced = "session" in values and "exec_host" not in values

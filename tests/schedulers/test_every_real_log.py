@@ -123,6 +123,10 @@ def test_the_dumps_of_one_slurm_agree(parse, shared, name):
         wanted.loc["13", "exit_status"] = None
     # Among all columns, nothing says whether the "|" of job 30 is its Constraints' or its Comment's.
     wanted.loc["30", "features"] = "intel,amd"
+    if "sacct" in name:  # the site tracks only its A100s by type, so a V100 shows in SubmitLine alone
+        wanted["gpu_model"] = wanted["gpu_model"].mask(
+            wanted["gpu_model"].eq("v100") & found["gpu_model"].isna()
+        )
     for column in found.columns.drop(LIVE_DUMPS[name]):
         if found[column].notna().any():
             margin = {"cpu_seconds": 1, "used_mem_gb": 0.01, **dict.fromkeys(MEMORY, 0.01)}.get(column, 0)

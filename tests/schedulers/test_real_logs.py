@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from pipeline.support.errors import HpccostError
+from tests.schedulers import oracles
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +43,9 @@ def test_runs_and_core_seconds(parse, logs):
         once = int(row["core_seconds"]) - (
             resize_overlap(logs / row["path"]) if "slurm/live" in row["path"] else 0
         )
-        assert found == (int(row["runs"]), once, 0), row["path"]
+        # The table of expected figures counts finished runs.
+        unended = oracles.pbs_unended(*sorted((logs / row["path"]).iterdir())) if "pbs" in row["path"] else {}
+        assert found == (int(row["runs"]) + len(unended), once + sum(unended.values()), 0), row["path"]
 
 
 def test_leuven_gets_its_gpus_from_the_partition(parse, logs):

@@ -1,4 +1,5 @@
 import random
+from pathlib import Path
 
 import pytest
 
@@ -53,7 +54,7 @@ def script(prefix, directives):
         ),
         (
             "#PBS",
-            "-l ncpus=48,mem=190GB,ngpus=4; -l walltime=1:00; -l walltime=2:00",
+            "-l ncpus=48,mem=190GB,ngpus=4; -l walltime=2:00; -l walltime=1:00",
             (48, 1, 4, 190, 120, 1),
         ),
         ("#PBS", "-l procs=100,\\\nvmem=1gb", (100, None, 0, 1, None, 1)),
@@ -220,3 +221,22 @@ def test_damaged_directives_give_a_request_or_a_message(tmp_path):
             continue
         assert asked.num_cores >= 1
         assert asked.num_hosts is None or asked.num_hosts >= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("pbs-pro-repeated-resource.sh", (128, 256, 48 * 3600)), ("sge-shortcut.sh", (4, 240, 10 * 3600))],
+)
+def test_cases(name, expected):
+    request = read_script(Path(__file__).parents[1] / "cases" / name, load_config())
+    assert (request.num_cores, request.mem_gb, request.time_limit_seconds) == expected
+
+
+def test_a_repeated_resource_follows_the_dialect(read):
+    twice = "-l mem=1gb; -l mem=2gb; -l mem=3gb"
+    assert read(script("#PBS", f"{twice}; -l select=1")).mem_gb == 1
+    assert read(script("#PBS", f"{twice}; -l nodes=1")).mem_gb == 3
+    assert read(script("#PBS", "-l mem=2gb; -l mem=2gb")).notes == ()
+    assert read(script("#$", "-l mem_free=1G; -l mf=2G")).mem_gb == 2
+    with pytest.raises(HpccostError, match="PBS Pro keeps the first and Torque the last"):
+        read(script("#PBS", twice))

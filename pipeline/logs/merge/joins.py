@@ -22,6 +22,7 @@ INDEX = np.dtype(
         ("finished", "?"),
         ("resized", "?"),  # it ended because its job changed size
         ("local", "?"),  # its times were logged without a zone
+        ("id_kind", "u1"),
         ("detail", "u1"),  # higher for a copy that says more
     ]
 )

@@ -12,6 +12,7 @@ from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, as_bytes, choose, first_known, positive
 from pipeline.schedulers.licenses import license_text
+from pipeline.schedulers.unread_gpus import UNREAD_GPUS_NOTE, mention_gpus
 from pipeline.support.units import GIB, MIB, unit_gib
 
 EXPORT_COMMAND = (
@@ -79,7 +80,15 @@ class Query(Reader):
             "state": choose([(np.abs(number["exit"]) > 0, "FAILED")], "COMPLETED"),
             "exit_status": number["exit"],
         }
-        return Runs(fields, columns, {_CORES_NOTE: np.isnan(cores), _SUSPENDED_NOTE: suspended})
+        return Runs(
+            fields,
+            columns,
+            {
+                _CORES_NOTE: np.isnan(cores),
+                _SUSPENDED_NOTE: suspended,
+                UNREAD_GPUS_NOTE: mention_gpus(fields["resources"].only(gpus == 0)),
+            },
+        )
 
 
 def _words(block: Block, lines: Text) -> tuple[Cells, Array]:

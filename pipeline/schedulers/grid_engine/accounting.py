@@ -17,7 +17,7 @@ _NAMES = """
     exit_status ru_wallclock ru_utime ru_stime ru_maxrss ru_ixrss ru_ismrss ru_idrss ru_isrss ru_minflt
     ru_majflt ru_nswap ru_inblock ru_oublock ru_msgsnd ru_msgrcv ru_nsignals ru_nvcsw ru_nivcsw project
     department granted_pe slots task_number cpu mem io category iow pe_taskid maxvmem arid ar_submission_time
-    job_class qdel_info maxrss
+    job_class qdel_info maxrss maxpss submit_host cwd submit_cmd
 """.split()  # noqa: SIM905
 _CATEGORY = _NAMES.index("category")
 _FEWEST_FIELDS = _NAMES.index("maxvmem") + 1

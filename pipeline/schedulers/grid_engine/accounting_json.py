@@ -40,13 +40,14 @@ class JsonLines(Reader):
         usage = {name: [f"usage.rusage.{name}"] for name in counters}
         usage |= {name: [f"{group}.{name}" for group in _USAGE_GROUPS] for name in ("cpu", "maxrss")}
         wanted = {
-            **dict.fromkeys((*_WORDS, *_TASK_IDS), pa.string()),
+            **dict.fromkeys((*_WORDS, *_TASK_IDS, "submit_cmd_line"), pa.string()),
             **dict.fromkeys((*_IDS, *_NUMBERS), pa.int64()),
             **{path: pa.float64() for paths in usage.values() for path in paths},
         }
         rows, values = read_values(records, wanted)
         columns = {name: values[name] for name in (*_WORDS, *_IDS)}
         columns |= {name: floats(values[name]) for name in _NUMBERS}
+        columns["submit_cmd"] = values["submit_cmd_line"]
         columns["pe_taskid"] = pc.coalesce(*(values[name] for name in _TASK_IDS))
         for name, paths in usage.items():  # to the microsecond, as the classic file has them
             columns[name] = floats(pc.coalesce(*(values[path] for path in paths))).round(6)

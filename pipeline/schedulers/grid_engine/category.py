@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, first_known
 from pipeline.schedulers.licenses import license_text
+from pipeline.schedulers.unread_gpus import mention_gpus
 from pipeline.settings.model import Site
 from pipeline.support.units import unit_bytes
 
@@ -18,6 +20,12 @@ _SIZE = re.compile(r"(\d+(?:\.\d*)?|\.\d+)([kmgtKMGT]?)[bB]?")
 _DURATION = re.compile(r"(?:(\d*):(\d*):)?(\d*\.?\d*)", re.ASCII)
 _MASTER, _SLAVE = b"ms"
 _COUNT = re.compile(r"\d+\.?\d*")
+SHORTCUTS = {"vf": "virtual_free", "mf": "mem_free", "mfree": "m_mem_free"}
+# A command's options, up to the script. Those named take no value or, as -pe and -binding may, two.
+_OPTIONS = (
+    r"^\S+(?P<options>(?: +(?:-(?:cwd|V|clear|hard|soft|notify|terse|h|verify|verbose|inherit|noshell|nostdin)\b"
+    r"|-pe +\S+ +\S+|-binding +(?:env|pe|set) +\S+|-\S+ +\S+))*)"
+)
 
 
 class Requests(NamedTuple):
@@ -31,6 +39,7 @@ class Requests(NamedTuple):
     master_memory_bytes: Array  # of the first slot, which `-scope` can set apart from the others
     processors: Array
     licenses: Text  # `vcs=2 verdi=0.5`, in the site's spelling
+    unread_gpus: Array
 
 
 def read_requests(categories: Text, site: Site) -> Requests:
@@ -45,11 +54,13 @@ def read_requests(categories: Text, site: Site) -> Requests:
         wanted: Sequence[str], parse: Callable[[str], float], among: Array | bool = True
     ) -> tuple[Array, Array]:
         """For each category, the first of the resources `wanted` that parses: its value, and which item."""
-        order = [name.lower() for name in wanted]
-        rank = np.array([order.index(name) if name in order else -1 for name in lowered])[name_codes]
+        order = {name.lower(): rank for rank, name in reversed(list(enumerate(wanted)))}
+        rank = np.array([order.get(name, order.get(SHORTCUTS.get(name, ""), -1)) for name in lowered])[
+            name_codes
+        ]
         named = np.flatnonzero((rank >= 0) & among)
         (amounts,) = values.take(named).apply(lambda text: (parse(text),), float)
-        best = np.lexsort((rank[named], row[named]))
+        best = np.lexsort((-named, rank[named], row[named]))  # of one resource's values, the last counts
         best = best[~np.isnan(amounts[best])]
         best = best[np.diff(row[named[best]], prepend=-1) > 0]
         amount, item = np.full(len(distinct), np.nan), np.full(len(distinct), -1)
@@ -72,6 +83,7 @@ def read_requests(categories: Text, site: Site) -> Requests:
             f"{features[lowered[name_codes[item]]]}={_count(values[item].decode(errors='replace'))} "
         )
     return Requests(
+        unread_gpus=(np.bincount(row, mention_gpus(items), len(distinct)) > 0)[codes] & (gpus == 0),
         licenses=Text.of(held).take(codes),
         memory_bytes=memory,
         master_memory_bytes=master,
@@ -80,6 +92,20 @@ def read_requests(categories: Text, site: Site) -> Requests:
         time_limit_seconds=first_of(("h_rt", "s_rt"), _seconds)[0],
         exclusive=first_of(settings.exclusive_resources, _count)[0] > 0,
         gpu_model=values.strings().take(pa.array(model, mask=(model < 0) | (gpus == 0))),
+    )
+
+
+def with_commands(categories: Text, commands: Text) -> Text:
+    """Put the options of the submit command before a category that lacks them. Univa logs : as byte 255."""
+    if not commands.present.any():
+        return categories
+    lacking = ~categories.matches("-l ") | (commands.matches("gpu") & ~categories.matches("gpu[^ ]*="))
+    typed = pc.replace_substring(
+        pc.replace_substring_regex(commands.only(lacking).strings(), "[\"']", ""), "\ufffd", ":"
+    )
+    options = pc.struct_field(pc.extract_regex(typed, _OPTIONS), "options")
+    return Text.of(
+        pc.binary_join_element_wise(options.fill_null(""), "-hard", categories.strings().fill_null(""), " ")
     )
 
 

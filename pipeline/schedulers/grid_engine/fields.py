@@ -9,8 +9,9 @@ from pipeline.jobs.columns import RUSAGE_COUNTERS
 from pipeline.logs.merge.hosts import Grants
 from pipeline.logs.records import PART, Fields, Note, Options, Runs
 from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
-from pipeline.schedulers.grid_engine.category import held_licenses, read_requests
+from pipeline.schedulers.grid_engine.category import held_licenses, read_requests, with_commands
 from pipeline.schedulers.licenses import per_distinct
+from pipeline.schedulers.unread_gpus import mention_gpus
 from pipeline.settings.model import GridEngine
 from pipeline.support.units import GIB, KIB
 
@@ -18,6 +19,11 @@ _AS_LOGGED = {"queue": "qname", "user": "owner", "group": "group", "hosts": "hos
 _AS_LOGGED |= {name: name for name in RUSAGE_COUNTERS}
 _MIGRATED, _RESCHEDULED, _LIMIT_ENFORCED, _KILLED = 24, 25, 37, 100
 _PROCESSORS_NOTE = Note("", "A job of one slot that asked for num_proc was given that many cores.")
+_UNREAD_GPUS_NOTE = Note(
+    "site.grid_engine.gpu_resources",
+    "Some jobs ask for a resource that sounds like a GPU but is not in site.grid_engine.gpu_resources. "
+    "They are priced without GPUs until it is named there, or site.gpus gives them some.",
+)
 _PEAK_NOTE = Note(
     "", "The log has only the peak memory of a parallel job's largest process, which may be too low."
 )
@@ -41,8 +47,8 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     # A task has a submit time of its own, so only the id and the start tie it to its job.
     family, host = Text.of(job_id).hashes(), fields["hostname"].hashes()
     slots, category = fields.numbers("slots"), _named(fields["category"])
-    others, gpus, limit, exclusive, gpu_model, master, processors, tokens = read_requests(
-        category, options.site
+    others, gpus, limit, exclusive, gpu_model, master, processors, tokens, unread = read_requests(
+        with_commands(category, fields["submit_cmd"]), options.site
     )
     if settings.memory_scope == "slot":
         memory = positive(np.fmax(master, 0) + np.where(slots > 1, np.fmax(others, 0) * (slots - 1), 0))
@@ -110,6 +116,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         columns["resource_request"] = category.strings()
     grants = Grants.of(len(fields), np.arange(len(fields)), fields["hostname"], np.where(one_host, cores, 0))
     notes = _notes(settings, memory > 0, gpus > 0, tokens.present, slots > 1, shared_memory)
+    notes[_UNREAD_GPUS_NOTE] = unread | mention_gpus(environment.only(gpus == 0))
     notes[_PROCESSORS_NOTE] = by_processors
     notes[_PEAK_NOTE] = (slots > 1) & (peak_gb > 0) & np.isnan(whole_job_gb)
     return Runs(fields, columns, notes, grants, exclusive, parts=parts, family=family, host=host)

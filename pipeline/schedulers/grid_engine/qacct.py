@@ -15,7 +15,18 @@ from pipeline.logs.scan.text import Array, Text
 from pipeline.schedulers.grid_engine.fields import runs_of
 from pipeline.support.clock import run_to_utc, to_utc
 
-_AS_LOGGED = ("qname", "hostname", "group", "owner", "project", "account", "granted_pe", "slots", "category")
+_AS_LOGGED = (
+    "qname",
+    "hostname",
+    "group",
+    "owner",
+    "project",
+    "account",
+    "granted_pe",
+    "slots",
+    "category",
+    "submit_cmd",
+)
 _WITH_REMARKS = ("failed", "exit_status", "cpu", *(name for name in RUSAGE_COUNTERS if name != "ru_maxrss"))
 _NAMES = (
     *_AS_LOGGED,  # a record opens with the first

@@ -4,7 +4,7 @@ import math
 import re
 
 from pipeline.logs.scan.text import Text
-from pipeline.schedulers.grid_engine.category import held_licenses, read_requests
+from pipeline.schedulers.grid_engine.category import SHORTCUTS, held_licenses, read_requests
 from pipeline.schedulers.grid_engine.fields import stays_on_one_host
 from pipeline.schedulers.request import Given, Option, Request, Script, array_size
 from pipeline.settings.model import Site
@@ -41,9 +41,9 @@ def read(script: Script) -> Request:
             for item in re.split(r"[,\s]+", option.value):
                 name, _, value = item.partition("=")
                 resource = Option(option.where, name, value)
-                if name.lower() in known:
+                if name.lower() in known or SHORTCUTS.get(name.lower()) in known:
                     _check(resource, item, script.site)
-                    resources[name.lower()] = item
+                    resources[SHORTCUTS.get(name.lower(), name.lower())] = item
                 elif name == "num_proc":  # chooses hosts by their size
                     script.pass_over(resource)
                 elif item:

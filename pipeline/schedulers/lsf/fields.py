@@ -16,6 +16,7 @@ from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
 from pipeline.schedulers.licenses import per_distinct
 from pipeline.schedulers.lsf.licenses import RUSAGE, TERM, default_scope, reserved
 from pipeline.schedulers.lsf.whole_log import BARE_MEMORY, UNIT_NOTE
+from pipeline.schedulers.unread_gpus import UNREAD_GPUS_NOTE, mention_gpus
 from pipeline.support.units import GIB, KIB, unit_bytes
 
 _AS_LOGGED = {"queue": "queue", "project": "projectName", "user": "userName"}
@@ -36,7 +37,7 @@ _DISPATCH_SECONDS = 30
 SCOPES = {"": 0, "host": 1, "task": 2, "job": 3}
 _AMOUNT = r" ?= ?\(? ?(\d+\.?\d*) ?(?:([kmgtp])b?\b)?(?:[ \d.kmgtb]{0,200}\))?(?:/(host|task|job))?"
 _MEMORY = re.compile(rf"(?<![\w.])mem{_AMOUNT}")
-_GPUS = re.compile(rf"\bngpus(?:_physical|_excl_[pt]|_shared)?{_AMOUNT}")
+_GPUS = re.compile(rf"\b(?:n|num_)?gpus?(?:_physical|_excl_[pt]|_shared)?{_AMOUNT}")
 _GPU_MODEL = re.compile(r"""\b(?:gmodel|gpu_model\d*) ?==? ?['"]*([\w.-]+)""", re.IGNORECASE)
 
 
@@ -123,6 +124,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         notes={
             note: (memory > 0) & (memory_scope == 0) & (tasks > 1),
             UNIT_NOTE: bare > 0,
+            UNREAD_GPUS_NOTE: mention_gpus(fields["resReq"].only(~(gpus > 0))),
             license_note: np.asarray(licenses.is_valid()) & (tasks > 1),
         },
         grants=grants,
@@ -167,7 +169,7 @@ _REQUEST_TYPES = (float, float, int, float, int, str)
 def parse_request(text: str) -> tuple[float, float, int, float, int, str | None]:
     """Memory, its unit in bytes and its scope; GPUs, their scope and their model."""
     lowered = text.lower()
-    gpus, _, gpu_scope = _reserved(lowered, _GPUS) if "ngpus" in lowered else (math.nan, math.nan, 0)
+    gpus, _, gpu_scope = _reserved(lowered, _GPUS) if "gpu" in lowered else (math.nan, math.nan, 0)
     model = _GPU_MODEL.search(text) if gpus > 0 else None
     return *_reserved(lowered, _MEMORY), gpus, gpu_scope, model[1] if model else None
 

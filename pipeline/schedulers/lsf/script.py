@@ -19,7 +19,7 @@ _ADVICE = "Ask for cores with -n, and for GPUs with -gpu num=2"
 _SECTION = re.compile(r"(?<!\w)(\w+) ?\[([^][]*)\]")
 # The items of each section of -R that are read or have no bearing on size.
 _UNDERSTOOD = {
-    "rusage": r"(mem|ngpus\w*|duration|decay) ?=.*",
+    "rusage": r"(mem|ngpus\w*|(num_)?gpus?|duration|decay) ?=.*",
     "span": r"hosts ?= ?1|ptile ?= ?[1-9]\d*",
     "affinity": r"(core|thread)\([1-9]\d*\)?|(cpubind|membind|distribute)=.*",
     "select": r"gpu_model\d* ?== ?[\w.'\"-]+",

@@ -14,14 +14,17 @@ from pipeline.logs.records import Fields, Note, Options, Runs
 from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
 from pipeline.schedulers.licenses import license_text, per_distinct
+from pipeline.schedulers.unread_gpus import UNREAD_GPUS_NOTE, mention_gpus
 from pipeline.settings.model import Site
 from pipeline.support.units import GIB, unit_bytes
 
 _RESOURCES = """
     select nodes nodect procs ncpus mem pmem ngpus gpus gpu gpu_type gpu_model walltime place naccesspolicy
-    partition feature gres mppwidth mppdepth mppnppn software
+    partition feature gres mppwidth mppdepth mppnppn software vmem pvmem
 """.split()  # noqa: SIM905
+TASK_GROUPS = "Resource_Request_2.0"  # Torque's -L
 _KEYS = (
+    TASK_GROUPS,
     *("user", "group", "account", "project", "queue", "ctime", "etime", "start", "end", "session"),
     *("exec_host", "exec_vnode", "exec_gpus", "total_execution_slots", "Exit_status", "x", "node_exclusive"),
     *(f"resources_used.{name}" for name in ("mem", "cput", "walltime")),
@@ -36,6 +39,7 @@ _AS_LOGGED = {
     "group": "group",
 }
 GPU_GRES = ("gpu", "gpus")
+_DAY_SECONDS = 86_400
 _WORD_BYTES = 8
 _SIZE = re.compile(r"(\d+(?:\.\d*)?)([kmgtp]?)([bw]?)", re.IGNORECASE | re.ASCII)
 _SLOTS = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
@@ -45,6 +49,14 @@ _WALLTIME_NOTE = Note(
     "The logged walltime differs from finish minus start by over five minutes; finish minus start was used, "
     "unless the log records a suspension.",
 )
+_VIRTUAL_NOTE = Note("", "Jobs that limit only their virtual memory were taken to ask for that much.")
+_RUNNING_NOTE = Note(
+    "", "Jobs that start but never end were billed up to their deletion, or else to the log's end."
+)
+_RUNAWAY_NOTE = Note(
+    "", "Jobs with no end a day past their time limit were billed up to that limit; a file may be missing."
+)
+_GPU_ITEM = r'(?i)[\s.:"]\w*gpu\w*"? ?[=:] ?"?[1-9]'
 _SLOTS_NOTE = Note(
     "", "exec_host lists fewer cores than the job asked for; the cores that it lists were used."
 )
@@ -74,12 +86,13 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     select, nodes = asked("select"), asked("nodes")
     chunk_cores, chunk_bytes, chunk_gpus, gpu_model = select.apply(parse_select, float, float, float, str)
     node_count, node_cores, node_gpus, properties = nodes.apply(parse_nodes, float, float, float, str)
+    task_cores, task_bytes, task_gpus = fields[TASK_GROUPS].apply(_task_groups, float, float, float)
     grants = _grants(exec_host)
     listed, ncpus = positive(grants.core_counts()), positive(asked("ncpus").numbers())
     wanted = np.where(
         select.present,
         first_known(ncpus, chunk_cores),
-        first_known(node_cores, positive(asked("procs").numbers()), ncpus),
+        first_known(node_cores, task_cores, positive(asked("procs").numbers()), ncpus),
     )
     slots = positive(fields.numbers("total_execution_slots"))
     # Old Torque lists one slot for a job that asked for `ncpus` of a shared-memory host.
@@ -96,13 +109,20 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         chunk_gpus,
         np.bincount(Cells.split(fields["exec_gpus"], b"+").flatten()[0], minlength=len(fields)),
         node_gpus,
+        task_gpus,
         *(asked(name).leading_numbers() for name in ("gpus", "gpu")),
         asked("nodect").apply(parse_nodes, float, float, float, str)[2],
         asked("gres").apply(_gres_gpus, float)[0] * np.fmax(hosts, 1),
     ]
     gpus = first_known(*map(positive, counts))
-    size = np.fmax(first_known(_bytes(asked("mem")), chunk_bytes), per_process)
-    size, gpus = _fill_from_vnodes(fields["exec_vnode"], size, gpus)
+    size = np.fmax(first_known(_bytes(asked("mem")), chunk_bytes, task_bytes), per_process)
+    mentioned = _mention_gpus(fields, np.isnan(gpus))
+    size, gpus = _fill_from_vnodes(fields["exec_vnode"].only(np.isnan(size) | mentioned), size, gpus)
+    virtual = np.where(np.isnan(size), np.fmax(_bytes(asked("vmem")), _bytes(asked("pvmem")) * cores), np.nan)
+    limit = positive(asked("walltime").seconds())
+    unended = fields["state"].present & fields["type"].present
+    runaway = unended & (finish - start > limit + _DAY_SECONDS)
+    finish = np.where(runaway, start + limit, finish)
     exit_status, project = fields.numbers("Exit_status"), fields["project"]
     columns = {
         **fields.as_logged(_AS_LOGGED, options),
@@ -112,7 +132,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "num_gpus": gpus,
         "gpu_model": pc.coalesce(gpu_model, asked("gpu_model").strings(), asked("gpu_type").strings()),
         "licenses": _licenses(fields, options.site),
-        "requested_mem_gb": size / GIB,
+        "requested_mem_gb": first_known(size, virtual) / GIB,
         "start_time": start,
         "finish_time": finish,
         "used_mem_gb": _bytes(fields["resources_used.mem"]) / GIB,
@@ -122,7 +142,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         ),
         "state": pc.coalesce(fields["state"].strings(), _states(fields, exit_status, select.present)),
         "exit_status": exit_status,
-        "time_limit_seconds": positive(asked("walltime").seconds()),
+        "time_limit_seconds": limit,
         "partition": asked("partition").partition(b":")[0].strings(),
         "features": _joined(properties, pc.replace_substring(asked("feature").strings(), ":", ",")),
     }
@@ -139,6 +159,11 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     notes = {
         _WALLTIME_NOTE: np.abs(finish - start - walltime) > _WALLTIME_SLACK_SECONDS,
         _SLOTS_NOTE: cores < wanted,
+        _VIRTUAL_NOTE: virtual > 0,
+        _RUNNING_NOTE: unended & ~runaway,
+        _RUNAWAY_NOTE: runaway,
+        UNREAD_GPUS_NOTE: np.isnan(gpus)
+        & (mentioned | mention_gpus(Text.of(columns["features"])) | mention_gpus(asked("gres"))),
     }
     # A requeued job that is deleted while it waits gets an E record from its last start to the deletion.
     doubtful = select.present & (finish - start - walltime > _WALLTIME_SLACK_SECONDS)
@@ -162,14 +187,24 @@ def held_licenses(names: Sequence[str], gres: str, software: str, *counts: str) 
     return license_text((name, float(count)) for name, count in found if re.fullmatch(r"\d*\.?\d+", count))
 
 
+def _mention_gpus(fields: Fields, among: Array) -> Array:
+    """Sites name GPU resources as they like, so the whole record is searched."""
+    records = fields.records.text.take(fields.rows).only(among).binary()
+    found = np.array(
+        pc.match_substring_regex(records, "(?i)gpu").fill_null(False)
+    )  # far quicker than the whole
+    found[found] = pc.match_substring_regex(records.filter(found), _GPU_ITEM)
+    return found
+
+
 def identity(job_id: Text) -> Text:
     """The id up to its server's name: logs differ in whether a domain follows."""
     return Text(job_id.data, job_id.start, job_id.partition(b".")[1].partition(b".")[0].end)
 
 
 def _fill_from_vnodes(vnodes: Text, size: Array, gpus: Array) -> tuple[Array, Array]:
-    """Where no memory was asked for, the bytes and any missing GPUs of `(a:mem=8gb:ngpus=1)+(b:mem=8gb)`."""
-    rows = np.flatnonzero(np.isnan(size) & vnodes.present)
+    """Any missing bytes and GPUs, from `(a:mem=8gb:ngpus=1)+(b:mem=8gb)`."""
+    rows = np.flatnonzero(vnodes.present)
     job, entries = Cells.split(vnodes.take(rows), b"+").flatten()
     granted = entries.strip(b"()").pairs(b":", ("mem", "ngpus"))
 
@@ -256,6 +291,19 @@ def parts(text: str) -> Iterator[tuple[float, dict[str, str]]]:
         for name, _, value in items:  # `gpu=4:gpu` is a count and a node property
             values[name] = value or values.get(name, "")
         yield float(first) if first.isdecimal() else 1, values
+
+
+@functools.lru_cache(maxsize=2**14)
+def _task_groups(text: str) -> tuple[float, float, float]:
+    """Cores, bytes and GPUs of `-L tasks=4:lprocs=16:memory=32gb:gpus=1 -L ...`. Amounts are per task."""
+    cores = size = gpus = 0.0
+    for group in re.findall(r"tasks=\S+", text):
+        for _, items in parts(group):
+            tasks = _number(items.get("tasks", "1"))
+            cores += tasks * _number(items.get("lprocs", "1").replace("all", "1"))
+            size += tasks * size_bytes(items.get("memory") or "0")
+            gpus += tasks * _number(items.get("gpus") or "0")
+    return cores or math.nan, size or math.nan, gpus
 
 
 @functools.lru_cache(maxsize=2**14)

@@ -12,7 +12,7 @@ from pipeline.logs.formats import LISTING_CHUNK_LINES, Block, Head, Reader, Unre
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.scan import blocks, clocks
 from pipeline.logs.scan.text import Text, first_known
-from pipeline.schedulers.pbs.fields import keys, runs_of
+from pipeline.schedulers.pbs.fields import TASK_GROUPS, keys, runs_of
 from pipeline.settings.model import Site
 from pipeline.support.clock import run_to_utc, to_utc
 
@@ -28,6 +28,9 @@ _RENAMED = {
     "end": ("obittime", "comp_time"),
     "Exit_status": ("Exit_status", "exit_status"),
 }
+# Torque lists each -L by its number.
+_GROUP_ITEMS = {"tasks": "task_count", "lprocs": "lprocs", "memory": "memory", "gpus": "gpus"}
+_GROUPS = [{key: f"req_information.{name}.{n}" for key, name in _GROUP_ITEMS.items()} for n in range(4)]
 _OPENING = b"Job Id:"
 _WRAP = r"[\r\n]+(\t| {8})"
 _SNAPSHOT_NOTE = Note(
@@ -69,7 +72,22 @@ class Qstat(Reader):
         names = attribute_names(options.site)
         labels, rest = lines.partition(b" ")
         values = rest.partition(b" ")[1]  # past "=", or past the "Id:" of a record's first line
-        records, found = blocks.gather(block, lines, labels, values.strip(b" "), ("Job", *names))
+        records, found = blocks.gather(
+            block,
+            lines,
+            labels,
+            values.strip(b" "),
+            ("Job", *names, *(name for group in _GROUPS for name in group.values())),
+        )
+        words = (
+            word
+            for group in _GROUPS
+            for key, name in group.items()
+            for word in (" tasks=" if key == "tasks" else f":{key}=", found[name].strings().fill_null("0"))
+        )
+        found[TASK_GROUPS] = Text.of(pc.binary_join_element_wise(*words, "")).only(
+            ~found["Resource_List.nodes"].present
+        )
         if len(records.text) and _is_cut(block.data[records.text.start[-1] :]):
             records.reject(np.array([len(records.text) - 1]), "cut short before the end of Resource_List")
         return runs(

@@ -1,4 +1,4 @@
-"""#PBS directives of PBS Pro and Torque. Of two values for one resource, the last counts."""
+"""#PBS directives of PBS Pro and Torque."""
 
 import math
 import re
@@ -28,6 +28,9 @@ _INSIDE = {
     "select": ("ncpus", "mem", "ngpus", "gpu_model", "gpu_type", "mpiprocs", "ompthreads"),
     "nodes": ("ppn", "gpus", "gpu"),
 }
+# What tells the two dialects apart.
+_PRO = {"select", "place", "ncpus", "ngpus", "-J"}
+_TORQUE = {"nodes", "procs", "mppwidth", "feature", "gres", "naccesspolicy", "-L", "-t"}
 _ADVICE = "Write nodes=2:ppn=8:gpus=1,mem=8gb for Torque, or select=2:ncpus=8:ngpus=1:mem=4gb for PBS Pro"
 
 
@@ -81,6 +84,7 @@ def _options(script: Script) -> tuple[Given, Given, list[Option]]:
     """Flags, resources, and every -L."""
     flags, asked = Given(), Given()
     task_groups = []
+    repeated: dict[str, Option] = {}  # the first value of each resource that has another
     for option in script.dash_options():
         name, value = option.name[:2], f"{option.name[2:]} {option.value}".strip()  # as in -lselect=2
         flags[name] = Option(option.where, name, value)
@@ -101,9 +105,20 @@ def _options(script: Script) -> tuple[Given, Given, list[Option]]:
                 or _is_license(key, script)
                 or (key == "software" and _is_license(amount, script))
             ):
+                if asked.get(key.lower(), resource).value != amount:
+                    repeated.setdefault(key.lower(), asked[key.lower()])
                 asked[key.lower()] = resource
             elif name == "-l" or extensions:
                 script.pass_over_resource(resource, _ADVICE)
+    given = {*flags, *asked}
+    for name, first in repeated.items():
+        if not given & (_TORQUE | _PRO):
+            asked[name].fail("is a second value. PBS Pro keeps the first and Torque the last, so delete one")
+        pro = "select" in given or not given & _TORQUE
+        asked[name] = first if pro else asked[name]
+        script.note(
+            f"{name} is given twice; {'PBS Pro keeps the first' if pro else 'Torque keeps the last'}."
+        )
     return flags, asked, task_groups
 
 

@@ -3,9 +3,6 @@
 As numbers, times and durations are in seconds, and `tresusageintot` is the peak memory in GiB.
 """
 
-import functools
-import math
-import re
 from collections.abc import Collection
 
 import numpy as np
@@ -16,7 +13,12 @@ from pipeline.logs.formats import Unreadable
 from pipeline.logs.records import PART, Fields, Note, Options, Runs
 from pipeline.logs.scan import clocks
 from pipeline.logs.scan.text import Array, Text, first_known, positive
-from pipeline.schedulers.licenses import license_text, per_distinct
+from pipeline.schedulers.licenses import per_distinct
+from pipeline.schedulers.slurm.gpus import read_gpus, unread_gpus
+from pipeline.schedulers.slurm.resources import feature_names, held_licenses, host_count, tres_gpus
+from pipeline.schedulers.slurm.submit_line import read_submit_lines
+from pipeline.schedulers.slurm.whole_log import RAW_ID, TASK_ID
+from pipeline.schedulers.unread_gpus import UNREAD_GPUS_NOTE
 from pipeline.support.clock import Clock, run_to_utc, to_utc
 from pipeline.support.units import GIB, MIB
 
@@ -47,17 +49,11 @@ _AS_LOGGED = {
     "resource_request": "reqtres",
 }
 _TRES_KEYS = ("cpu", "mem", "node", "billing")
-_TRES_GPU = re.compile(r"(?:^|,)gres/(gpu|shard|mps)(?::([^=,]+))?=(\d+)", re.IGNORECASE)
-_GRES_GPU = re.compile(
-    r"(?:^|,)(?:gres[:/])?gpu(?::(?!\d+(?:$|[,(]))([^:,(]+))?(?::(\d+))?(?=$|[,(])", re.IGNORECASE
-)
-_TRES_LICENSE = re.compile(r"(?:^|,)licenses?/([^=,]+)=(\d+)", re.IGNORECASE)
-_LICENSE = re.compile(r"([^\s,;:*=()]+)(?:[:*=](\d+))?")
-_HOST = re.compile(r"(?:[^,\[]|\[[^\[\]]*\])+")
 _REQUESTED_NOTE = Note(
     "",
     "The export has no allocated CPUs, so requested ones were used; exclusive jobs held more than that.",
 )
+_SUBMITTED_NOTE = Note("", "The GPUs of some jobs stand only in their submit line, and were read from there.")
 _ELAPSED_NOTE = Note("", "Elapsed is over an hour more than End minus Start; End minus Start was used.")
 _RUNAWAY_NOTE = Note(
     "",
@@ -107,6 +103,13 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     fields.skip(job_ids.contains(b"["), "array_range")
     fields.skip(np.isnan(times["finish_time"]) & np.isfinite(times["start_time"]), "still_running")
 
+    gpus, model, licenses = read_submit_lines(fields["submitline"], shape["num_hosts"], options.site)
+    notes[_SUBMITTED_NOTE] = np.isnan(shape["num_gpus"]) & (gpus > 0)
+    shape["num_gpus"] = first_known(shape["num_gpus"], gpus)
+    shape["gpu_model"] = pc.coalesce(shape["gpu_model"], model)
+    shape["licenses"] = _licenses(fields, licenses)
+    notes[UNREAD_GPUS_NOTE] = unread_gpus(fields, shape["num_gpus"])
+
     peaks, notes[_PEAK_NOTE], parts = _fold_steps(
         steps, family[is_step], fields, family[~is_step], times | shape, options.site.timezone
     )
@@ -126,28 +129,20 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         "exit_status": np.where((code == 0) & (signal > 0), 128 + signal, code),
         "time_limit_seconds": limit,
         "features": fields["constraints"].apply(feature_names, str)[0],
-        "licenses": _licenses(fields),
     }
     notes[_REQUESTED_NOTE] = requested_only
     exact, resized = fields["alloctres"].present, np.asarray(pc.is_in(state, pa.array(["RESIZING"])))
-    return Runs(fields, columns, notes, parts=parts, family=family[~is_step], exact=exact, resized=resized)
-
-
-def _licenses(fields: Fields) -> pa.Array:
-    lists = (fields[name] for name in ("alloctres", "reqtres"))
-    return per_distinct(
-        held_licenses, fields["licenses"], *(each.only(each.contains(b"/")) for each in lists)
+    runs = Runs(fields, columns, notes, parts=parts, family=family[~is_step], exact=exact, resized=resized)
+    runs.id_kind = np.select(
+        [id_column == "jobidraw", job_ids.contains(b"_") | job_ids.contains(b"+")], [RAW_ID, TASK_ID]
     )
+    return runs
 
 
-def held_licenses(asked: str, *tres: str) -> str | None:
-    """`asked` is `vcs:2,verdi`. TRES have only the licences that the site tracks, but tell which of `a|b` it was."""
-    tracked = next(filter(None, map(_TRES_LICENSE.findall, tres)), [])
-    known = {name.lower() for name, _ in tracked}
-    choices = [_LICENSE.findall(choice) for choice in asked.replace("(null)", "").split("|")]
-    chosen = next((each for each in choices if any(name.lower() in known for name, _ in each)), choices[0])
-    rest = [(name, count or 1) for name, count in chosen if name.lower() not in known]
-    return license_text((name, float(count)) for name, count in (*tracked, *rest))
+def _licenses(fields: Fields, submitted: pa.Array) -> pa.Array:
+    asked = Text.of(pc.coalesce(fields["licenses"].strings(), submitted))
+    lists = (fields[name] for name in ("alloctres", "reqtres"))
+    return per_distinct(held_licenses, asked, *(each.only(each.contains(b"/")) for each in lists))
 
 
 def _state(text: str) -> tuple[str | None]:
@@ -229,9 +224,8 @@ def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
     tres = kinds.pairs(b",", _TRES_KEYS)
     cores, hosts = _count(tres["cpu"])[kind], _count(tres["node"])[kind]
     memory = _gib(tres["mem"], MIB)[kind]
-    gpus, model = kinds.only(kinds.contains(b"/")).apply(_tres_gpus, float, str)
-    gpus = gpus[kind]
-    shape = {"billing_units": tres["billing"].numbers()[kind], "gpu_model": model.take(kind)}
+    gpus, model = kinds.only(kinds.contains(b"/")).apply(tres_gpus, float, str)
+    shape = {"billing_units": tres["billing"].numbers()[kind]}
     requested_only = np.zeros(len(fields), bool)
     if len(rows := np.flatnonzero(np.isnan(cores + hosts + memory))):
         old = fields.where(rows)
@@ -249,13 +243,7 @@ def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
         memory[rows] = first_known(
             memory[rows], _gib(asked["mem"], MIB), _req_mem(old["reqmem"], cpus, nodes)
         )
-    for name, parse in (("reqtres", _tres_gpus), ("allocgres", gres_gpus), ("reqgres", gres_gpus)):
-        if name in fields:
-            text = fields[name]
-            wanted = ~allocated.present if name == "reqtres" else np.isnan(gpus)
-            count, named = text.only(wanted | (gpus > 0)).apply(parse, float, str)
-            count *= np.fmax(hosts, 1) if name == "reqgres" else 1
-            gpus, shape["gpu_model"] = first_known(gpus, count), pc.coalesce(shape["gpu_model"], named)
+    gpus, shape["gpu_model"] = read_gpus(fields, hosts, gpus[kind], model.take(kind))
     shape |= {"num_cores": cores, "num_hosts": hosts, "requested_mem_gb": memory, "num_gpus": gpus}
     return shape, requested_only
 
@@ -305,38 +293,3 @@ def _fold_steps(
     parts["family"], parts["mem_gb"], parts["time"] = family[stray], step_peaks[stray], began[stray]
     parts["identity"] = step_peaks[stray].view(np.uint64)
     return peaks, loose, parts
-
-
-@functools.lru_cache(maxsize=2**14)
-def _tres_gpus(tres: str) -> tuple[float, str | None]:
-    """`gres/gpu=2` and `gres/gpu:a100=2` are the same devices. A share of a GPU needs a whole one."""
-    found = [(kind.lower(), model, float(count)) for kind, model, count in _TRES_GPU.findall(tres)]
-    untyped = sum(count for kind, model, count in found if kind == "gpu" and not model)
-    typed = sum(count for kind, model, count in found if kind == "gpu" and model)
-    models = [(count, model) for _, model, count in found if model and count]
-    shared = any(count for _, _, count in found)
-    return untyped or typed or shared or math.nan, max(models)[1] if models else None
-
-
-@functools.lru_cache(maxsize=2**10)
-def gres_gpus(gres: str) -> tuple[float, str | None]:
-    """`gpu`, `gpu:2` or `gpu:tesla:2(IDX:0-1)`, as printed before 20.11."""
-    found = [(float(count or 1), model) for model, count in _GRES_GPU.findall(gres)]
-    total = sum(count for count, _ in found)
-    return (total, max(found)[1] or None) if total else (math.nan, None)
-
-
-@functools.lru_cache(maxsize=2**14)
-def host_count(nodelist: str) -> tuple[float]:
-    """`a[1-3,7],b` is five hosts."""
-
-    def numbers(ranges: str) -> float:
-        pairs = re.findall(r"(\d+)(?:-(\d+))?", ranges)
-        return sum(abs(float(last or first) - float(first)) + 1 for first, last in pairs)
-
-    hosts = _HOST.findall(nodelist)
-    return (sum(math.prod(map(numbers, re.findall(r"\[([^\]]*)\]", host))) for host in hosts) or math.nan,)
-
-
-def feature_names(constraints: str) -> tuple[str | None]:
-    return (",".join(re.findall(r"(?<![*\w.:-])[\w.:-]+", constraints)) or None,)

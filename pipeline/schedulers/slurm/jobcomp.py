@@ -28,6 +28,7 @@ _COLUMNS = {
     "NodeCnt": "allocnodes",
     "ProcCnt": "ncpus",
     "Tres": "reqtres",
+    "Gres": "reqgres",
     "Licenses": "licenses",
     "Account": "account",
     "Cluster": "cluster",

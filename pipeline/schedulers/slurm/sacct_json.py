@@ -34,6 +34,7 @@ _WORDS = {
         name: name for name in ("account", "cluster", "constraints", "group", "licenses", "partition", "user")
     },
     "nodes": "nodelist",
+    "submit_line": "submitline",
     "state.current": "state",
 }
 _NUMBERS = {

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pipeline.schedulers.request import Given, Option, Request, Script, array_size
-from pipeline.schedulers.slurm.fields import feature_names, gres_gpus, held_licenses, host_count
+from pipeline.schedulers.slurm.resources import feature_names, gres_gpus, held_licenses, host_count
 from pipeline.support.errors import HpccostError
 from pipeline.support.units import unit_gib
 

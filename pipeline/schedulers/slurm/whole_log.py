@@ -17,6 +17,7 @@ from pipeline.logs.merge.rules import Overlap, WholeLogRules
 from pipeline.logs.records import Note
 from pipeline.logs.scan.text import Array
 
+RAW_ID, TASK_ID = 1, 2  # from an export with only JobIDRaw; of the form 100_3 or 100+1
 _OVERLAP_NOTE = Note(
     "",
     "Rows of one job overlap, after a resize or an export with --truncate; the time they share was billed once.",
@@ -45,11 +46,18 @@ class SlurmRules(WholeLogRules):
         return int(found[0]) if len(found) == 1 else 0
 
     def overlaps(self, indexes: Sequence[Array]) -> dict[int, Overlap]:
-        found = zip(_overlaps(indexes), _resizes(indexes), strict=True) if indexes else ()
+        found = (
+            zip(_overlaps(indexes), _resizes(indexes), _raw_copies(indexes), strict=True) if indexes else ()
+        )
         return {
-            number: Overlap(np.append(rows, resized), np.append(until, resized_at), resized, _OVERLAP_NOTE)
-            for number, ((rows, until), (resized, resized_at)) in enumerate(found)
-            if len(rows) or len(resized)
+            number: Overlap(
+                np.r_[rows, resized, raw],
+                np.r_[until, resized_at, indexes[number]["finish"][raw]],
+                resized,
+                _OVERLAP_NOTE,
+            )
+            for number, ((rows, until), (resized, resized_at), raw) in enumerate(found)
+            if len(rows) or len(resized) or len(raw)
         }
 
 
@@ -68,6 +76,37 @@ def _overlaps(indexes: Sequence[Array]) -> list[tuple[Array, Array]]:
     cuts = chunk_ends(rows)[:-1]
     found = zip(rows, np.split(until, cuts), np.split(until > runs["start"], cuts), strict=True)
     return [(each[inside], times[inside]) for each, times, inside in found]
+
+
+def _raw_copies(indexes: Sequence[Array]) -> list[Array]:
+    """For each chunk, the rows to drop because a task is logged both by its JobID and by its JobIDRaw.
+
+    The two ids have nothing in common, so rows are paired off by their times. Of a pair, a finished one stays.
+    """
+    if not any((index["id_kind"] == RAW_ID).any() for index in indexes):
+        return [np.zeros(0, np.int64) for _ in indexes]
+    rows = [np.flatnonzero(index["id_kind"]) for index in indexes]
+    runs = gathered(indexes, rows)
+    raw, finished = runs["id_kind"] == RAW_ID, runs["finished"]
+    marks = (runs[name] for name in ("submit", "cluster") if runs[name].all())
+    began = mix(runs["start"].astype(np.uint64), *marks)
+    unpaired, dropped = np.ones(len(runs), bool), np.zeros(len(runs), bool)
+    for key, losers, winners in (
+        (mix(began, runs["finish"]), raw, ~raw),
+        (began, raw & ~finished, ~raw),
+        (began, ~raw & ~finished, raw),
+    ):
+        lost, won = (np.flatnonzero(side & unpaired) for side in (losers, winners))
+        _, left, right = np.intersect1d(_numbered(key[lost]), _numbered(key[won]), return_indices=True)
+        dropped[lost[left]], unpaired[lost[left]], unpaired[won[right]] = True, False, False
+    return [each[mask] for each, mask in zip(rows, np.split(dropped, chunk_ends(rows)[:-1]), strict=True)]
+
+
+def _numbered(keys: Array) -> Array:
+    """Keys that also tell the first of several equal ones from the second."""
+    order, number = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)
+    number[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return mix(keys, number)
 
 
 def _resizes(indexes: Sequence[Array]) -> Iterator[tuple[Array, Array]]:

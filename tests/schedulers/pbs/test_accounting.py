@@ -80,14 +80,14 @@ def test_quotes_and_blanks(parse, fields, project):
 
 def test_only_runs_are_billed(parse):
     parsed = parse(
-        "".join(pbs(kind=kind) for kind in "QSDACTaMzrsLucePpUYBFKk")
+        "".join(pbs(kind=kind) for kind in "QDACTaMzrsLucePpUYBFKk")
         + pbs("2[].srv")
         + pbs("2[7].srv")
         + pbs("3.srv", start=0)
         + pbs("4.srv", exec_host=None, session=0)
     )
     assert parsed.column("job_id") == ["2[7].srv"]
-    assert parsed.ledger.skipped == {"other_event": 23, "array_parent": 1, "never_started": 2}
+    assert parsed.ledger.skipped == {"other_event": 22, "array_parent": 1, "never_started": 2}
 
 
 def test_pbs_pro_reruns_are_billed_once_each(parse):
@@ -102,11 +102,55 @@ def test_a_torque_rerun_lasts_from_its_start_record_to_its_empty_one(parse, smal
     started = pbs(kind="S", stamp="03/01/2026 23:50:00", exec_host="a/0-7", end=None, Exit_status=None)
     others = "".join(pbs(job) for job in range(2, 100))
     rest = "03/02/2026 00:10:00;R;1.srv;\n03/02/2026 00:10:00;R;777.srv;\n"
-    rest += pbs(kind="S", stamp="03/02/2026 00:20:00", start=T0 + 1800, end=None) + pbs(start=T0 + 1800)
+    rest += pbs(kind="S", stamp="03/02/2026 00:20:00", start=T0 + 1800, end=None)
+    rest += pbs(stamp="03/02/2026 00:50:00", start=T0 + 1800)
     parsed = parse(*([started + others + rest] if files == 1 else [started + others, rest]))
     runs = parsed.jobs.query("job_id == '1.srv'")[["state", "num_cores", "run_seconds"]]
     assert runs.to_numpy().tolist() == [["COMPLETED", 1, 1800], ["REQUEUED", 8, 1200]]
     assert parsed.ledger.skipped == {"other_event": 3}
+
+
+def _started(job, stamp="03/01/2026 08:00:00", **more):
+    return pbs(job, "S", stamp, end=None, Exit_status=None, **more)
+
+
+@pytest.mark.parametrize("chunk_bytes", [300, 2000, 10**6])
+def test_a_start_without_an_end_is_a_running_job(parse, small_chunks, chunk_bytes):
+    small_chunks(chunk_bytes)
+    log = "".join(
+        map(_started, ("1.running", "2.deleted", "3.ended", "4.restarted", "5.rerun", "6[].parent"))
+    )
+    log += _started("7.lost", asked={"walltime": "02:00:00"}) + "".join(pbs(job) for job in range(10, 40))
+    log += "03/01/2026 09:00:00;D;2.deleted;requestor=ann\n03/01/2026 09:00:00;D;3.ended;requestor=ann\n"
+    log += pbs("3.ended") + pbs("5.rerun", "R") + _started("5.rerun", "03/01/2026 09:00:00", start=T0 + 3600)
+    log += _started("4.restarted", "03/01/2026 09:30:00", start=T0 + 5400)
+    log += pbs("4.restarted", stamp="03/01/2026 10:00:00", start=T0 + 5400, end=T0 + 7200)
+    parsed = parse("03/03/2026 08:00:00;Q;99.srv;queue=normal\n", log)
+    runs = parsed.jobs.query("job_id.str.contains('[a-z]')")[["job_id", "state", "run_seconds"]]
+    assert sorted(runs.to_numpy().tolist()) == [
+        ["1.running", "RUNNING", 48 * 3600],
+        ["2.deleted", "CANCELLED", 3600],
+        ["3.ended", "COMPLETED", 3600],
+        ["4.restarted", "COMPLETED", 1800],
+        ["5.rerun", "REQUEUED", 3600],
+        ["5.rerun", "RUNNING", 47 * 3600],
+        ["7.lost", "RUNNING", 7200],
+    ]
+
+
+def test_torque_asks_for_memory_by_vmem_or_by_task_groups(parse):
+    groups = "-L tasks=2:lprocs=4:memory=8gb:gpus=1:usecores -L tasks=1:memory=1gb"
+    log = pbs(1, asked={"vmem": "6gb"}) + pbs(2, exec_host="a/0-3", asked={"pvmem": "2gb"})
+    log += pbs(3, asked={"vmem": "6gb", "mem": "2gb"})
+    log += pbs(4, exec_host="a/0-8", asked={"walltime": 9999}, **{"Resource_Request_2.0": groups})
+    listing = {"job_state": "R", "start_time": "Sun Mar  1 08:00:00 2026", "exec_host": "a/0-8"}
+    listing |= {"resources_used.walltime": "01:00:00", "req_information.task_count.0": 2}
+    listing |= {"req_information.memory.0": "8388608kb", "req_information.gpus.0": 1}
+    parsed = parse(
+        log, "Job Id: 5\n" + "".join(f"    {key} = {value}\n" for key, value in listing.items()) + "\n"
+    )
+    assert parsed.column("requested_mem_gb") == [6, 8, 2, 17, 16]
+    assert parsed.column("num_gpus") == [0, 0, 0, 2, 2]
 
 
 @pytest.mark.parametrize(

@@ -158,6 +158,25 @@ def test_licenses_are_those_asked_for(cluster, parse, tmp_path):
         assert {job: found[job] for job in expected} == expected
 
 
+def test_submit_lines_give_what_the_accounts_leave_out(cluster, parse):
+    asked = {
+        "-N2 --gres=gpu:1 -L calibre:2": (2, "calibre=2"),
+        "-G 3": (3, None),
+        "-n2 --gpus-per-task=2": (4, None),
+    }
+    jobs = [cluster.submit("#!/bin/sh\ntrue", "-H", "-pgpu", *options.split()) for options in asked]
+    for job in jobs:
+        cluster.wait(job, "PENDING")  # Slurm 22.05 can lose the line of a job that starts at once
+        cluster.run("scontrol", "release", job)
+        cluster.wait(job, "COMPLETED")
+    parsed = parse(
+        cluster.run("sacct", "-aP", "-j", ",".join(jobs), "-o", "JobID,Start,End,NCPUS,NNodes,SubmitLine")
+    )
+    assert list(zip(parsed.column("num_gpus"), parsed.column("licenses"), strict=True)) == list(
+        asked.values()
+    )
+
+
 def test_directives_give_what_slurm_allocates(cluster, tmp_path):
     config = load_config(overrides=["site.cores_per_host=32"])
     cluster.run("scancel", "--user=alice")

@@ -363,3 +363,16 @@ def test_unquoted_commas_late_in_an_export_make_the_row_invalid(parse):
     rows = [{"JobID": n, "NodeList": "n[1,3]" if n == 30 else "n1", "JobName": "x"} for n in range(1, 31)]
     parsed = parse(sacct(*rows, delimiter=","))
     assert (parsed.ledger.jobs, parsed.ledger.invalid) == (29, 1)
+
+
+@pytest.mark.parametrize("both_columns", [False, True])
+def test_tasks_are_billed_once_when_one_export_has_only_raw_ids(parse, both_columns):
+    running = {"State": "RUNNING", "End": "Unknown", "Elapsed": "00:10:00"}
+    later = {"Start": "2026-03-01T08:30:00", "Elapsed": "00:30:00"}
+    jobs = [("10_1", 11, {}), ("10_2", 12, {}), ("10_3", 10, later), ("20+1", 21, {}), ("30", 30, {})]
+    named = [{"JobID": job, **({"JobIDRaw": raw} if both_columns else {}), **rest} for job, raw, rest in jobs]
+    raw = [{"JobIDRaw": raw, **rest} for _, raw, rest in [*jobs, ("", 40, {"Submit": "2026-03-01T07:00:00"})]]
+    named[0], raw[2] = named[0] | running, raw[2] | running
+    parsed = parse(sacct(*named), sacct(*raw, without=["JobID"]))
+    assert (parsed.ledger.skipped, set(parsed.column("state"))) == ({"duplicate": 5}, {"COMPLETED"})
+    assert sorted(parsed.column("run_seconds")) == [1800, *[3600] * 5]
