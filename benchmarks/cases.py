@@ -76,6 +76,11 @@ def _parsing() -> Iterator[Case]:
     yield from _both("parse htcondor", _parse(written("htcondor")), targets, max_jobs=300_000)
     for form, table in (("parquet", "jobs.parquet"), ("sqlite", "jobs.db"), ("jsonl", "jobs.jsonl")):
         yield from _both(f"parse lsf to {form}", _parse(written("lsf"), table), [megabytes(600)])
+    plain = "parse lsf farm, no licences"
+    yield Case(plain, _parse(written("lsf", workloads.farm_without_licenses)).by_command_line)
+    yield Case(
+        "parse lsf farm", _parse(written("lsf", workloads.farm)).by_command_line, [times_case(plain, 1.1)]
+    )
     collect = Command(
         "collect -o jobs.db --slurm-root INPUT --starttime {start} --endtime {end}",
         "window = ['workload.starttime={start}', 'workload.endtime={end}']\n"

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.jobs.columns import SCHEMA
-from pipeline.synthetic import generate
+from pipeline.synthetic import generate, generate_farm
 
 JobGenerator = Callable[..., Iterator[pa.Table]]
 
@@ -46,6 +46,14 @@ def campaigns(jobs: int) -> Iterator[pa.Table]:
     for batch in generate(jobs, days=365):
         submitted = pc.floor_temporal(batch["submit_time"], unit="quarter")
         yield _with(batch, submit_time=submitted, eligible_time=submitted)
+
+
+def farm(jobs: int) -> Iterator[pa.Table]:
+    return generate_farm(jobs)
+
+
+def farm_without_licenses(jobs: int) -> Iterator[pa.Table]:
+    return (_with(batch, licenses=pa.nulls(len(batch))) for batch in farm(jobs))
 
 
 def plain_ids(jobs: int, **options: Any) -> Iterator[pa.Table]:

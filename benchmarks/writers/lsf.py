@@ -28,9 +28,11 @@ _RECORD = (
 
 def records(fields: Fields) -> pa.Array:
     hosts, status = fields["hosts"], fields["exit_status"].to_numpy()
+    items = pc.replace_substring_regex(fields["licenses"], r",?([^,]+)", r":\1.00")
+    fields = fields | {"tokens": items.fill_null("")}
     reserved = pc.coalesce(
-        fill("rusage[mem={host_mib}.00:ngpus_physical={host_gpus}.00] ", fields),
-        optional("rusage[mem={host_mib}.00] ", fields),
+        fill("rusage[mem={host_mib}.00:ngpus_physical={host_gpus}.00{tokens}] ", fields),
+        optional("rusage[mem={host_mib}.00{tokens}] ", fields),
     )
     span = pc.if_else(hosts > 1, fill("span[ptile={host_cores}]", fields), "span[hosts=1]")
     repeat = pc.if_else(fields["host_cores"] > 1, fill("{host_cores}*", fields), "")

@@ -12,7 +12,7 @@ class Kind:
     median_minutes: float
     spread: float  # standard deviation of the run time's logarithm
     max_minutes: int  # the queue's longest time limit
-    median_wait_minutes: float
+    median_wait_minutes: float = 0
     hosts: tuple[int, ...] = (1,)
     gpus_per_host: tuple[int, ...] = (0,)
     gpu_models: tuple[str | None, ...] = (None,)

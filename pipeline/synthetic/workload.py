@@ -56,28 +56,28 @@ def generate(jobs: int, *, days: float = 365, seed: int = 0) -> Iterator[pa.Tabl
     ]
     for index, end in enumerate(ends):
         fresh = submitted(index).filter(pc.field("finish") < period)
-        runs = pa.concat_tables([*in_flight, _with(fresh, number=pc.add(fresh["number"], jobs))])
+        runs = pa.concat_tables([*in_flight, with_columns(fresh, number=pc.add(fresh["number"], jobs))])
         in_flight = [runs.filter(pc.field("finish") >= end)]
         finished = runs.filter(pc.field("finish") < end)
         if len(finished):
-            yield _job_table(finished.sort_by("finish").combine_chunks())
+            yield job_table(finished.sort_by("finish").combine_chunks())
 
 
-def _with(runs: pa.Table, **changed: Any) -> pa.Table:
+def with_columns(runs: pa.Table, **changed: Any) -> pa.Table:
     return pa.table({name: changed.get(name, runs[name]) for name in runs.column_names})
 
 
 def _moved_back(runs: pa.Table, period: int) -> pa.Table:
     shift = runs["finish"].to_numpy() // period * period
     times = ("submit", "eligible", "start", "finish")
-    return _with(runs, **{name: runs[name].to_numpy() - shift for name in times})
+    return with_columns(runs, **{name: runs[name].to_numpy() - shift for name in times})
 
 
 def _stretch(rng: np.random.Generator, count: int, begin: int, end: int, first_number: int) -> pa.Table:
     """`count` runs submitted between two moments, numbered in the order of submission."""
     counts = rng.multinomial(count, [kind.share for kind in KINDS])
     runs = pa.concat_tables(
-        _runs(rng, kind, runs, begin, end) for kind, runs in zip(KINDS, counts, strict=True) if runs
+        draw_runs(rng, KINDS[team], team, runs, begin, end) for team, runs in enumerate(counts) if runs
     )
     runs = runs.sort_by("submit")  # stable, so the runs of one submission stay together
     return runs.append_column("number", [first_number + np.cumsum(runs["opens"].to_numpy()) - 1])
@@ -101,7 +101,7 @@ def _submit_times(rng: np.random.Generator, count: int, begin: int, end: int, of
     return np.asarray(np.interp(shares * arrived[-1], arrived, edges), np.int64)
 
 
-def _runs(rng: np.random.Generator, kind: Kind, count: int, begin: int, end: int) -> pa.Table:
+def draw_runs(rng: np.random.Generator, kind: Kind, team: int, count: int, begin: int, end: int) -> pa.Table:
     """A submission is one run, an array of runs, or a run that is requeued and then runs again."""
     is_array = kind.array_sizes != (1,)
     sizes = _pick(rng, kind.array_sizes, count) if is_array else 1 + (rng.random(count) < 0.01)
@@ -139,7 +139,7 @@ def _runs(rng: np.random.Generator, kind: Kind, count: int, begin: int, end: int
     used_share = np.minimum(0.33 * scatter(0.7) * rng.lognormal(0, 0.1, count), 0.93)
     used_share[state == _OUT_OF_MEMORY] = 1
     used_mib = np.ceil(np.where(requested_mib > 0, requested_mib, 2048 * cores) * used_share / cores) * cores
-    user = pick(np.roll(_USERS, -17 * KINDS.index(kind))[:60])
+    user = pick(np.roll(_USERS, -17 * team)[:60])  # each team has its own busiest users
     return pa.table(
         {
             "opens": position == 0,
@@ -165,7 +165,7 @@ def _runs(rng: np.random.Generator, kind: Kind, count: int, begin: int, end: int
     )
 
 
-def _job_table(runs: pa.Table) -> pa.Table:
+def job_table(runs: pa.Table) -> pa.Table:
     columns = {
         **{name: runs[name] for name in runs.column_names},
         **{
