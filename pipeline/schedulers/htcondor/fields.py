@@ -76,8 +76,11 @@ def runs_of(fields: Fields, ad_of: Callable[[int], classad.Ad], options: Options
     exit_status = np.where(signalled, 128 + fields.numbers("ExitSignal"), fields.numbers("ExitCode"))
     removed = fields.numbers("JobStatus") == _REMOVED
     demands = (fields[name].only(gpus > 0) for name in ("RequireGPUs", "Requirements"))
+    ids = (
+        fields[name].partition(b".")[0].strings() for name in ("ClusterId", "ProcId")
+    )  # pandas writes 41.0
     columns = {
-        "job_id": pc.binary_join_element_wise(fields["ClusterId"].strings(), fields["ProcId"].strings(), "."),
+        "job_id": pc.binary_join_element_wise(*ids, "."),
         "user": fields["Owner"].strings(),
         "project": pc.coalesce(fields["AcctGroup"].strings(), fields["ProjectName"].strings()),
         "num_cores": np.nan_to_num(cores, nan=1, posinf=np.inf) * nodes,

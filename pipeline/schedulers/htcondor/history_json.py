@@ -15,7 +15,7 @@ from pipeline.logs.scan.text import Text
 from pipeline.schedulers.htcondor import classad
 from pipeline.schedulers.htcondor.fields import ATTRIBUTES, runs_of
 
-_JOB_ID = re.compile(rb'"ProcId"\s*:\s*\d', re.IGNORECASE)
+_JOB_ID = re.compile(rb'"ProcId"\s*:\s*"?\d', re.IGNORECASE)
 _FIRST_JOB = re.compile(rb'^([ \t]*+)(\[\s*+)??\{(?=\s*")', re.MULTILINE)
 _NAMES = [name.lower() for name in ATTRIBUTES]
 _DECODER = json.JSONDecoder(parse_int=str.encode, parse_float=str.encode, strict=False)
@@ -54,7 +54,7 @@ class HistoryJson(Reader):
                 records.reject(np.array([row]), "not valid JSON")
                 ad = {}
             cells += (_as_classad(ad[name]) if name in ad else b"" for name in _NAMES)
-        text = Text.of(pa.array(cells, pa.binary())).strip(b'"')
+        text = Text.of(pa.array(cells, pa.binary())).strip(b' "')
         values = {name: text.take(np.arange(n, len(text), len(_NAMES))) for n, name in enumerate(ATTRIBUTES)}
 
         def ad_of(row: int) -> classad.Ad:

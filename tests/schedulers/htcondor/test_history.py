@@ -92,6 +92,13 @@ def test_json_however_it_is_laid_out(parse, small_chunks, layout):
     assert (parsed.column("max_mem_gb"), parsed.ledger.invalid) == ([2] * 99, 0)
 
 
+@pytest.mark.parametrize("spell", [float, str])
+def test_json_whose_numbers_were_rewritten(parse, spell):
+    ad = {"ClusterId": 41, "ProcId": 0, "JobStatus": 4, "JobStartDate": T0, "CompletionDate": T0 + 60}
+    parsed = parse(json.dumps([{name: spell(value) for name, value in ad.items()}]))
+    assert picked(parsed, "job_id", "run_seconds") == ("41.0", 60)
+
+
 def test_the_epoch_history_is_refused(parse):
     with pytest.raises(HpccostError, match="epoch history"):
         parse(history().replace("*** ", "*** EPOCH "))
