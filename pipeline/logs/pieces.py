@@ -76,8 +76,10 @@ class Stream:
     def __init__(self, member: archives.Member) -> None:
         self._member = member
         self.damage: str | None = None
-        self._ended = False
+        self._ended = self._returns_end_lines = False
         self._buffer = self._filled(b"", HEAD_BYTES)
+        if self._buffer.find(b"\n", 0, -1) < 0 <= self._buffer.find(b"\r", 0, -2):  # "CSV (Macintosh)"
+            self._returns_end_lines, self._buffer = True, self._buffer.replace(b"\r", b"\n")
         self._offset = len(BYTE_ORDER_MARK) if self._buffer.startswith(BYTE_ORDER_MARK) else 0
         self.head = bytes(self._buffer[self._offset :])
 
@@ -99,10 +101,10 @@ class Stream:
                     self.damage = "the file shrank while it was read"
                 size, self._ended = size + count, count == 0
         del buffer[size:]
-        return buffer
+        return buffer.replace(b"\r", b"\n") if self._returns_end_lines else buffer
 
     def pieces(self, file: int, reader: Reader) -> Iterator[Piece]:
-        path = self._member.path.absolute() if self._member.in_place else None
+        path = self._member.path.absolute() if self._member.in_place and not self._returns_end_lines else None
         offset, buffer = self._offset + reader.offset, self._buffer
         del buffer[:offset]
         chunk_bytes = int(CHUNK_BYTES * reader.chunk_scale)

@@ -30,7 +30,6 @@ _NOT_LOGS = {
     rb"|\x28\xb5\x2f\xfd|[\0-\xff]{257}ustar": (
         "is packed too many times, or not with tar, zip, gzip, bzip2, xz or zstd. Unpack it."
     ),
-    rb"[^\r\n]*\r[^\n]+\n?\Z": "ends its lines with carriage returns alone. Save it with Unix line ends.",
 }
 _ZEROED = bytes(64)  # as a crash or a failed copy leaves it
 _JOB_TABLE = re.compile(rb"PAR1|SQLite format|.{0,2000}\bnum_cores\b")

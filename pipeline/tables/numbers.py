@@ -16,9 +16,8 @@ _EITHER = r"^[-+]?\$?[1-9]\d{0,2}[.,]\d{3}$"  # 1,024 is a thousand or about one
 
 
 def _pattern(mark: str) -> str:
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{_OTHER[mark]}{_SPACERS}]\d{{3}})+)"
-    point = re.escape(mark)
-    return rf"^[-+]?\$?({whole}({point}\d*)?|{point}\d+)([eE][-+]?\d+)?$"
+    grouped, point = rf"[1-9]\d{{0,2}}([{_OTHER[mark]}{_SPACERS}]\d{{3}})+", re.escape(mark)
+    return rf"^[-+]?\$?({grouped}({point}\d*)?|(\d+({point}\d*)?|{point}\d+)([eE][-+]?\d+)?)$"
 
 
 def mark_evidence(text: pa.Array, kind: pa.DataType) -> str | None:
@@ -28,8 +27,8 @@ def mark_evidence(text: pa.Array, kind: pa.DataType) -> str | None:
     text = text.unique()
     point, comma = (pc.match_substring_regex(text, _pattern(mark)) for mark in ".,")
     if pa.types.is_integer(kind):
-        point = pc.and_not(point, pc.match_substring_regex(text, r"\.\d*[1-9]"))
-        comma = pc.and_not(comma, pc.match_substring_regex(text, r",\d*[1-9]"))
+        point = pc.and_not(point, pc.match_substring_regex(text, r"\.\d*[1-9]0*$"))
+        comma = pc.and_not(comma, pc.match_substring_regex(text, r",\d*[1-9]0*$"))
     votes = {".": pc.and_not(point, comma).true_count, ",": pc.and_not(comma, point).true_count}
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
@@ -48,5 +47,5 @@ def plain_text(text: pa.Array, mark: str | None, refuse: Callable[[pa.Array, str
         if pc.match_substring_regex(text.filter(bad)[:1], _pattern(_OTHER[mark])).true_count:
             refuse(bad, f"does not use the decimal mark {mark!r} of the other numbers. Use one throughout.")
         refuse(bad, "is not a number. Write digits only, with no unit.")
-    bare = pc.replace_substring_regex(pc.if_else(bad, None, text), f"[$+{_OTHER[mark]}{_SPACERS}]", "")
+    bare = pc.replace_substring_regex(pc.if_else(bad, None, text), f"^\\+|[${_OTHER[mark]}{_SPACERS}]", "")
     return pc.replace_substring(bare, mark, ".")

@@ -405,6 +405,7 @@ def test_a_bad_optional_value_is_emptied_and_counted(tmp_path, caplog, column, v
     "save",
     [
         lambda frame: frame.to_csv(),
+        lambda frame: frame.assign(run_seconds="3.600E+03").to_csv(),
         lambda frame: frame.to_csv(sep=" ", na_rep="NA", index=False),
         lambda frame: frame.assign(run_seconds="3.600").to_csv(),
         lambda frame: frame.assign(run_seconds=3600.0, start_time=1772352000000).to_json(

@@ -135,12 +135,11 @@ def test_batches_can_be_read_twice(folder):
         (b"", "empty"),
         (sacct(), "empty"),
         (bytes(range(256)) * 50, "not an accounting log"),
-        (("# Version 8\n" + log("sge", range(9))).replace("\n", "\r"), "carriage returns"),
         (gzip.compress(lsf().encode())[:20], "damaged"),
         (lsf()[:90], "line 1: "),
         ("a|b|1|" + "key=value" * 500 + " =" + "|x" * 8, "not an accounting log"),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_nothing_readable_is_an_error_that_names_the_cause(parse, content, cause):
     with pytest.raises(HpccostError, match=cause):

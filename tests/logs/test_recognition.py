@@ -27,7 +27,7 @@ def test_near_misses_are_named(parse, log, problem):
 
 def test_a_log_passed_over_in_a_folder_is_flagged(parse, tmp_path):
     (folder := tmp_path / "logs").mkdir()
-    files = [sacct({}).encode(), sacct({}).replace("\n", "\r").encode(), b"Rar!\x1a", b"PAR1"]
+    files = [sacct({}).encode(), sacct({}, without=["NCPUS"]).encode(), b"Rar!\x1a", b"PAR1"]
     for number, data in enumerate(files):
         (folder / str(number)).write_bytes(data)
     assert [file.unpriceable for file in parse(folder).ledger.files] == [False, True, True, False]

@@ -53,6 +53,7 @@ ARCHIVES = {
 SINGLE = {
     "zstd": zstd,
     "zstd in two frames": lambda data: zstd(data[:999]) + zstd(data[999:]),
+    "old Mac line ends": lambda data: data.replace(b"\n", b"\r"),
     "UTF-16": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
     "UTF-16, big end first": lambda data: ("\ufeff" + data.decode()).encode("utf-16-be"),
 }

@@ -32,6 +32,7 @@ def test_every_form_holds_the_jobs_and_core_seconds_of_its_workload(form, tmp_pa
     ("source", "jobs", "invalid"),
     [
         (inputs.daily_files, 500, 0),
+        (inputs.daily_archive, 500, 0),
         (inputs.gzipped("lsf"), 500, 0),
         *((inputs.wide(log), 2, 0) for log in ("lsf", "pbs")),
         *((inputs.damaged(log), 475, 25) for log in ("lsf", "slurm", "pbs", "sge")),

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.logs.formats import Block, Head, Reader, split_run_together
@@ -11,9 +12,10 @@ from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.scan import delimited, respelling
 from pipeline.logs.scan.text import Text
 from pipeline.schedulers.slurm.fields import runs_of
+from pipeline.tables.titles import column_key
 
 _RECORD = re.compile(rb"JobId=\d+ UserId=", re.IGNORECASE)
-_HEADER = re.compile(rb"ProcCnt(?!=)", re.IGNORECASE)
+_HEADER = re.compile(rb"Proc[ _]?Cnt(?!=)", re.IGNORECASE)
 _TITLES = {"jobid", "starttime", "endtime", "proccnt"}
 _OPENING = r"JobId=\d+ UserId=[^ ]* GroupId="
 # Each key, and the column of sacct that it stands for. `Tres` is the request; ProcCnt is what was granted.
@@ -48,7 +50,7 @@ _NOTE = Note(
 
 def recognise(head: Head) -> Reader | None:
     if _HEADER.search(head.data, 0, 10_000) and (
-        found := delimited.find_header(head.data, lambda titles: _TITLES.issubset(map(str.lower, titles)))
+        found := delimited.find_header(head.data, lambda titles: _TITLES.issubset(map(column_key, titles)))
     ):
         return CompletionTable(found[0], respelling.short_dates(head.data), offset=found[1])
     offset = head.find_records(_RECORD.match)
@@ -88,6 +90,9 @@ class CompletionTable(Reader):
         values = {key: respelling.names(fields[key.lower()]) for key in ("JobId", *_KEYS)}
         values |= {
             key: respelling.times(text, self.days) for key, text in values.items() if key.endswith("Time")
+        }
+        values |= {
+            key: respelling.digits(values[key], pa.int64()) for key in ("ProcCnt", "NodeCnt", "TimeLimit")
         }
         return _runs(fields.records, values["JobId"], values, options)
 

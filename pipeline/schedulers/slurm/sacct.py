@@ -5,15 +5,13 @@ import itertools
 import re
 from dataclasses import dataclass, replace
 
-import pyarrow as pa
-
 from pipeline.logs.formats import Block, Head, Reader, Unreadable, cut_before
 from pipeline.logs.records import Options, Records, Runs
 from pipeline.logs.scan.delimited import masked, without_header
-from pipeline.logs.scan.respelling import digits, short_dates
+from pipeline.logs.scan.respelling import short_dates
 from pipeline.schedulers.slurm.fields import check_columns, refusal, runs_of
 from pipeline.schedulers.slurm.sacct_rows import SHAPES, WRAPPING, Layout, name_fields
-from pipeline.schedulers.slurm.sacct_saved import SIGNS, Saved
+from pipeline.schedulers.slurm.sacct_saved import SIGNS, Saved, without_thousands
 from pipeline.tables.reader import has_row_names
 
 _SIMULATOR = """
@@ -34,7 +32,7 @@ _HEADERLESS = [  # with how many of the last columns may be missing
 _HEADERLESS_DELIMITERS = (b"|", b"!", b"#", b";", b"\t")
 # The first title is empty or "Unnamed: 0" where pandas or R numbered the rows.
 _HEADER = re.compile(
-    rb"""(?:Unnamed: 0|[ "]*[A-Za-z][\w.]*|)[" ]*([^A-Za-z0-9 _"']{1,8}|(?<=") (?="))[" ]*[A-Za-z]"""
+    rb"""(?:Unnamed: 0|[ "]*[A-Za-z]\w*(?: \w+)?|)[" ]*([^A-Za-z0-9 _"']{1,8}|(?<=") (?="))[" ]*[A-Za-z]"""
 )
 _ANY_ROW = re.compile(
     rb"(?=(?:[^|]*\|){4})(?:.*\|)?(?:COMPLETED|FAILED|TIMEOUT|CANCELLED|RUNNING)(?: by \d+)?(?:\||$)"
@@ -67,6 +65,7 @@ def _reader(layout: Layout, head: Head, offset: int) -> Reader:
     rows = [row for _, row in itertools.islice(head.lines(offset), _SAMPLED_ROWS)]
     if rows and has_row_names(rows[0], layout.delimiter[:1].decode("latin-1"), len(layout.names)):
         layout = replace(layout, names=("", *layout.names))
+    resaved = layout.wrapped or layout.delimiter == b"," or not layout.names[0]
     layout, sample = _with_wrapping(layout, head), b"\n".join([*rows, b""])
     hidden = masked(sample, layout.delimiter) if layout.delimiter in (b",", b" ") else sample
     split = [row.split(layout.delimiter) for row in hidden.splitlines()]
@@ -85,7 +84,7 @@ def _reader(layout: Layout, head: Head, offset: int) -> Reader:
         if not re.match(_ANY_TIME + clock, times[0]):
             example = times[0][:30].decode(errors="replace")
             raise refusal(f"has times that are relative or lack the year or the seconds ({example!r})")
-    if layout.wrapped or float_ids or other_times or not layout.names[0] or SIGNS.search(sample):
+    if resaved or float_ids or other_times or SIGNS.search(sample):
         return Sacct(layout, Saved(short_dates(head.data) if other_times else (), float_ids), offset=offset)
     return Sacct(layout, offset=offset)
 
@@ -101,7 +100,7 @@ def _header(line: bytes) -> Layout | None:
     if not (found := _HEADER.match(line)):
         return None
     cells = line.split(found[1])
-    names = tuple(cell.strip(WRAPPING).lower().decode(errors="replace") for cell in cells)
+    names = tuple(cell.strip(WRAPPING).replace(b" ", b"").lower().decode(errors="replace") for cell in cells)
     known = len(_KNOWN.intersection(names))
     layout = Layout(names, found[1], wrapped=any(cell != cell.strip(WRAPPING) for cell in cells))
     return layout if known >= 3 or (known == 2 and "jobid" in names) else None
@@ -132,19 +131,14 @@ def _headerless(line: bytes) -> Layout | None:
 class Sacct(Reader):
     chunk_scale = 2
     layout: Layout
-    saved: Saved | None = None
+    saved: Saved | None = None  # reading so is slower, so it takes a sign in the first rows
 
     def cut(self, data: bytearray) -> int:
         return cut_before(data, self.layout.opens_job)
 
     def read(self, block: Block, options: Options) -> Runs:
         fields = name_fields(block, self.layout)
-        if self.saved:
-            fields = self.saved.as_logged(fields)
-        elif raw := fields.columns.get("elapsedraw"):  # it may have been typed as 3.600
-            fields = replace(
-                fields, columns={**fields.columns, "elapsedraw": lambda rows: digits(raw(rows), pa.int64())}
-            )
+        fields = self.saved.as_logged(fields) if self.saved else without_thousands(fields)
         runs = runs_of(fields, options)
         self._drop_headers(fields.records)
         return runs

@@ -29,7 +29,19 @@ _WHOLE = {
 _NAMES = {"jobidraw", "user", "account", "group", "partition"}
 _NOT_IN_STEPS = ("partition", "user", "timelimit", "timelimitraw")
 _FLOAT_ID = re.compile(rb"\d+\.\d+|[\d.]+e\+\d\d")
-SIGNS = re.compile(rb"\|(?:NA|NaN|NaT|<NA>|\d+ days?[ \d:]*|\d+H \d+M \d+S|\d+\.\d00)[|\n]")  # in piped text
+SIGNS = re.compile(rb"[|;\t](?:NA|NaN|NaT|<NA>|\d+ days?[ \d:]*|\d+H \d+M \d+S|[\d.]+e\+0\d)[|;\t\n]")
+
+
+def without_thousands(fields: Fields) -> Fields:
+    """sacct prints no fraction of these columns, so 3.600 is not 3.6."""
+
+    def column(name: str, rows: Array) -> Text:
+        return respelling.digits(fields.columns[name](rows), pa.int64())
+
+    return replace(
+        fields,
+        columns={**fields.columns, **{name: partial(column, name) for name in _WHOLE if name in fields}},
+    )
 
 
 @dataclass(frozen=True)

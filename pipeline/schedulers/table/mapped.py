@@ -19,7 +19,6 @@ from pipeline.tables.files import last_row_end
 from pipeline.tables.titles import column_key
 
 _SLACK_SECONDS = 60  # a spreadsheet saves times to the minute
-_DAY_SECONDS = 86_400
 _ORDER_ADVICE = "Give the column the unit DMY or MDY in site.columns."
 _GPU_NOTE = Note("site.columns", "The table has a column about GPUs, which was not read. Map num_gpus to it.")
 _MEMORY_NOTE = Note(
@@ -98,8 +97,8 @@ class Mapped(Reader):
         if column.factor != 1:
             return Clock(positive(_numbers(text, pa.float64())) * column.factor, np.zeros(len(text), bool))
         days = (DATE_ORDERS[column.unit],) if column.unit in DATE_ORDERS else self.days
-        seconds, local = clocks.read_times(respelling.times(text, days, _ORDER_ADVICE))
-        return Clock(np.where(seconds < _DAY_SECONDS, np.nan, seconds), local)  # 1970-01-01 stands for none
+        text = text.only(~text.slice(0, 10).matches("1969-12-31|1970-01-01|0000-00-00"))  # a database's zero
+        return clocks.read_times(respelling.times(text, days, _ORDER_ADVICE))
 
     def _values(self, name: str, text: Text, column: Column) -> Array | pa.Array:
         """A value that states its own unit, such as 8G or 01:30:00, keeps it."""

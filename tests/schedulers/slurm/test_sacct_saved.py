@@ -49,6 +49,8 @@ SAVED = {
         frame().to_csv(sep=";", date_format="%d.%m.%Y %H:%M").replace(";1024;", ";1.024;")
     ),
     "American sheet": lambda: frame().to_csv(index=False, date_format="%m/%d/%Y %I:%M %p"),
+    "titles as words": lambda: CLEAN.replace("JobID", "Job Id").replace("AllocTRES", "Alloc Tres"),
+    "exponents": lambda: CLEAN.replace("|1024|", "|1.024E+03|"),
     "no Start": lambda: sacct(*ROWS, without=["Start"]),
 }
 
