@@ -18,3 +18,4 @@ class Catalog:
     notes: tuple[str, ...] = ()
     path: Path | None = None  # the price file it was read from
     service_rates: Rates = field(default_factory=dict)  # only those that a source gave for these regions
+    per_dollar: float = 1  # what `table`'s prices have been multiplied by; `service_rates` stay in dollars

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pipeline.api.collecting import collect as collect
+    from pipeline.api.deciding import decide as decide
     from pipeline.api.estimating import demo as demo
     from pipeline.api.estimating import estimate as estimate
     from pipeline.api.explaining import explain as explain
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `hpccost --help` does not wait for pandas.
 _EXPORTS = {
     "api.collecting": ("collect",),
+    "api.deciding": ("decide",),
     "api.estimating": ("demo", "estimate"),
     "api.explaining": ("explain", "quote"),
     "api.initializing": ("init",),

@@ -11,9 +11,9 @@ import pandas as pd
 from pipeline.analyses import ways
 from pipeline.analyses.design import recommend
 from pipeline.analyses.report.cautions import about_the_config, about_the_log
+from pipeline.analyses.report.on_prem import staying_cost
 from pipeline.analyses.report.unpriced import tally_jobs
-from pipeline.analyses.results import Bill, Comparison, PriceSource
-from pipeline.costing.finance.owning import yearly_cost
+from pipeline.analyses.results import MAX_UNPRICED_SHARE, Bill, Comparison, PriceSource
 from pipeline.costing.findings import Finding, Say, found
 from pipeline.costing.scenario import Scenario
 from pipeline.settings import Config, flatten, to_dict
@@ -67,6 +67,14 @@ def compare_configs(
         name: pd.Series({line.label: getattr(line, basis) for line in entry.bill.lines}, dtype=float)
         for name, entry in entries.items()
     }
+    ranking = contenders[["name", basis]].set_axis(["name", "cost"], axis=1).assign(is_owning=False)
+    staying, whole = (
+        table["on_prem_yearly"][0],
+        not base.selection.narrowed and unpriced.min() <= MAX_UNPRICED_SHARE,
+    )
+    if basis == "yearly" and whole and pd.notna(staying):
+        ranking.loc[len(table)] = [say(found("compare.staying")), staying, True]
+    ranking = ranking.sort_values("cost", kind="stable", ignore_index=True)
     findings = [*_between(entries, same_jobs.all()), *_by_scenario(entries), *about_the_log(base)]
     if base.selection.period.silences:
         findings.append(found("silences"))
@@ -74,6 +82,7 @@ def compare_configs(
         scenarios=table,
         contenders=tuple(contenders["name"]),
         cheapest=contenders["name"][contenders[basis].idxmin()],
+        ranking=ranking,
         bills=pd.concat(lines, axis=1, sort=False),
         differences=_differences(configs),
         configs=configs,
@@ -93,11 +102,13 @@ def _entry(scenario: Scenario, say: Say) -> _Entry:
         "mean_wait_hours": scenario.waits.planned.mean_hours,
         "p95_wait_hours": scenario.waits.planned.p95_hours,
         "core_hours": tally.core_hours,
-        "free_cores": 0 if config.on_prem else config.placement.owned_cores,
+        "free_cores": config.placement.owned_cores
+        if any(line.owner == "owned" and line.amount is None for line in scenario.lines)
+        else 0,
         "unpriced_jobs": tally.counts.unpriced,
         "unpriced_core_hour_share": tally.counts.unpriced_core_hour_share,
         "period_hours": scenario.period.hours,
-        "on_prem_yearly": config.on_prem and yearly_cost(config.on_prem),
+        "on_prem_yearly": config.on_prem and staying_cost(scenario),
         "price_date": scenario.catalog.as_of,
     }
     return _Entry(

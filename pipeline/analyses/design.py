@@ -43,8 +43,17 @@ def replay_steps(scenario: Scenario) -> int:
     return max(int(scenario.matching.fit.count.astype(np.int64) @ np.bincount(scenario.needs.shape)), 1)
 
 
+def is_large(scenario: Scenario) -> bool:
+    return replay_steps(scenario) > 200_000
+
+
+def size_delay_hours(p95_hours: float, factor: float = 2) -> float:
+    """How far to put small jobs first. The longer the allowed waits, the more a large job can yield."""
+    return min(float(np.ceil(p95_hours * factor)), _MAX_SIZE_DELAY_HOURS)
+
+
 def quick_effort(scenario: Scenario) -> Effort:
-    if replay_steps(scenario) > 200_000:
+    if is_large(scenario):
         return Effort(0, 0, (2,), 0.005, exact=False)
     return Effort(8, 1, (0, 2), 0.005, exact=False)
 
@@ -156,9 +165,7 @@ class Search:
         ]
         if _may_queue(rough):
             _, p95_hours = rough.waits.allowed_hours(given)
-            delays = [
-                min(float(np.ceil(p95_hours * each)), _MAX_SIZE_DELAY_HOURS) for each in effort.delay_factors
-            ]
+            delays = [size_delay_hours(p95_hours, factor) for factor in effort.delay_factors]
             for delay_hours in dict.fromkeys(
                 delays if given.size_delay_hours is None else [given.size_delay_hours]
             ):
@@ -209,7 +216,7 @@ class Search:
         if same := next((trial for trial in known if trial.placement == capped.placement), None):
             return same
         try:
-            meets = capped.waits.meet(capped.placement)
+            meets = capped.waits.meet(capped.placement, uncapped.waits.planned)
         except OverloadError:
             return None
         cost = capped.cost if meets or effort.exact else np.inf

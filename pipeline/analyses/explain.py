@@ -93,7 +93,7 @@ def _arithmetic(scenario: Scenario, billed_seconds: float) -> Iterator[Finding]:
     yield found(
         "billed_time",
         boot=placement.boot_seconds,
-        run=scenario.jobs.run_seconds[0],
+        run=scenario.jobs.work_seconds()[0],
         speed=[found("billed_time.speed", speed=speed)] if speed != 1 else [],
         idle=placement.effective_idle_seconds,
         seconds=billed_seconds,

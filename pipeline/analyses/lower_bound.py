@@ -33,7 +33,9 @@ def lower_bound(matching: Matching, period: Period, priced: Array, *, plans: boo
     hours = np.zeros((2, len(shapes)))  # of jobs that may not, and may, use Spot
     for rows in batches(len(jobs)):
         cell = (matching.may_use_spot[rows].astype(int), group[matching.needs.shape[rows]])
-        np.add.at(hours, cell, period.seconds_between(*jobs.interval(rows)) * priced[rows] / HOUR)
+        np.add.at(
+            hours, cell, jobs.work_seconds(rows) * jobs.share_inside(period, rows) * priced[rows] / HOUR
+        )
     rates = [offers.on_demand, offers.instance_rate, offers.compute_rate] if plans else [offers.on_demand]
     price = np.fmin.reduce(rates)
     prices = np.nan_to_num([price, np.fmin(price, offers.spot)] / offers.speed, nan=np.inf)
@@ -49,7 +51,7 @@ def _lighter_shapes(matching: Matching) -> tuple[Array, Shapes, Array]:
     shapes, may_split = matching.needs.shapes, matching.fit.may_split
     memory = (np.log1p(shapes.mem_mib) * 20).astype(int)
     group, _ = distinct_rows(
-        [shapes.cores, memory, shapes.gpus, shapes.gpu_class, shapes.names_gpu, may_split]
+        [shapes.cores, memory, shapes.gpus, shapes.gpu_class, shapes.names_gpu, may_split, shapes.rule]
     )
     smallest = np.zeros(group.max() + 1, int)
     largest_first = np.argsort(shapes.mem_mib, kind="stable")[::-1]

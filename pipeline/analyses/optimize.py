@@ -1,13 +1,17 @@
 """The cheapest plan that meets the waits: the cluster, searched further than a report does, and what is opted into."""
 
 from collections.abc import Iterator
-from itertools import product
+from dataclasses import replace
+from itertools import compress, product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from instance_types.names import family
 from pipeline.analyses.deployment import deployment
 from pipeline.analyses.design import IDLE_SECONDS, CapTrial, Search, beats, full_effort, quick_effort
+from pipeline.analyses.licenses import fewest_tokens, stated_licenses, with_tokens
 from pipeline.analyses.lower_bound import lower_bound
 from pipeline.analyses.report.assembly import build_report
 from pipeline.analyses.report.cautions import about_advice
@@ -20,6 +24,7 @@ from pipeline.costing.placement.layout import Layout
 from pipeline.costing.scenario import Scenario
 from pipeline.settings import Config
 from pipeline.settings.model import Commitments
+from pipeline.settings.model.compute import Rule
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
 
@@ -35,6 +40,7 @@ def find_plan(given: Scenario, say: Say, progress: Progress) -> Plan:
     by_way = ways(baseline)
     steps = [(found(f"step.{way}"), by_way[way].cost) for way in ("on_demand", "spot")]
     steps.append((found("step.savings_plans"), baseline.priced.cost))
+    start, enough_tokens = _best_for_licenses(start, search)
     best, trials, cluster_steps = _best_cluster(start, search)
     steps += cluster_steps
     for step, changes in _opt_ins(given.config):
@@ -50,15 +56,21 @@ def find_plan(given: Scenario, say: Say, progress: Progress) -> Plan:
         steps[3:] = [(found("step.over_cap"), best.priced.cost)]
 
     final = best.vary(_stated_in_full(best), layout=Layout())
-    bound = None if final.placement.owned_groups else _bound(baseline, final, given.config)
+    bound = (
+        None
+        if final.placement.owned_groups or final.config.savings_plans.owned
+        else _bound(baseline, final, given.config)
+    )
     cautions = (
         *([found("commitments_replaced")] if isinstance(held, Commitments) else []),
         *about_advice(best),
     )
     pools = pools_to_set_up(final)
+    report = build_report(final, say, progress, (*cautions, *_about_licenses(given, final)))
+    licenses = report.licenses.assign(enough_tokens=report.licenses["name"].map(enough_tokens))
     return Plan(
         config=final.config,
-        report=build_report(final, say, progress, cautions),
+        report=replace(report, licenses=licenses),
         steps=_step_table(steps, final, say),
         curve=_curve(trials, best),
         lower_bound=bound,
@@ -70,14 +82,53 @@ def find_plan(given: Scenario, say: Say, progress: Progress) -> Plan:
     )
 
 
+def _best_for_licenses(start: Scenario, search: Search) -> tuple[Scenario, dict[str, int]]:
+    """With as few priced tokens as keep the waits, on faster types if the tokens that those free pay for them."""
+    features, placement = start.tokens.features, start.config.placement
+    if not features:
+        return start, {}
+    priced = np.array([bool(each.price_per_token_year) for each in stated_licenses(start)])
+    choices, speed = [start], start.offers.speed[~start.offers.accelerated]
+    for least in (
+        np.unique(np.quantile(speed, [0.5, 0.9, 1], method="lower")) if priced.any() and len(speed) else ()
+    ):
+        slow = {
+            family(name)
+            for name, each in zip(start.offers.names, start.offers.speed, strict=True)
+            if each < least
+        }
+        gpus = {family(name) for name in compress(start.offers.names, start.offers.accelerated)}
+        fast = sorted({family(name) for name in start.offers.names} - (slow - gpus))
+        rule = Rule(licenses=tuple(compress(features, priced)), allow=tuple(fast))
+        if least > speed.min() and _prices_as_much(
+            other := start.vary({"placement.rules": (*placement.rules, rule)}), start
+        ):
+            choices.append(other)
+    trials = []
+    for choice in choices:
+        pools = choice.vary({"placement.mode": "shared"})
+        if not placement.has_caps and placement.bursts:
+            pools = search.choose_pools(pools.vary({"placement.pools": "auto"}), quick_effort(pools))
+        enough = fewest_tokens(pools)
+        counts = np.where(priced, enough, choice.token_limits)
+        trials.append((with_tokens(pools, counts).cost, with_tokens(choice, counts), enough))
+    _, best, enough = min(trials, key=lambda trial: trial[0])
+    return best, dict(zip(features, enough.tolist(), strict=True))
+
+
+def _about_licenses(given: Scenario, final: Scenario) -> Iterator[Finding]:
+    if given.token_limits != final.token_limits:
+        yield found("tokens_resized", before=sum(given.token_limits), after=sum(final.token_limits))
+    if len(final.placement.rules) > len(given.config.placement.rules):
+        yield found("faster_for_tokens")
+
+
 def _best_cluster(start: Scenario, search: Search) -> tuple[Scenario, list[CapTrial], list[Step]]:
     """Never one that would be cheaper without Spot, or with an instance for each job."""
     placement = start.config.placement
-    sharing = found("step.owned" if placement.owned else "step.share")
+    sharing = found("step.owned" if placement.owned_groups else "step.share")
     trials: list[CapTrial] = []
-    if placement.has_caps or (
-        placement.owned and placement.pools == ()
-    ):  # facts about the site, so they stay
+    if placement.has_caps or not placement.bursts:  # facts about the site, so they stay
         shared = start.vary({"placement.mode": "shared"})
         best = search.cheapest(
             shared, [shared.vary({"placement.idle_seconds": each}) for each in IDLE_SECONDS]
@@ -91,7 +142,10 @@ def _best_cluster(start: Scenario, search: Search) -> tuple[Scenario, list[CapTr
         # Pools that are better without caps may be worse with them, so the report's are capped too.
         best, trials, pools = search.best_capped([tuned, first], effort)
         steps = [(sharing, pools.vary(near=None).priced.cost), (found("step.queue"), best.priced.cost)]
-        if not placement.owned and (each_alone := alone(start)).cost < best.cost:
+        if (
+            not (placement.owned_groups or start.tokens.features)
+            and (each_alone := alone(start)).cost < best.cost
+        ):
             best, trials, steps = each_alone, [], []
     if best.priced_without_spot.cost < best.priced.cost:
         best, trials, steps = _best_cluster(start.vary({"spot": start.config.spot.unused()}), search)

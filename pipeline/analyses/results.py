@@ -1,6 +1,6 @@
 """What stage two finds. Every output is drawn from these objects, and no renderer computes a cost.
 
-Money is in US dollars, unrounded. A `cost` is for the period; a `yearly` figure is None when the period is
+Money is in `finance.currency`, unrounded. A `cost` is for the period; a `yearly` figure is None when the period is
 too short to stand for a year. Times are seconds since the epoch. Text that a user's log supplied appears
 only in the breakdowns, the job-level tables, the ledger's paths and the config.
 """
@@ -201,6 +201,10 @@ class Report(Overview):
     cluster: Cluster | None  # the report's own placement in shared mode; in per-job mode, the alternative
     per_job: PerJob | None  # the baseline, in shared mode
     waits: Waits
+    # By feature: name, jobs, token_hours, peak_tokens (logged), tokens (the limit), planned_peak_tokens,
+    # utilization (of the limit), yearly (its cost, if priced), enough_tokens (from `optimize`: the fewest that
+    # keep its jobs' waits).
+    licenses: pd.DataFrame
     # name, jobs, then each of WaitFigures' fields as logged_<field> and planned_<field>.
     waits_by_queue: pd.DataFrame
 
@@ -213,6 +217,8 @@ class Report(Overview):
     # (on_demand_cost, ...), then the headline's parts: spot_part, commitment_part, on_demand_part, and
     # usage_at_plan_rates (all non-Spot usage at plan rates, comparable with the commitment).
     hourly: pd.DataFrame
+    # By calendar month (UTC): month, hours, instance_hours, cost (the headline's instance bill).
+    monthly: pd.DataFrame
     # The headline's instance bill with all commitments scaled: commitment_per_hour, cost, yearly, chosen.
     commitment_curve: pd.DataFrame | None
     # The headline's non-Spot usage, for a spreadsheet that recomputes the bill.
@@ -271,6 +277,7 @@ class Comparison(Overview):
     scenarios: pd.DataFrame
     contenders: tuple[str, ...]  # those for the base's work that leave the least of it unpriced
     cheapest: str  # of the contenders
+    ranking: pd.DataFrame  # the contenders and the base's own cluster, cheapest first: name, cost, is_owning
     # Yearly (else period) cost: a row per line's label, a column per name; NaN is not included.
     bills: pd.DataFrame
     differences: pd.DataFrame  # a row per dotted setting that differs, a column per name, as text

@@ -1,10 +1,10 @@
 """A scenario's instances under the four ways of buying, and its bill as results show it."""
 
 from pipeline.analyses.results import WAYS, Bill, BillLine, PriceSource, Purchase
-from pipeline.aws.savings_plans import UPFRONT_SHARE, utilization
-from pipeline.aws.services import DISCOUNTED, PAID_TO_AWS, SUPPORT_PLANS
+from pipeline.aws.savings_plans import obligations, utilization
+from pipeline.aws.services import DISCOUNTED, PAID_TO_AWS, support_plan
 from pipeline.costing.buying.usage import Priced
-from pipeline.costing.demand.period import HOURS_PER_YEAR
+from pipeline.costing.finance.lines import Line
 from pipeline.costing.findings import Say, found
 from pipeline.costing.scenario import Scenario
 from pipeline.support.arrays import ratio
@@ -24,7 +24,7 @@ def purchases(scenario: Scenario) -> dict[str, Purchase]:
     def purchase(priced: Priced) -> Purchase:
         left, eligible = float(priced.coverage.left.sum()), float(priced.usage.plans.on_demand.sum())
         bought = priced.commitments
-        term_total = bought.total * HOURS_PER_YEAR * plans.term_years if bought else None
+        owed = obligations(bought, plans) if bought else None
         return Purchase(
             cost=priced.cost,
             yearly=scenario.period.yearly(priced.cost),
@@ -33,8 +33,8 @@ def purchases(scenario: Scenario) -> dict[str, Purchase]:
             spot_part=priced.spot_cost,
             commitment_part=float(priced.coverage.owed.sum()),
             commitments=bought,
-            term_total=term_total,
-            upfront=None if term_total is None else term_total * UPFRONT_SHARE[plans.payment],
+            term_total=None if owed is None else sum(yearly * years for yearly, years, _ in owed),
+            upfront=None if owed is None else sum(yearly * years * share for yearly, years, share in owed),
             utilization=utilization(priced.usage.plans, priced.coverage),
             coverage=1 - left / eligible if bought and eligible else None,
         )
@@ -42,12 +42,16 @@ def purchases(scenario: Scenario) -> dict[str, Purchase]:
     return {way: purchase(priced) for way, priced in by_way.items()}
 
 
+def line_label(line: Line, say: Say) -> str:
+    return line.name or say(found(f"line.{line.key}"))
+
+
 def bill(scenario: Scenario, say: Say) -> Bill:
     period, support = scenario.period, scenario.config.cloud.support
     lines = tuple(
         BillLine(
             key=line.key,
-            label=say(found(f"line.{line.key}")),
+            label=line_label(line, say),
             cost=None if line.yearly is None else period.share_of(line.yearly),
             yearly=line.yearly if period.representative else None,
             basis=say(line.basis) if line.basis else "",
@@ -56,7 +60,12 @@ def bill(scenario: Scenario, say: Say) -> Bill:
         )
         for line in scenario.lines
     )
-    return Bill(lines, scenario.cost, scenario.yearly, SUPPORT_PLANS[support] if support else None)
+    return Bill(
+        lines,
+        scenario.cost,
+        scenario.yearly,
+        support_plan(support, scenario.catalog.per_dollar, scenario.fixed_share),
+    )
 
 
 def price_source(scenario: Scenario) -> PriceSource:

@@ -35,7 +35,19 @@ def without_own_money(config: Config) -> Config:
     plans = config.savings_plans
     if config.prices.catalog and isinstance(plans.commitments, Commitments):  # sized at the private rates
         plans = replace(plans, commitments="optimal")
-    return replace(config, on_prem=None, prices=public.prices, cloud=sized.cloud, savings_plans=plans)
+    placement = config.placement
+    owned, *more = (group and replace(group, price=None) for group in (placement.owned, *placement.more_owned))
+    return replace(
+        config,
+        on_prem=None,
+        new_cluster=None,
+        prices=public.prices,
+        cloud=sized.cloud,
+        savings_plans=plans,
+        placement=replace(placement, owned=owned, more_owned=tuple(filter(None, more))),
+        licenses={name: replace(each, price_per_token_year=None) for name, each in config.licenses.items()},
+        finance=replace(config.finance, discount_rate=None),
+    )
 
 
 @dataclass(frozen=True)

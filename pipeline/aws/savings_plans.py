@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from pipeline.settings.model import Commitments
+from pipeline.settings.model import Commitments, SavingsPlans
 from pipeline.support.arrays import Array, ratio
 
 COMPUTE = "Compute"  # the plan for any family, where plans are named by theirs
+NO_COMMITMENTS = Commitments(0.0, {})
 UPFRONT_SHARE = {"all_upfront": 1, "partial_upfront": 0.5, "no_upfront": 0}
 
 
@@ -22,6 +23,8 @@ class PlanUsage:
     instance_ratio: Array  # EC2 Instance plan rate over on-demand rate; NaN where that plan is not sold
     compute_ratio: Array
     hour_shares: Array  # how much of each hour's commitment is owed
+    held: Commitments = NO_COMMITMENTS  # already bought; every other commitment comes on top
+    barred: frozenset[str] = frozenset()  # plans of which no more may be bought
 
     @cached_property
     def instance_order(self) -> dict[str, list[int]]:
@@ -41,12 +44,7 @@ class PlanUsage:
         )
 
     def without(self, plans: Collection[str]) -> "PlanUsage":
-        """As if these plans were not sold."""
-        return replace(
-            self,
-            instance_ratio=np.where(np.isin(self.families, list(plans)), np.nan, self.instance_ratio),
-            compute_ratio=np.where(COMPUTE in plans, np.nan, self.compute_ratio),
-        )
+        return replace(self, barred=frozenset(plans))
 
     def merged(self, tolerance: float) -> "PlanUsage":
         """Join a family's rows whose ratios are within `tolerance`, as rounding of published rates leaves them.
@@ -72,6 +70,8 @@ class PlanUsage:
             np.array([self.instance_ratio[rows] @ dollars[rows] / dollars[rows].sum() for rows in members]),
             np.array([self.compute_ratio[rows] @ dollars[rows] / dollars[rows].sum() for rows in members]),
             self.hour_shares,
+            self.held,
+            self.barred,
         )
 
 
@@ -94,7 +94,7 @@ class Coverage:
 
 
 def apply_plans(usage: PlanUsage, commitments: Commitments) -> Coverage:
-    left = usage.on_demand.copy()
+    left, commitments = usage.on_demand.copy(), usage.held + commitments if usage.held.total else commitments
     for family, rows in usage.instance_order.items():
         _spend(commitments.instance.get(family, 0) * usage.hour_shares, left, rows, usage.instance_ratio)
     after_instance = left.copy()
@@ -129,3 +129,10 @@ def cost_by_row(usage: PlanUsage, coverage: Coverage) -> Array:
     """The bill shared out: each row pays its own rates, and the unused commitment by the use it made of it."""
     used = commitment_used(usage, coverage)
     return np.asarray(coverage.left.sum(axis=1) + coverage.owed.sum() * ratio(used, used.sum()))
+
+
+def obligations(commitments: Commitments, plans: SavingsPlans) -> list[tuple[float, int, float]]:
+    """For EC2 Instance plans and the Compute plan: what they cost a year, for how many years, and the share upfront."""
+    amounts = {"instance": sum(commitments.instance.values()), "compute": commitments.compute}
+    terms = {kind: plans.terms(kind) for kind in amounts}
+    return [(amounts[kind] * 8760, years, UPFRONT_SHARE[payment]) for kind, (years, payment) in terms.items()]

@@ -11,9 +11,10 @@ HOURS_PER_MONTH = 730
 PCS_MAX_NODES = {"small": 32, "medium": 512, "large": 2048}
 # Support is charged on the lines that are paid to AWS. A negotiated discount covers them all but Spot.
 PAID_TO_AWS = (
-    "instances", "spot", "root_volumes", "fsx_lustre", "s3", "egress", "head_node", "nat_gateway", "pcs",
+    "instances", "spot", "os_fee", "root_volumes", "fsx_lustre", "s3", "egress", "head_node", "nat_gateway", "pcs",
 )  # fmt: skip
 DISCOUNTED = tuple(key for key in PAID_TO_AWS if key != "spot")
+TAXED = (*PAID_TO_AWS, "discount", "support")
 _MIN_FSX_GIB = 1200
 _FSX_STEP_GIB = 2400
 
@@ -59,9 +60,18 @@ def rate(catalog: Catalog, service: str, stated: Tiers | float | None = None) ->
     if stated is not None:
         return Rate(stated if isinstance(stated, tuple) else ((0, stated),))
     region = catalog.table["region"][0].as_py()
-    if own := catalog.service_rates.get((region, service)):
-        return Rate(own)
-    return Rate(FALLBACK_RATES[service], None if region == FALLBACK_REGION else FALLBACK_REGION)
+    own = catalog.service_rates.get((region, service))
+    tiers = tuple((start, price * catalog.per_dollar) for start, price in own or FALLBACK_RATES[service])
+    return Rate(tiers, None if own or region == FALLBACK_REGION else FALLBACK_REGION)
+
+
+def support_plan(name: str | None, per_dollar: float, share: float) -> SupportPlan | None:
+    """In the site's currency, for work that bears this share of the minimum."""
+    if name is None:
+        return None
+    plan = SUPPORT_PLANS[name]
+    tiers = tuple((start * per_dollar, fraction) for start, fraction in plan.tiers)
+    return SupportPlan(plan.label, plan.minimum_per_month * per_dollar * share, tiers)
 
 
 def support_per_month(charges_per_month: float, plan: SupportPlan) -> float:

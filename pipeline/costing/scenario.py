@@ -10,16 +10,20 @@ from typing import Any, TypeVar, cast
 
 from instance_types import Catalog
 from pipeline.costing.buying.advice import Advice
+from pipeline.costing.buying.held import held_today
 from pipeline.costing.buying.usage import Priced, Usage, buy, measure
 from pipeline.costing.demand.jobs import Jobs
-from pipeline.costing.demand.period import Period
+from pipeline.costing.demand.pace import with_pace
+from pipeline.costing.demand.period import HOURS_PER_YEAR, Period
 from pipeline.costing.demand.selection import Selection, select, with_site_facts
 from pipeline.costing.demand.shapes import Needs, find_needs
+from pipeline.costing.demand.tokens import Tokens, find_tokens
 from pipeline.costing.finance.cloud import cloud_lines
+from pipeline.costing.finance.currency import in_currency
 from pipeline.costing.finance.lines import Line, yearly_total
-from pipeline.costing.finance.owning import kept_nodes_lines
+from pipeline.costing.finance.owning import kept_nodes_lines, license_lines
 from pipeline.costing.placement.fit import fit_shapes
-from pipeline.costing.placement.fleet import Fleet, close_period
+from pipeline.costing.placement.fleet import Fleet, close_period, rented_share
 from pipeline.costing.placement.layout import Layout, with_caps, with_pools
 from pipeline.costing.placement.matching import Matching, match
 from pipeline.costing.placement.offers import Offers, allowed_offers, check_families
@@ -28,7 +32,7 @@ from pipeline.costing.placement.shared_fleet import replay_fleet
 from pipeline.costing.placement.waits import Waits, measure_waits
 from pipeline.jobs.ledger import Ledger
 from pipeline.settings import Config, Overrides, override
-from pipeline.settings.model import Placement, Site
+from pipeline.settings.model import Commitments, Placement, Site
 from pipeline.settings.section import Section
 from pipeline.settings.window import excluded_seconds, window_seconds
 from pipeline.support.arrays import Array
@@ -49,6 +53,7 @@ class Shifts:
     spot_price: float = 1
     usage: float | Array = 1  # a factor on the instance-hours, in all or by hour
     near: Advice | None = None  # size commitments roughly, starting from this
+    held: Commitments | None = None  # the plans that still run, in place of savings_plans.owned
     billed_period: Period | None = None  # a short log's period stretches with its runs, and salaries must not
 
 
@@ -75,19 +80,22 @@ class Scenario(Overview):
 
     @property
     def catalog(self) -> Catalog:
+        """In the site's currency."""
         config = self.config
-        return self._stage("catalog", lambda *_: self._prices(config), config.region, config.prices.catalog)
+        listed = self._stage("catalog", lambda *_: self._prices(config), config.region, config.prices.catalog)
+        return self._stage("currency", in_currency, listed, config.finance.per_dollar or 1)
 
     @property
     def all_jobs(self) -> Jobs:
         """The table with the site's facts, before any filter."""
         default_gib = self.config.workload.default_max_mem_gb
-        return self._stage("all jobs", with_site_facts, self.table, self.ledger, self._site, default_gib)
+        jobs = self._stage("all jobs", with_site_facts, self.table, self.ledger, self._site, default_gib)
+        return self._stage("pace", with_pace, jobs, self.config.site.cpu)
 
     @property
     def _site(self) -> Site:
-        """Without the unit of its CPUs, which matters to the offers alone."""
-        return replace(self.config.site, cpu_unit="core")
+        """Without its processor and the unit of its CPUs, which change no job's needs."""
+        return replace(self.config.site, cpu_unit="core", cpu=None)
 
     @property
     def selection(self) -> Selection:
@@ -103,15 +111,21 @@ class Scenario(Overview):
     def needs(self) -> Needs:
         config = self.config
         defaults = config.workload.default_max_mem_gb, config.instances.default_gpu
-        return self._stage("needs", find_needs, self.jobs, self._site, *defaults)
+        return self._stage("needs", find_needs, self.jobs, self._site, *defaults, config.placement.rules)
+
+    @property
+    def tokens(self) -> Tokens:
+        return self._stage("tokens", find_tokens, self.jobs)
 
     @property
     def matching(self) -> Matching:
         config, plans = self.config, self.config.savings_plans
-        term = plans.term_years, plans.payment
-        listed = self._stage(
-            "offers", allowed_offers, self.catalog, config.instances, config.site.cpu_unit, term
+        allowed, cores = (
+            (config.instances, config.placement.rules),
+            (config.site.cpu_unit, self.jobs.site_score),
         )
+        terms = plans.terms("instance"), plans.terms("compute")
+        listed = self._stage("offers", allowed_offers, self.catalog, *allowed, *cores, terms)
         fit = self._stage("fit", fit_shapes, self.needs, listed)
         offers = self._stage(
             "shifted offers", Offers.scaled, listed, self.shifts.speed, self.shifts.spot_price
@@ -151,10 +165,28 @@ class Scenario(Overview):
         return self._place("fleet without Spot", matching, self.placement.on_demand())
 
     def _place(self, name: str, matching: Matching, placement: Placement) -> Fleet:
-        place: Callable[..., Fleet] = replay_fleet if placement.mode == "shared" else PerJobFleet
+        inputs = matching, placement, self.selection.period
+        if placement.mode == "per_job":
+            return self._stage(name, PerJobFleet, *inputs)
         # Caps are set from the fleet without them, so the two are kept apart.
         name = f"capped {name}" if placement.has_caps else name
-        return self._stage(name, place, matching, placement, self.selection.period)
+        return self._stage(name, replay_fleet, *inputs, self.tokens, self.token_limits)
+
+    @property
+    def token_limits(self) -> tuple[int, ...]:
+        return self.tokens.limits(self.config.licenses)
+
+    @property
+    def rented_share(self) -> float:
+        """Of the core-hours that run anywhere."""
+        if not self.placement.owned_groups:
+            return 1
+        return self._stage("rented share", rented_share, self.jobs, self.fleet, self.offers, self.period)
+
+    @property
+    def fixed_share(self) -> float:
+        """How much of the cloud's fixed lines this work bears."""
+        return self.selection.work_share * self.rented_share
 
     @property
     def waits(self) -> Waits:
@@ -190,15 +222,27 @@ class Scenario(Overview):
 
     def _buy(self, name: str, usage: Usage) -> Priced:
         commitments = self.config.savings_plans.commitments
-        self._stage("families", check_families, self.catalog, commitments)
-        return self._stage(name, buy, usage, commitments, self.selection.is_peak, self.shifts.near)
+        held = held_today(self.config.savings_plans) if self.shifts.held is None else self.shifts.held
+        self._stage("families", check_families, self.catalog, commitments, held)
+        return self._stage(name, buy, usage, commitments, held, self.selection.is_peak, self.shifts.near)
 
     @property
     def lines(self) -> tuple[Line, ...]:
         """The whole bill."""
         config, hours = self.config, self._billed_period.hours
-        rented = cloud_lines(self.priced, hours, self.catalog, config.cloud, config.prices.discount)
-        return (*rented, *kept_nodes_lines(config.placement, config.on_prem))
+        return (
+            *cloud_lines(self.priced, hours, self.catalog, config, self.fixed_share),
+            *kept_nodes_lines(config.placement.owned_groups, config.on_prem, config.interest),
+            *license_lines(self.tokens, config.licenses, self.selection.work_share),
+        )
+
+    @property
+    def yearly_bill(self) -> list[Line]:
+        """For `cash.py`, which dates commitments and hardware itself and works out what follows from them."""
+        on_demand = float(self.priced.coverage.left.sum()) * HOURS_PER_YEAR / self._billed_period.hours
+        dated = ("instances", "discount", "tax", "capital")
+        others = [line for line in self.lines if line.key not in dated and line.owner != "owned"]
+        return [Line("on_demand", "cloud", "by_use", on_demand), *others]
 
     @property
     def cost(self) -> float:

@@ -48,7 +48,7 @@ def assume_gpus(jobs: pa.Table, site: Site, recorded: Collection[str | None]) ->
     for pattern, rule in rules.items():
         if not open_jobs.any():
             break
-        matched = open_jobs & np.logical_or.reduce([_named(jobs[name], pattern) for name in columns])
+        matched = open_jobs & np.logical_or.reduce([named(jobs[name], pattern) for name in columns])
         given = matched & (count == 0) & (rule.count > 0)
         count = np.where(given, host_counts(jobs, site) * rule.count, count)
         if rule.model:
@@ -71,7 +71,7 @@ def gpu_assumption(jobs: int, site: Site) -> Assumption:
     return Assumption("site.gpus", f"The log records no GPU count, so {how}.", jobs)
 
 
-def _named(column: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
+def named(column: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
     def matches(text: str | None) -> bool:
         names = (text or "").lower().split(",")
         if pattern == "*gpu*":  # a queue called nogpu or non-gpu says the opposite

@@ -27,6 +27,18 @@ _TYPE_WORDS = {
 }
 _BOUNDS = {"minimum": "at least", "maximum": "at most", "minItems": "at least", "maxItems": "at most"}
 
+_FIXED_LINES = (
+    "fsx_lustre",
+    "s3",
+    "egress",
+    "head_node",
+    "nat_gateway",
+    "pcs",
+    "staff",
+    "software",
+    "migration",
+)
+
 
 def validate(layer: Node, source: str) -> None:
     """Raise for the first error. A required key may still come from another layer."""
@@ -81,8 +93,14 @@ def check(config: Config, before: Config) -> None:
     if config.workload is not before.workload or config.site is not before.site:  # dates are slow to read
         window_seconds(config)
         excluded_seconds(config)
-    for key in ("workload.queues", "workload.projects", "spot.queues"):
-        for pattern in attrgetter(key)(config):
+    expressions = {
+        key: attrgetter(key)(config) for key in ("workload.queues", "workload.projects", "spot.queues")
+    }
+    expressions["placement.rules"] = [
+        each for rule in config.placement.rules for each in rule.queues + rule.projects
+    ]
+    for key, patterns in expressions.items():
+        for pattern in patterns:
             try:
                 re.compile(pattern.removeprefix("-"))
             except re.error as error:
@@ -95,7 +113,31 @@ def check(config: Config, before: Config) -> None:
             raise HpccostError(f"cloud.{key}.tiers must start at 0 and rise.")
     if own := config.on_prem:
         metered = [value is not None for value in (own.power_kw, own.pue, own.price_per_kwh)]
-        if any(metered) and (not all(metered) or own.power_per_year is not None):
+        stated = metered[0] if config.new_cluster else any(metered)  # new nodes can use the price alone
+        if stated and (not all(metered) or own.power_per_year is not None):
             raise HpccostError(
                 "on_prem: give either power_per_year, or all of power_kw, pue and price_per_kwh."
             )
+    _check_money(config)
+
+
+def _check_money(config: Config) -> None:
+    finance, cloud = config.finance, config.cloud
+    if not re.fullmatch("[A-Za-z]{3}", finance.currency):
+        raise HpccostError(
+            f"finance.currency: write {finance.currency!r} as a code of three letters, such as EUR."
+        )
+    if finance.currency.upper() != "USD" and finance.per_dollar is None:
+        raise HpccostError(
+            f"finance.per_dollar is needed: how many {finance.currency.upper()} one US dollar buys."
+        )
+    if finance.currency.upper() == "USD" and finance.per_dollar not in (None, 1):
+        raise HpccostError("finance.per_dollar is set, so name the currency in finance.currency.")
+    if any((plan.kind == "instance") != bool(plan.family) for plan in config.savings_plans.owned):
+        raise HpccostError(
+            "savings_plans.owned: an instance plan needs a family, and a compute plan has none."
+        )
+    known = (*_FIXED_LINES, *cloud.other)
+    for key in ("burst_lines", "only_months_in_use"):
+        if unknown := [name for name in getattr(cloud, key) if name not in known]:
+            raise HpccostError(f"cloud.{key}: {unknown[0]!r} is no fixed line. They are {', '.join(known)}.")

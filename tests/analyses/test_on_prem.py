@@ -12,7 +12,8 @@ def test_the_hybrid_curve_sizes_fixed_commitments_again_at_every_point(tmp_path)
 def test_owned_cores_must_cover_peaks_within_the_hour(tmp_path):
     jobs = [job(hour * HOUR, 360, cores=32) for hour in range(240)]
     report = priced(tmp_path, jobs, {"on_prem": {"cores": 16, "purchase_price": 1000}})
-    assert report.on_prem.hybrid.curve["owned_cores"].iloc[-1] == 32
+    today = report.on_prem.hybrid.curve.iloc[-1]
+    assert (today["owned_cores"], today["burst_share"]) == (16, 1)
     assert any("held 32 cores at once" in caveat for caveat in report.on_prem.caveats)
 
 

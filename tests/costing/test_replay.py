@@ -59,6 +59,23 @@ def test_so_it_does_with_more_jobs_queued_than_slurm_looks_at(tmp_path, delay_ho
     assert assert_same_as_simulated(jobs, config).backfilled > 20
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_so_it_does_with_licence_tokens_and_a_wait_before_bursting(tmp_path, seed):
+    licenses = {
+        "licenses": {"vcs": {"tokens": 6}, "verdi": {"tokens": 2}},
+        "placement.burst_after_minutes": 20 * (seed % 2),
+    }
+    config = configure(tmp_path, SHARED | CLUSTERS[[0, 4, 5, 9, 7, 9][seed % 6]] | licenses)
+    rng, asks = random.Random(seed), [None, "vcs=1", "vcs=3", "verdi=1", "vcs=2,verdi=1"]
+    jobs = [
+        row | {"licenses": rng.choice(asks)}
+        for row in random_jobs(seed, 120, 6 * HOUR, 600 if seed % 3 else 1)
+    ]
+    assert_same_as_simulated(jobs, config)
+    used = pipeline.report(table(*jobs), config=config).licenses.set_index("name")
+    assert used["planned_peak_tokens"].to_dict() == {"vcs": 6, "verdi": 2}
+
+
 def assert_same_as_simulated(jobs, config):
     slow = Simulator(jobs, config).run()
     report = pipeline.report(table(*jobs), config=config)

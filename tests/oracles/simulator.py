@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 
 from tests.costing.support import DAY, HOUR, TYPES, seconds
@@ -72,6 +73,8 @@ class Simulator:
         self.started = {}  # job number: pool, start
         self.leases = []  # pool, launch, stop
         self.backfilled = 0
+        self.without_token = []
+        self.burst_seconds = 60 * self.placement.burst_after_minutes if own else 0
 
     def pool(self, kind, spot, cap):
         return Pool(kind, spot, math.inf if cap is None else cap, oracle.size(kind, self.config))
@@ -148,12 +151,29 @@ class Simulator:
                 return pool.reservation
         raise AssertionError("the first job can never start")
 
+    def tokens(self, numbers):
+        pairs = (
+            pair for n in numbers for pair in filter(None, (self.jobs[n].get("licenses") or "").split(","))
+        )
+        return sum(
+            (Counter({name: int(count)}) for name, count in (pair.split("=") for pair in pairs)), Counter()
+        )
+
+    def within_tokens(self, numbers):
+        return all(count <= self.config.licenses[name].tokens for name, count in self.tokens(numbers).items())
+
     def try_start(self, number, now):
         for pool in self.choices[number]:
+            if (
+                pool.kind
+                and not self.choices[number][0].kind
+                and now < self.arrival(number) + self.burst_seconds
+            ):
+                continue
             unit, units = self.demand(self.jobs[number], pool)
             if not (taken := pool.spread(unit, units)):
                 continue
-            if pool.queue and pool.queue[0] != number:
+            if pool.cap < math.inf and pool.queue and pool.queue[0] != number:
                 reserved = self.reserve(pool, now)
                 if self.limit(number) > reserved["due"] - now:
                     taken = pool.spread(unit, units, avoid=reserved["nodes"])
@@ -161,7 +181,10 @@ class Simulator:
             else:
                 pool.reservation = None
             if taken:
-                self.start(number, pool, unit, taken, now)
+                if self.within_tokens([*self.running, number]):
+                    self.start(number, pool, unit, taken, now)
+                else:
+                    self.without_token.append(number)
                 self.home(number).queue.remove(number)
                 return
 
@@ -182,12 +205,24 @@ class Simulator:
         for number in list(pool.queue):
             if passed < DEPTH:
                 self.try_start(number, now)
-                passed += number not in self.started
+                passed += number in pool.queue
+
+    def call_back(self):
+        """The jobs that there are now tokens for rejoin their queues."""
+        called = []
+        for number in sorted(self.without_token, key=self.rank):
+            if self.within_tokens([*self.running, *called, number]):
+                called.append(number)
+                self.without_token.remove(number)
+                self.home(number).queue.append(number)
+                self.home(number).queue.sort(key=self.rank)
+        return called
 
     def run(self):
         """At one moment, jobs finish, then jobs arrive, then nodes stop."""
         self.choices = [self.options(number) for number in range(len(self.jobs))]
         coming = sorted((n for n, options in enumerate(self.choices) if options), key=self.arrival)
+        due = list(coming) if self.burst_seconds else []
         while True:
             events = [(finish, 0, number) for number, (finish, _, _) in self.running.items()]
             events += [(self.arrival(number), 1, number) for number in coming[:1]]
@@ -197,6 +232,7 @@ class Simulator:
                 for place, node in enumerate(pool.nodes)
                 if pool.kind and node.launched is not None and not node.held
             ]
+            events += [(self.arrival(number) + self.burst_seconds, 1.5, number) for number in due[:1]]
             if not events:
                 return self
             now, kind, which = min(events)
@@ -205,7 +241,8 @@ class Simulator:
                 for node in pool.nodes:
                     if node.held.pop(which, None):
                         node.idle_since = now
-                for each in [pool] if pool.kind else self.pools:
+                called = self.tokens([which]) and self.call_back()
+                for each in [pool] if pool.kind and not called else self.pools:
                     self.schedule(each, now)
             elif kind == 1:
                 queue = self.home(coming.pop(0)).queue
@@ -213,6 +250,9 @@ class Simulator:
                 queue.sort(key=self.rank)
                 if queue.index(which) < DEPTH:
                     self.try_start(which, now)
+            elif kind == 1.5:
+                if due.pop(0) not in self.started:
+                    self.schedule(self.home(which), now)
             else:
                 pool = self.pools[which[0]]
                 node = pool.nodes[which[1]]

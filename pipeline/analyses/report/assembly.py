@@ -4,6 +4,7 @@ from concurrent.futures import Future, as_completed
 from typing import Any
 
 from pipeline.analyses import ways
+from pipeline.analyses.licenses import license_use
 from pipeline.analyses.report import sensitivity, series
 from pipeline.analyses.report.assumptions import assumptions
 from pipeline.analyses.report.breakdowns import add_up, breakdowns, presentable
@@ -64,14 +65,16 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
         cluster=cluster.result(),
         per_job=per_job.result(),
         waits=base.waits,
+        licenses=license_use(base),
         waits_by_queue=by_queue.result(),
         outside_period_cost=totals.outside_period_cost,
         unrequested_gpu_cost=totals.unrequested_gpu_cost,
         failed_cost=float(by_state[by_state.index.isin(FAILED_STATES)].sum()),
         retried_cost=float(by_state[by_state.index.isin(RETRIED_STATES)].sum()),
         hourly=hourly,
+        monthly=series.monthly(base),
         commitment_curve=curve.result(),
-        plan_usage=base.usage.plans,
+        plan_usage=base.priced.plans,
         breakdowns=tables,
         memory_by_runtime=presentable(totals.by_bands),
         rates=series.rates(base),

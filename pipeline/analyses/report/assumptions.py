@@ -46,6 +46,11 @@ def assumptions(scenario: Scenario, say: Say) -> Iterator[Assumption]:
     ]
     yield from (entry for entry in counted if entry.jobs and entry.setting not in {e.setting for e in parsed})
     yield assumed("site.cpu_unit", f"cpu_unit.{config.site.cpu_unit}")
-    yield assumed("instances.speed", "stated_speed" if config.instances.speed else "equal_speed")
+    if config.site.cpu:
+        yield assumed("site.cpu", "estimated_speed")
+    if config.instances.speed or not config.site.cpu:
+        yield assumed("instances.speed", "stated_speed" if config.instances.speed else "equal_speed")
+    fee = config.prices.os_fee_per_vcpu_hour
+    yield assumed("prices.os_fee_per_vcpu_hour", "paid_system" if fee else "free_system")
     times = {"boot": placement.boot_seconds, "idle": placement.effective_idle_seconds}
     yield assumed("placement.mode", f"mode.{placement.mode}", None, **times)

@@ -8,9 +8,9 @@ from instance_types.provenance import is_over_a_year_old
 from pipeline.analyses.report.cluster import can_replay_aside
 from pipeline.analyses.report.sensitivity import Outcome
 from pipeline.analyses.results import Cluster, JobCounts
+from pipeline.aws.savings_plans import NO_COMMITMENTS
 from pipeline.aws.services import PCS_MAX_NODES
 from pipeline.costing.buying.advice import Advice
-from pipeline.costing.buying.commitments import NO_COMMITMENTS
 from pipeline.costing.demand.coverage import MINOR_CLUSTER_SHARE
 from pipeline.costing.demand.period import DAY_HOURS, HOURS_PER_YEAR, MIN_SETTLED_HOURS, Period
 from pipeline.costing.findings import Finding, found
@@ -27,6 +27,8 @@ def cautions(scenario: Scenario, counts: JobCounts) -> Iterator[Finding]:
         yield found(code, jobs=counts.unpriced, total=counts.total, share=share, gpu_share=gpu_share)
     if is_over_a_year_old(scenario.catalog.as_of):
         yield found("old_prices", as_of=scenario.catalog.as_of)
+    if not scenario.config.site.cpu and not scenario.config.instances.speed and counts.priced:
+        yield found("unknown_speed")
     yield from about_the_log(scenario)
     yield from about_the_config(scenario)
 
@@ -172,8 +174,20 @@ def _about_settings(scenario: Scenario) -> Iterator[Finding]:
         yield found("idle_spot_queues")
     if placement.owned_cores and config.on_prem is None:
         yield found("owned_nodes_free")
-    if placement.mode == "per_job" and (placement.owned or placement.pools != "auto"):
+    if placement.mode == "per_job" and (placement.owned or placement.more_owned or placement.pools != "auto"):
         yield found("needs_shared_mode")
+    if placement.mode == "per_job" and scenario.tokens.features:
+        yield found("tokens_need_shared_mode")
+    if unknown := set(map(str.lower, config.licenses)) - set(map(str.lower, scenario.tokens.features)):
+        yield found("idle_licenses", count=len(unknown))
+    if idle_rules := sorted(
+        set(range(1, len(placement.rules) + 1)) - set(scenario.needs.shapes.rule.tolist())
+    ):
+        yield found("idle_rules", numbers=idle_rules)
+    if any(line.key == "owned_extras" for line in scenario.lines):
+        yield found("owned_extras")
+    if scenario.selection.narrowed and any(line.amount for line in scenario.lines if line.kind == "fixed"):
+        yield found("filtered_share", share=scenario.selection.work_share)
     busiest = (scenario.usage.instance_hours.sum(axis=0) / scenario.period.hour_shares).max()
     if (size := config.cloud.pcs.controller) and busiest > PCS_MAX_NODES[size]:
         yield found("small_controller", size=size, most=PCS_MAX_NODES[size], needed=float(busiest))

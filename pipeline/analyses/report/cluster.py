@@ -19,7 +19,13 @@ def alone(scenario: Scenario) -> Scenario:
     """Every job on instances of its own. ParallelCluster keeps an idle one for a minute at least."""
     placement = scenario.config.placement
     idle_seconds = max(placement.effective_idle_seconds, 60) if placement.mode == "per_job" else 60
-    changes = {"mode": "per_job", "idle_seconds": idle_seconds, "pools": "auto", "owned": None}
+    changes = {
+        "mode": "per_job",
+        "idle_seconds": idle_seconds,
+        "pools": "auto",
+        "owned": None,
+        "more_owned": (),
+    }
     return scenario.vary({"placement": changes}, layout=Layout())
 
 
@@ -42,7 +48,7 @@ def describe_cluster(scenario: Scenario) -> Cluster | None:
     if scenario.config.placement.mode == "per_job":
         if not scenario.priced.cost or not can_replay_aside(scenario):
             return None
-        plain = {"mode": "shared", "pools": "auto", "owned": None}
+        plain = {"mode": "shared", "pools": "auto", "owned": None, "more_owned": ()}
         scenario = scenario.vary({"placement": plain}, billed_period=period)
     matching, fleet, priced = scenario.matching, scenario.fleet, scenario.priced
     assert isinstance(fleet, SharedFleet)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pipeline.analyses.results import Backtest, Range
-from pipeline.aws.savings_plans import COMPUTE, apply_plans, utilization
-from pipeline.costing.buying.commitments import NO_COMMITMENTS, best_commitments
+from pipeline.aws.savings_plans import COMPUTE, NO_COMMITMENTS, apply_plans, utilization
+from pipeline.costing.buying.commitments import best_commitments
 from pipeline.costing.findings import Finding, Say, found
 from pipeline.costing.placement.shared_fleet import OverloadError
 from pipeline.costing.scenario import Scenario
@@ -36,9 +36,12 @@ class Case:
             cost, regret = varied.cost, varied.vary(_already_bought(base)).cost - varied.cost
             # The change is measured on the jobs that both price, or a harsher case would look cheaper.
             if not (same := varied.fleet.priced() == base.fleet.priced()).all():
-                cost, jobs = base.cost, base.jobs.where(same)
+                cost = base.cost
                 if same.any():
-                    cost += varied.vary(jobs=jobs).cost - rough.vary(jobs=jobs).cost
+                    cost += (
+                        varied.vary(jobs=varied.jobs.where(same)).cost
+                        - rough.vary(jobs=base.jobs.where(same)).cost
+                    )
         except HpccostError:  # the change leaves no type at all, or overloads a capped pool
             return Outcome(self, None, None)
         return Outcome(self, cost, cost + regret, lifted)
@@ -74,7 +77,7 @@ def range_cases(base: Scenario) -> Iterator[Case]:
     if any(base.offers.offer_names[offer].startswith("hpc") for offer in base.usage.used):
         yield Case("hpc", found("case.no_hpc"), _without_hpc(base))
     for sign, slower, lower in ((-1, "case.slower", "case.lower"), (1, "case.faster", "case.higher")):
-        if swing.speed:
+        if swing.speed and not config.site.cpu:
             yield Case("speed", found(slower, share=swing.speed), shifts={"speed": 1 + sign * swing.speed})
         if swing.spot_price and base.usage.spot_hourly.any():
             price = {"spot_price": 1 + sign * swing.spot_price}
@@ -82,6 +85,8 @@ def range_cases(base: Scenario) -> Iterator[Case]:
         if swing.demand:
             demand = _demand(base, 1 + sign * swing.demand)
             yield Case("demand", found(lower, share=swing.demand), _already_bought(base), demand)
+    if config.site.cpu:  # the estimates are the full gain, and some codes see none
+        yield Case("speed", found("case.no_gain"), {"site.cpu": None})
     for seconds in swing.boot_seconds:
         if seconds != config.placement.boot_seconds:
             yield Case("boot", found("case.seconds", seconds=seconds), {"placement.boot_seconds": seconds})
@@ -143,7 +148,7 @@ def backtest(scenario: Scenario) -> Backtest | None:
     ):  # only the kinds of plan that are held
         barred = {*usage.plans.families, COMPUTE} - {*held.instance, *([COMPUTE] if held.compute else [])}
     # Where nothing passed, the test that everything failed is the one to show.
-    first, second = map(usage.plans.without(barred if held.total else ()).hours, (early, late))
+    first, second = map(priced.plans.without(barred if held.total else ()).hours, (early, late))
     spot = float(usage.spot_hourly[late].sum())
     sized = best_commitments(first, NO_COMMITMENTS)
     coverage = apply_plans(second, sized)
@@ -151,20 +156,23 @@ def backtest(scenario: Scenario) -> Backtest | None:
     if not hindsight:
         return None
     cost = coverage.cost + spot
-    uncommitted = float(second.on_demand.sum()) + spot
+    uncommitted = apply_plans(second, NO_COMMITMENTS).cost + spot
     return Backtest(sized, cost, hindsight, uncommitted, cost / hindsight - 1, utilization(second, coverage))
 
 
 def commitment_curve(scenario: Scenario) -> pd.DataFrame | None:
     """The instance bill with the chosen commitments scaled from nothing to double."""
-    chosen, usage = scenario.priced.commitments, scenario.usage
+    chosen = scenario.priced.commitments
     if chosen is None or not chosen.total:
         return None
-    rows, compact = [], usage.plans.merged(0.002)
+    rows, compact = [], scenario.priced.plans.merged(0.002)
     for factor in (np.arange(21) / 10).tolist():
         scaled = Commitments(
             chosen.compute * factor, {name: c * factor for name, c in chosen.instance.items()}
         )
-        cost = apply_plans(usage.plans if factor == 1 else compact, scaled).cost + scenario.priced.spot_cost
+        cost = (
+            apply_plans(scenario.priced.plans if factor == 1 else compact, scaled).cost
+            + scenario.priced.spot_cost
+        )
         rows.append((scaled.total, cost, scenario.period.yearly(cost), factor == 1))
     return pd.DataFrame(rows, columns=["commitment_per_hour", "cost", "yearly", "chosen"])

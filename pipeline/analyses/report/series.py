@@ -33,6 +33,13 @@ def hourly(scenario: Scenario) -> pd.DataFrame:
     )
 
 
+def monthly(scenario: Scenario) -> pd.DataFrame:
+    period, priced = scenario.period, scenario.priced
+    by_hour = {"hours": period.hour_shares, "instance_hours": priced.usage.instance_hours.sum(axis=0)}
+    table = pd.DataFrame(by_hour | {"cost": priced.hourly_cost}).groupby(period.months.astype(str)).sum()
+    return table.reset_index(names="month")
+
+
 def rates(scenario: Scenario) -> pd.DataFrame:
     offers, hours = scenario.offers, scenario.usage.hours_by_offer
     names = pd.Series(offers.names)

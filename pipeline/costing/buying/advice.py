@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pipeline.aws.savings_plans import COMPUTE, PlanUsage, apply_plans
-from pipeline.costing.buying.commitments import NO_COMMITMENTS, best_commitments
+from pipeline.aws.savings_plans import COMPUTE, NO_COMMITMENTS, PlanUsage, apply_plans
+from pipeline.costing.buying.commitments import best_commitments
 from pipeline.costing.demand.period import Period
 from pipeline.settings.model import Commitments
 
@@ -30,7 +30,7 @@ def advise(usage: PlanUsage, period: Period) -> Advice:
     while True:
         first, second = map(usage.without(barred).hours, period.backtest_hours)
         early = best_commitments(first, NO_COMMITMENTS)
-        passes = apply_plans(second, early).cost <= second.on_demand.sum()
+        passes = apply_plans(second, early).cost <= apply_plans(second, NO_COMMITMENTS).cost
         failing = _saving_under(-_BAD_LOSS_SHARE if passes else 0, early, second)
         barred |= dict.fromkeys(failing, "backtest")
         if failing:

@@ -6,11 +6,9 @@ import math
 import highspy
 import numpy as np
 
-from pipeline.aws.savings_plans import PlanUsage, apply_plans
+from pipeline.aws.savings_plans import COMPUTE, NO_COMMITMENTS, PlanUsage, apply_plans
 from pipeline.settings.model import Commitments
 from pipeline.support.arrays import Array, ratio
-
-NO_COMMITMENTS = Commitments(0.0, {})
 
 # How far above the minimum the bill may be, as a share of it.
 _EXACT_GAP = 1e-5
@@ -38,8 +36,12 @@ def _minimise(usage: PlanUsage, start: Commitments, gap: float) -> Commitments:
         return NO_COMMITMENTS
     # A Compute plan only lowers what a family's plan is worth, so one that is no use alone is never bought.
     _, slopes = _bill_and_slopes(usage, NO_COMMITMENTS, list(usage.instance_order))
-    families = [name for name, slope in zip(usage.instance_order, slopes[1:], strict=True) if slope < 0]
-    groups = [(usage.compute_order, usage.compute_ratio)]
+    families = [
+        name
+        for name, slope in zip(usage.instance_order, slopes[1:], strict=True)
+        if slope < 0 and name not in usage.barred
+    ]
+    groups = [([] if COMPUTE in usage.barred else usage.compute_order, usage.compute_ratio)]
     groups += [(usage.instance_order[name], usage.instance_ratio) for name in families]
     # The variables are shares of each plan's busiest hour, and the bill a share of the uncommitted one.
     most = np.array(

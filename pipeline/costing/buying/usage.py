@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from instance_types.names import family
-from pipeline.aws.savings_plans import Coverage, PlanUsage, apply_plans, cost_by_row
+from pipeline.aws.savings_plans import NO_COMMITMENTS, Coverage, PlanUsage, apply_plans, cost_by_row
 from pipeline.costing.buying.advice import Advice, advise
-from pipeline.costing.buying.commitments import NO_COMMITMENTS, best_commitments
+from pipeline.costing.buying.commitments import best_commitments
 from pipeline.costing.buying.same_work import SameWork
 from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import HOUR, Period
@@ -89,6 +89,11 @@ class Priced:
     usage: Usage
     commitments: Commitments | None
     barred: Mapping[str, str] = field(default_factory=dict)  # as in `Advice`
+    held: Commitments = NO_COMMITMENTS  # already bought. `commitments` come on top
+
+    @cached_property
+    def plans(self) -> PlanUsage:
+        return replace(self.usage.plans, held=self.held)
 
     @property
     def advice(self) -> Advice:
@@ -96,7 +101,7 @@ class Priced:
 
     @cached_property
     def coverage(self) -> Coverage:
-        return apply_plans(self.usage.plans, self.commitments or NO_COMMITMENTS)
+        return apply_plans(self.plans, self.commitments or NO_COMMITMENTS)
 
     @property
     def spot_cost(self) -> float:
@@ -129,15 +134,18 @@ def measure(jobs: Jobs, fleet: Fleet, offers: Offers, period: Period, boot_secon
     return Usage(offers, work, used[busy], hours if busy.all() else hours[busy])
 
 
-def buy(usage: Usage, commitments: Commitments | str, is_peak: bool, near: Advice | None) -> Priced:
+def buy(
+    usage: Usage, commitments: Commitments | str, held: Commitments, is_peak: bool, near: Advice | None
+) -> Priced:
     """With the config's commitments. None is sized on a short period, or on the peak of a longer log."""
+    bare = Priced(usage, NO_COMMITMENTS, held=held)
     if isinstance(commitments, Commitments):
-        return Priced(usage, commitments)
+        return replace(bare, commitments=commitments)
     if not usage.period.representative:
-        return Priced(usage, None)
+        return replace(bare, commitments=None)
     if commitments == "cheapest":
-        return Priced(usage, best_commitments(usage.plans, near.commitments if near else None))
+        return replace(bare, commitments=best_commitments(bare.plans, near.commitments if near else None))
     if commitments == "none" or is_peak:
-        return Priced(usage, NO_COMMITMENTS)
-    advice = near.again(usage.plans) if near else advise(usage.plans, usage.period)
-    return Priced(usage, advice.commitments, advice.barred)
+        return bare
+    advice = near.again(bare.plans) if near else advise(bare.plans, usage.period)
+    return replace(bare, commitments=advice.commitments, barred=advice.barred)

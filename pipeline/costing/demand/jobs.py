@@ -13,7 +13,7 @@ from pipeline.support.arrays import Array, distinct_rows
 from pipeline.support.errors import HpccostError
 
 _COUNTS = ("num_cores", "num_gpus", "num_hosts", "cores_per_host", "gpus_assumed")
-_LABELS = ("queue", "project", "user", "cluster", "state", "gpu_model", "partition", "features")
+_LABELS = ("queue", "project", "user", "cluster", "state", "gpu_model", "partition", "features", "licenses")
 _KIND_BATCH_ROWS = 150_000
 
 
@@ -34,18 +34,14 @@ class Jobs:
     repeated_rows: int = 0  # rows of the table that were left out as copies of another
     emptied_values: int = 0  # bad ones, in columns that a job can be priced without
     from_simulator: bool = False  # whether hpc-cost-simulator wrote the table
+    site_score: float | None = None  # of the site's processor; see `pace.py`
     _orders: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.kind)
 
     def where(self, keep: Array) -> "Jobs":
-        if keep.all():
-            return self
-        arrays: dict[str, Any] = {
-            name: values[keep] for name, values in vars(self).items() if isinstance(values, np.ndarray)
-        }
-        return replace(self, job_id=self.job_id.filter(keep), **arrays)
+        return self if keep.all() else self.take(np.flatnonzero(keep))
 
     def count(self, column: str) -> Array:
         """A count of each kind, 0 where it is empty."""
@@ -60,6 +56,23 @@ class Jobs:
         """When jobs ran, as floats."""
         start = self.start[rows].astype(float)
         return start, start + self.run_seconds[rows]
+
+    def work_seconds(self, rows: slice = slice(None)) -> Array:
+        """Run times on the site's mean processor."""
+        if "pace" not in self.kinds.column_names:
+            return self.run_seconds[rows]
+        return np.asarray(
+            np.rint(self.run_seconds[rows] * np.asarray(self.kinds["pace"])[self.kind[rows]]).astype(
+                np.uint32
+            )
+        )
+
+    def take(self, rows: Array) -> "Jobs":
+        """These jobs, in this order; a job may be taken more than once."""
+        arrays: dict[str, Any] = {
+            name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)
+        }
+        return replace(self, job_id=self.job_id.take(rows), **arrays)
 
     def arrival(self, when: str, rows: slice = slice(None)) -> Array:
         """When each job became eligible, or with `when` "start", its logged start."""

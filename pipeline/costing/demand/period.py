@@ -94,6 +94,11 @@ class Period:
         return self.seconds_between(starts, starts + HOUR) / HOUR
 
     @cached_property
+    def months(self) -> Array:
+        """The calendar month of each kept hour, in UTC."""
+        return self.grid[self.kept].astype(np.int64).astype("datetime64[s]").astype("datetime64[M]")
+
+    @cached_property
     def backtest_hours(self) -> tuple[Array, Array]:
         """The kept hours of each half. Outages are no part of demand, unless they are too many to be outages."""
         starts, hours = self.grid[self.kept], np.arange(len(self.kept))

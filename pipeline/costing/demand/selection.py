@@ -27,6 +27,7 @@ class Selection:
     jobs: Jobs
     period: Period
     is_peak: bool  # whether the log is much quieter outside the window
+    work_share: float  # of the period's core-hours, that the filters keep
     narrowed: bool  # whether a queue or project filter dropped any job
     coverages: list[Coverage]  # of the clusters that set the period
     minor_clusters: int  # too small to set it
@@ -81,10 +82,16 @@ def select(
         # Silences are judged on the whole log: a quiet week in one queue is no outage.
         with_silences(period.around(period.start, period.end), table) if period.representative else period,
         is_peak=is_peak,
+        work_share=1 if wanted.all() else _work_share(table, chosen, period),
         narrowed=bool((in_window & ~chosen).any()),
         coverages=coverages,
         minor_clusters=minor_clusters,
     )
+
+
+def _work_share(table: Jobs, chosen: Array, period: Period) -> float:
+    hours = np.concatenate([table.core_hours(period, rows) for rows in batches(len(table))])
+    return float(hours[chosen].sum() / hours.sum()) if hours.any() else 1
 
 
 def _quiet_outside(

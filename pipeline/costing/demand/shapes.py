@@ -7,8 +7,11 @@ import numpy as np
 
 from instance_types.gpus import GPU_CLASSES, gpu_class
 from pipeline.costing.demand.jobs import Jobs
+from pipeline.costing.demand.selection import kinds_matching
+from pipeline.costing.demand.tokens import token_counts
 from pipeline.jobs.site_facts import host_counts
 from pipeline.settings.model import Site
+from pipeline.settings.model.compute import Rule
 from pipeline.support.arrays import Array, batches, distinct_rows
 from pipeline.support.errors import HpccostError
 
@@ -25,6 +28,7 @@ class Shapes:
     gpu_class: Array
     names_gpu: Array  # false where the class is the config's default
     several_hosts: Array
+    rule: Array  # which of placement.rules applies, from 1; 0 for none
 
     def __len__(self) -> int:
         return len(self.cores)
@@ -45,7 +49,7 @@ def default_memory_gib(jobs: Jobs, site: Site, default_mem_gib: float) -> Array:
     return np.where(np.asarray(jobs.kinds["has_request"]), 0, hosts * default_mem_gib)
 
 
-def _known_class(key: str, model: str) -> int:
+def known_class(key: str, model: str) -> int:
     rank = gpu_class(model)
     if rank is None:
         raise HpccostError(f"{key}: unknown model {model!r}. Name the nearest of {', '.join(GPU_CLASSES)}.")
@@ -63,11 +67,26 @@ def _weakest_class(features: str) -> int | None:
     return min((rank for rank in map(gpu_class, features.split(",")) if rank is not None), default=None)
 
 
-def find_needs(jobs: Jobs, site: Site, default_mem_gib: float, default_gpu: str) -> Needs:
-    default_class = _known_class("instances.default_gpu", default_gpu)
+def _rule_numbers(jobs: Jobs, rules: tuple[Rule, ...]) -> Array:
+    numbers, (codes, texts) = np.zeros(len(jobs.kinds), np.int8), jobs.labels("licenses")
+    for number, rule in reversed(list(enumerate(rules, 1))):
+        named = set(map(str.lower, rule.licenses))
+        applies = np.array([not named or bool(named & set(token_counts(text.lower()))) for text in texts])[
+            codes
+        ]
+        for column, patterns in (("queue", rule.queues), ("project", rule.projects)):
+            applies &= kinds_matching(jobs, column, patterns, whole=True) if patterns else True
+        numbers[applies] = number
+    return numbers
+
+
+def find_needs(
+    jobs: Jobs, site: Site, default_mem_gib: float, default_gpu: str, rules: tuple[Rule, ...]
+) -> Needs:
+    default_class = known_class("instances.default_gpu", default_gpu)
     for name, rule in ({} if isinstance(site.gpus, str) else site.gpus).items():
         if rule.model:
-            _known_class(f"site.gpus.{name}.model", rule.model)
+            known_class(f"site.gpus.{name}.model", rule.model)
     gpus = jobs.count("num_gpus")
     named, by_feature = _classes(jobs, "gpu_model", gpu_class), _classes(jobs, "features", _weakest_class)
     # A constraint such as a100 names a card too, but only by the site's habit, so it never lowers the class.
@@ -78,6 +97,7 @@ def find_needs(jobs: Jobs, site: Site, default_mem_gib: float, default_gpu: str)
         np.where(gpus > 0, np.where(named >= 0, named, default_class), 0),
         (gpus > 0) & (named >= 0),
         host_counts(jobs.kinds, site) > 1,
+        _rule_numbers(jobs, rules),
     ]
     outline, _ = distinct_rows(by_kind)
     floor_gib = default_memory_gib(jobs, site, default_mem_gib)

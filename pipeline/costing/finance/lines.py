@@ -33,9 +33,10 @@ class Line:
     key: str
     owner: Owner
     kind: Kind
-    amount: float | None  # dollars. None is "not included", never zero
+    amount: float | None  # None is "not included", never zero
     basis: Finding | None = None  # how it was worked out, or the setting that would include it
     timing: Timing = EVERY_YEAR
+    name: str | None = None  # the user's, for a line of cloud.other
 
     @property
     def yearly(self) -> float | None:

@@ -1,16 +1,23 @@
-"""What the site's own cluster costs."""
+"""What the site's own cluster and its licences cost."""
+
+from collections.abc import Iterator
 
 from pipeline.costing.demand.period import HOURS_PER_YEAR
+from pipeline.costing.demand.tokens import Tokens
 from pipeline.costing.finance.lines import Line, Timing, yearly_total
 from pipeline.costing.findings import found
-from pipeline.settings.model import OnPrem, Placement
+from pipeline.settings.model import OnPrem
+from pipeline.settings.model.compute import OwnedNodes
+from pipeline.settings.model.finance import Licenses
+
+PLAIN_GIB_PER_CORE = 8  # a node with more, or with GPUs, costs more than its share of cores suggests
 
 
-def owning_lines(own: OnPrem) -> tuple[Line, ...]:
+def owning_lines(own: OnPrem, interest: float) -> tuple[Line, ...]:
     power = own.power_per_year
     if own.power_kw is not None and own.pue is not None and own.price_per_kwh is not None:
         power = own.power_kw * own.pue * HOURS_PER_YEAR * own.price_per_kwh
-    service = Timing(own.service_years, interest=own.cost_of_capital)
+    service = Timing(own.service_years, interest=interest)
     return (
         Line("hardware", "owned", "per_node", own.purchase_price or None, timing=service),
         Line("maintenance", "owned", "per_node", own.maintenance_per_year),
@@ -21,15 +28,40 @@ def owning_lines(own: OnPrem) -> tuple[Line, ...]:
     )
 
 
-def yearly_cost(own: OnPrem) -> float:
-    return yearly_total(owning_lines(own))
-
-
-def kept_nodes_lines(placement: Placement, own: OnPrem | None) -> tuple[Line, ...]:
-    """The nodes that run beside the cloud, at the whole cluster's cost per core."""
-    if not (cores := placement.owned_cores):
-        return ()
+def kept_nodes_lines(groups: tuple[OwnedNodes, ...], own: OnPrem | None, interest: float) -> Iterator[Line]:
+    """The nodes that run beside the cloud bear their share of the cluster's costs per node, and all its fixed ones."""
+    if not (cores := sum(group.nodes * group.cores for group in groups)):
+        return
     if own is None:
-        return (Line("owned_nodes", "owned", "per_node", None, found("unsized", key="on_prem")),)
-    amount = cores * yearly_cost(own) / own.cores
-    return (Line("owned_nodes", "owned", "per_node", amount, found("basis.owned_nodes", cores=cores)),)
+        yield Line("owned_nodes", "owned", "per_node", None, found("unsized", key="on_prem"))
+        return
+    hardware, *others = owning_lines(own, interest)
+    price_per_core = own.purchase_price / own.cores
+    price = sum(
+        each.nodes * (each.cores * price_per_core if each.price is None else each.price) for each in groups
+    )
+    running = yearly_total(line for line in others if line.kind == "per_node") * cores / own.cores
+    amount = price * hardware.timing.yearly_share + running
+    yield Line("owned_nodes", "owned", "per_node", amount, found("basis.owned_nodes", cores=cores))
+    if fixed := yearly_total(line for line in others if line.kind == "fixed"):
+        yield Line("owned_fixed", "owned", "fixed", fixed, found("basis.owned_fixed"))
+    unpriced = (group for group in groups if group.nodes and group.price is None)
+    if any(group.gpus or group.memory_gib > PLAIN_GIB_PER_CORE * group.cores for group in unpriced):
+        yield Line("owned_extras", "owned", "per_node", None, found("unsized", key="placement.owned.price"))
+
+
+def license_lines(tokens: Tokens, licenses: Licenses, work_share: float) -> Iterator[Line]:
+    """The site's, whichever nodes run the jobs. A licence that no job holds costs its stated tokens."""
+    counts = dict(zip(map(str.lower, tokens.features), tokens.limits(licenses), strict=True))
+    priced = {name: each for name, each in licenses.items() if each.price_per_token_year is not None}
+    held = [counts.get(name.lower(), (each.tokens or 0) * work_share) for name, each in priced.items()]
+    if priced:
+        amount = sum(
+            count * (each.price_per_token_year or 0)
+            for count, each in zip(held, priced.values(), strict=True)
+        )
+        yield Line(
+            "licenses", "site", "fixed", amount, found("basis.licenses", tokens=sum(held), features=len(held))
+        )
+    elif tokens.features:
+        yield Line("licenses", "site", "fixed", None, found("unsized", key="licenses"))

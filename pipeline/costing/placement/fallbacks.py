@@ -24,7 +24,9 @@ def fallback_offers(matching: Matching, main: dict[int, int], linger_seconds: fl
     if not len(missed):
         return ()
     # Jobs with the same own type move together, so the largest of each of their needs stands for them.
-    group, examples = distinct_rows([own[missed], count[missed], missed % 2])
+    group, examples = distinct_rows(
+        [own[missed], count[missed], missed % 2, matching.needs.shapes.rule[missed // 2]]
+    )
     example, shapes = missed[examples], matching.needs.shapes[missed // 2]
     largest = np.zeros((len(fields(Shapes)), len(examples)), np.int64)
     for row, field in zip(largest, fields(Shapes), strict=True):

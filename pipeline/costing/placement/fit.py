@@ -25,11 +25,14 @@ class Fit:
 
 
 def suits(shapes: Shapes, offers: Offers, types: Array) -> Array:
-    """By type and shape: whether the type has the right kind of GPU, or rightly has none."""
+    """By type and shape: whether the type is admitted, and has the right kind of GPU or rightly none."""
     rank = offers.gpu_class[types, None]
     strong_enough = (rank >= shapes.gpu_class) | ((rank == UNKNOWN_GPU) & ~shapes.names_gpu)
     with_gpus = strong_enough & (offers.gpus[types, None] > 0)
-    return np.asarray(np.where(shapes.gpus > 0, with_gpus, ~offers.accelerated[types, None]))
+    suited = np.where(shapes.gpus > 0, with_gpus, ~offers.accelerated[types, None])
+    return np.asarray(
+        suited & offers.admits[:, types].T[:, shapes.rule] if len(offers.admits) > 1 else suited
+    )
 
 
 def fill(shapes: Shapes, cores: Array, mem_mib: Array, gpus: Array) -> Array:
@@ -52,7 +55,7 @@ def contenders(offers: Offers, price: Array) -> Array:
     order = np.lexsort((-offers.usable_mib, -offers.cores, price / offers.speed))
     order = order[np.isfinite(price[order])]
     no_worse = np.tri(len(order), k=-1, dtype=bool)  # [a, b]: b comes before a and is no worse
-    for trait in (offers.cores, offers.usable_mib, offers.gpus, offers.gpu_class, offers.efa):
+    for trait in (offers.cores, offers.usable_mib, offers.gpus, offers.gpu_class, offers.efa, *offers.admits):
         no_worse &= trait[order] >= trait[order, None]
     for trait in (offers.accelerated, offers.gpu_class == UNKNOWN_GPU):
         no_worse &= trait[order] == trait[order, None]
@@ -97,6 +100,7 @@ def unpriced_reasons(shapes: Shapes, offers: Offers, fit: Fit) -> tuple[Array, l
         found("unpriced.too_dense"),
         found("unpriced.no_efa"),
         found("unpriced.only_accelerators"),
+        found("unpriced.stays"),
         *(found("unpriced.no_gpu", gpu_class=name) for name in GPU_CLASSES),
     ]
     reason = np.zeros(len(shapes), np.int32)
@@ -105,5 +109,5 @@ def unpriced_reasons(shapes: Shapes, offers: Offers, fit: Fit) -> tuple[Array, l
         some = shapes[missed[part]]
         suited = suits(some, offers, types)
         checks = [(suited & offers.efa[types, None]).any(axis=0), suited.any(axis=0), some.gpus == 0]
-        reason[missed[part]] = np.select(checks, [1, 2, 3], 4 + some.gpu_class)
+        reason[missed[part]] = np.select([offers.stays[some.rule], *checks], [4, 1, 2, 3], 5 + some.gpu_class)
     return reason, findings

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import Period
-from pipeline.support.arrays import Array
+from pipeline.costing.placement.offers import Offers
+from pipeline.support.arrays import Array, batches, ratio
 
 
 @dataclass(frozen=True)
@@ -65,3 +68,11 @@ def close_period(period: Period, jobs: Jobs, *fleets: Fleet | None) -> Period:
         if (used := batch.count > 0).any()
     ]
     return period.around(min(first for first, _ in spans), max(last for _, last in spans))
+
+
+def rented_share(jobs: Jobs, fleet: Fleet, offers: Offers, period: Period) -> float:
+    hours = np.zeros(len(offers.price))
+    for rows in batches(len(jobs)):
+        hours += np.bincount(fleet.runs(rows).offer, jobs.core_hours(period, rows), len(hours))
+    rented = hours[: offers.unpriced].sum()
+    return float(ratio(rented, rented + hours[offers.owned]))

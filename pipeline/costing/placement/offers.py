@@ -12,9 +12,10 @@ import numpy as np
 from instance_types import Catalog, plan_column
 from instance_types.gpus import gpu_class
 from instance_types.names import family, is_accelerated
-from instance_types.processors import clock_ghz
+from instance_types.processors import THREAD_SHARE, clock_ghz, processor_of
 from pipeline.costing.demand.shapes import MIB_PER_GIB
 from pipeline.settings.model import Commitments, Instances
+from pipeline.settings.model.compute import Rule
 from pipeline.support.arrays import Array
 from pipeline.support.errors import HpccostError
 
@@ -44,6 +45,7 @@ class Offers:
     spot: Array
     instance_rate: Array
     compute_rate: Array
+    admits: Array  # by rule, as `Shapes.rule` numbers them, and type
 
     def __len__(self) -> int:
         return len(self.names)
@@ -57,6 +59,11 @@ class Offers:
     def owned(self) -> int:
         """The offer of a job on the site's own nodes."""
         return 2 * len(self) + 1
+
+    @property
+    def stays(self) -> Array:
+        """By rule: whether it admits no type."""
+        return np.asarray(~self.admits.any(axis=1))
 
     @cached_property
     def price(self) -> Array:
@@ -116,21 +123,53 @@ def _specificity(pattern: str) -> tuple[bool, int]:
     return not re.search(wildcards, pattern.partition(".")[0]), len(re.sub(wildcards, "", pattern))
 
 
-def allowed_offers(catalog: Catalog, instances: Instances, cpu_unit: str, term: tuple[int, str]) -> Offers:
-    listed = zip(catalog.table["instance_type"].to_pylist(), catalog.table["arch"].to_pylist(), strict=True)
-    table = catalog.table.filter([exclusion(name, arch, instances) is None for name, arch in listed])
+def _estimated_speed(name: str, has_smt: bool, cpu_unit: str, site_score: float | None) -> float:
+    """1 where a processor is unknown, and with accelerators, whose jobs seldom wait for the CPU."""
+    processor = processor_of(name)
+    if not site_score or not processor or is_accelerated(name):
+        return 1
+    # A site that counts threads gets a whole core for each on a type without SMT.
+    return processor.score / site_score / (THREAD_SHARE if cpu_unit == "thread" and not has_smt else 1)
+
+
+def allowed_offers(
+    catalog: Catalog,
+    instances: Instances,
+    rules: tuple[Rule, ...],
+    cpu_unit: str,
+    site_score: float | None,
+    terms: tuple[tuple[int, str], tuple[int, str]],
+) -> Offers:
+    """`terms` are those of EC2 Instance plans and of the Compute plan."""
+    table = catalog.table.sort_by("instance_type")
+    listed = list(zip(table["instance_type"].to_pylist(), table["arch"].to_pylist(), strict=True))
+    by_rule = [
+        instances.allow,
+        *(() if rule.stay else instances.allow if rule.allow is None else rule.allow for rule in rules),
+    ]
+    admits = np.array(
+        [
+            [exclusion(*each, narrowed) is None for each in listed]
+            for narrowed in (replace(instances, allow=allow) for allow in by_rule)
+        ]
+    )
+    table = table.filter(admits.any(axis=0))
     if not len(table):
         raise HpccostError(
             f"No instance type in {region_of(catalog)} passes instances.allow, instances.deny, instances.arch "
             "and instances.min_ghz. `hpccost prices show` lists the types."
         )
-    table = table.sort_by("instance_type")
     names = tuple(table["instance_type"].to_pylist())
 
     def numbers(column: str) -> Array:
         return np.asarray(table[column].to_numpy(), float)
 
     speeds = sorted(instances.speed.items(), key=lambda entry: _specificity(entry[0]), reverse=True)
+
+    def speed_of(name: str, has_smt: bool) -> float:
+        stated = (speed for pattern, speed in speeds if any_of((pattern,)).match(name))
+        return next(stated, None) or _estimated_speed(name, has_smt, cpu_unit, site_score)
+
     gpus = np.nan_to_num(numbers("gpus"))
     classes = (gpu_class(model) for model in table["gpu_model"].to_pylist())
     usable_gib = numbers("memory_gib") * (1 - instances.memory_reserved)
@@ -145,11 +184,12 @@ def allowed_offers(catalog: Catalog, instances: Instances, cpu_unit: str, term: 
         gpu_class=np.array([UNKNOWN_GPU if rank is None else rank for rank in classes]),
         accelerated=(gpus > 0) | [is_accelerated(name) for name in names],
         efa=np.asarray(table["efa"].fill_null(False)),
-        speed=np.array([next((v for k, v in speeds if any_of((k,)).match(n)), 1.0) for n in names], float),
+        speed=np.array(list(map(speed_of, names, numbers("vcpus") > numbers("cores"))), float),
         on_demand=numbers("on_demand"),
         spot=numbers("spot"),
-        instance_rate=numbers(plan_column("instance", *term)),
-        compute_rate=numbers(plan_column("compute", *term)),
+        instance_rate=numbers(plan_column("instance", *terms[0])),
+        compute_rate=numbers(plan_column("compute", *terms[1])),
+        admits=admits[:, admits.any(axis=0)],
     )
 
 
@@ -174,11 +214,12 @@ def type_row(catalog: Catalog, name: str) -> dict[str, Any]:
     return dict(catalog.table.slice(row, 1).to_pylist()[0]) if row >= 0 else {}
 
 
-def check_families(catalog: Catalog, commitments: Commitments | str) -> None:
+def check_families(catalog: Catalog, commitments: Commitments | str, held: Commitments) -> None:
     """A plan for a misspelt family would be billed and cover nothing."""
     known = {family(name) for name in catalog.table["instance_type"].to_pylist()}
-    if isinstance(commitments, Commitments) and (unknown := sorted(set(commitments.instance) - known)):
-        raise HpccostError(
-            f"savings_plans.commitments.instance: {unknown[0]} is no family in the prices of "
-            f"{region_of(catalog)}. Name a family such as c7a, in lower case and without a size."
-        )
+    for key, plans in (("commitments.instance", commitments), ("owned", held)):
+        if isinstance(plans, Commitments) and (unknown := sorted(set(plans.instance) - known)):
+            raise HpccostError(
+                f"savings_plans.{key}: {unknown[0]} is no family in the prices of "
+                f"{region_of(catalog)}. Name a family such as c7a, in lower case and without a size."
+            )

@@ -30,7 +30,7 @@ class PerJobFleet:
 
     def runs(self, rows: slice) -> Runs:
         held, matching = self._leases(rows), self.matching
-        seconds = matching.jobs.run_seconds[rows] / matching.offers.offer_speed.take(held.offer)
+        seconds = matching.jobs.work_seconds(rows) / matching.offers.offer_speed.take(held.offer)
         return Runs(held.offer, held.count, held.start + self.placement.boot_seconds, seconds)
 
     def charges(self, rows: slice) -> Charges:
@@ -45,7 +45,7 @@ class PerJobFleet:
 
     def _leases(self, rows: slice) -> Leases:
         matching, price = self.matching, self.matching.offers.price
-        shape, run_seconds = matching.needs.shape[rows], matching.jobs.run_seconds[rows]
+        shape, run_seconds = matching.needs.shape[rows], matching.jobs.work_seconds(rows)
         offer = matching.fit.offer.take(shape)
         seconds = self._billed_seconds(offer, run_seconds, 0)
         short = np.flatnonzero(matching.may_use_spot[rows])

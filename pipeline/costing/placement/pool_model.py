@@ -91,7 +91,9 @@ def _classes(matching: Matching, placement: Placement, period: Period) -> tuple[
     jobs, shapes, route = matching.jobs, matching.needs.shapes, job_routes(matching)
     cores = np.where(shapes.cores <= 128, shapes.cores, 128 + np.log(shapes.cores) * 20).astype(int)
     memory = (np.log1p(shapes.mem_mib) * 8).astype(int)
-    group, _ = distinct_rows([cores, memory, shapes.gpus, shapes.gpu_class, shapes.several_hosts])
+    group, _ = distinct_rows(
+        [cores, memory, shapes.gpus, shapes.gpu_class, shapes.several_hosts, shapes.rule]
+    )
     route_class = (2 * group[:, None] + np.arange(2)).reshape(-1)
     linger_seconds = placement.boot_seconds + placement.effective_idle_seconds / 2 + 1
     seconds = np.zeros(len(route_class))

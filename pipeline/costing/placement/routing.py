@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.costing.demand.shapes import MIB_PER_GIB, Shapes
+from pipeline.costing.demand.pace import processor_score
+from pipeline.costing.demand.shapes import MIB_PER_GIB, Shapes, known_class
 from pipeline.costing.placement.fit import fill, shares
 from pipeline.costing.placement.matching import Matching
 from pipeline.costing.placement.replay.records import DEMAND, NONE, POOL
@@ -101,15 +102,28 @@ def plan_routes(matching: Matching, placement: Placement, in_use: Array) -> Rout
 
     routed = matching.needs.shapes[np.arange(len(in_use)) // 2]
     demands, exclusive = np.zeros((len(routed), len(groups) + 1), DEMAND), placement.multi_node == "exclusive"
-    for number, group in enumerate(groups):
+    served = np.zeros(len(routed), bool)  # by owned nodes without GPUs
+    for number in sorted(range(len(groups)), key=lambda number: groups[number].gpus > 0):
+        group = groups[number]
         pools[["cores", "mem", "gpus"]][number] = (
             group.cores,
             max(1, group.memory_gib * MIB_PER_GIB),
             group.gpus,
         )
+        pools["speed"][number] = owned_speed(group.cpu, matching.jobs.site_score)
         demands[:, number] = _demands(routed, np.full(len(routed), number), pools, exclusive)
         # A job that ran on one host stays on one of the site's own nodes.
-        demands["pool"][(demands["nodes"][:, number] > 1) & ~routed.several_hosts, number] = NONE
+        unfit = (demands["nodes"][:, number] > 1) & ~routed.several_hosts
+        if group.gpus:  # other jobs would keep GPU jobs from them
+            unfit |= served
+        if group.gpu_model:
+            unfit |= (
+                (routed.gpus > 0)
+                & (routed.gpu_class > known_class("gpu_model", group.gpu_model))
+                & routed.names_gpu
+            )
+        demands["pool"][unfit, number] = NONE
+        served |= (demands["pool"][:, number] != NONE) & (not group.gpus)
     pool_of = np.full(len(offers.price), NONE)
     pool_of[pool_offers[len(groups) :]] = np.arange(len(groups), len(pools))
     demands[:, -1] = _demands(routed, pool_of[rented], pools, exclusive)
@@ -117,6 +131,12 @@ def plan_routes(matching: Matching, placement: Placement, in_use: Array) -> Rout
     usable = demands["pool"] != NONE
     home_option = np.where(usable[:, -1], len(groups), usable.argmax(axis=1))
     return Routes(pool_offers, np.isin(pool_offers, list(main)), pools, demands, home_option)
+
+
+def owned_speed(cpu: str | None, site_score: float | None) -> float:
+    """1 unless both processors are known, as for instances."""
+    score = cpu and processor_score("cpu", cpu)
+    return score / site_score if score and site_score else 1
 
 
 def cheapest_pools(matching: Matching, caps: dict[int, int], *, whole: bool) -> Array:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.costing.demand.period import HOUR, Period
+from pipeline.costing.demand.tokens import Tokens
 from pipeline.costing.placement.fleet import Charges, Leases, Runs
 from pipeline.costing.placement.matching import Matching
 from pipeline.costing.placement.replay.loop import Replay, Setup, replay
@@ -65,7 +66,9 @@ class SharedFleet:
         )
 
 
-def replay_fleet(matching: Matching, placement: Placement, period: Period) -> SharedFleet:
+def replay_fleet(
+    matching: Matching, placement: Placement, period: Period, tokens: Tokens, token_limits: tuple[int, ...]
+) -> SharedFleet:
     jobs, route = matching.jobs, job_routes(matching)
     route_jobs = np.bincount(route, minlength=2 * len(matching.needs.shapes))
     routes = plan_routes(matching, placement, route_jobs > 0)
@@ -85,14 +88,18 @@ def replay_fleet(matching: Matching, placement: Placement, period: Period) -> Sh
         order=order if (home[route_jobs > 0] != NONE).all() else order[(home != NONE)[route[order]]],
         arrival=jobs.arrival(placement.arrival),
         route=route,
-        run_seconds=jobs.run_seconds,
+        run_seconds=jobs.work_seconds(),
         limit_seconds=jobs.limit_seconds,
+        token_set=tokens.set_of_kind.astype(np.int32)[jobs.kind],
         cores=np.repeat(matching.needs.shapes.cores, 2).astype(np.int32),
         demands=demands,
         home=home,
         home_option=routes.home_option,
+        tokens=tokens.by_set,
     )
-    setup = Setup(work, pools, placement.effective_idle_seconds, (placement.size_delay_hours or 0) * HOUR)
+    delay_seconds, idle_seconds = (placement.size_delay_hours or 0) * HOUR, placement.effective_idle_seconds
+    burst_seconds = 60 * placement.burst_after_minutes if placement.owned_groups else 0
+    setup = Setup(work, pools, idle_seconds, delay_seconds, burst_seconds, np.array(token_limits, np.int64))
     fleet = SharedFleet(matching, period, routes, setup, replay(setup))
     if period.representative and (fleet.result.peak_nodes == routes.pools["cap"]).any():
         _check_load(fleet)

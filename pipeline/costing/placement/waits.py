@@ -32,12 +32,15 @@ class Waits:
             return self.logged.mean_hours, self.logged.p95_hours
         return (np.inf if placement.max_wait else 0), placement.max_wait
 
-    def meet(self, placement: Placement) -> bool:
+    def meet(self, placement: Placement, floor: WaitFigures | None = None) -> bool:
+        """`floor` is what jobs wait with nodes to spare, for licence tokens or to boot. That much is always allowed."""
         boot_hours = placement.boot_seconds / HOUR
         # Under `start` the logged wait is already spent, so only what the plan adds can be judged.
         if placement.arrival == "start" and placement.max_wait == "logged":
             return self.planned.mean_hours <= self.logged.mean_hours + boot_hours + 1e-6
-        mean_hours, p95_hours = (max(hours, boot_hours) + 1e-6 for hours in self.allowed_hours(placement))
+        least = (floor.mean_hours, floor.p95_hours) if floor else (0, 0)
+        allowed = zip(self.allowed_hours(placement), least, strict=True)
+        mean_hours, p95_hours = (max(*hours, boot_hours) + 1e-6 for hours in allowed)
         return self.planned.mean_hours <= mean_hours and self.planned.p95_hours <= p95_hours
 
 

@@ -11,6 +11,23 @@ _CAUTIONS = {
     "{gpu_share:.1%} of GPU-hours).",
     "old_prices": "The prices date from as far back as {as_of}, over a year ago. Fetch today's with the command "
     "hpccost prices update.",
+    "unknown_speed": "A cloud core is taken to be exactly as fast as yours. That is the largest unknown here: a "
+    "current core does up to twice the work of one from 2016. Find out your processor (lscpu prints it) "
+    "and set site.cpu.",
+    "tokens_need_shared_mode": "Licence tokens limit the jobs only with placement.mode: shared.",
+    "idle_licenses": "No job holds {count} of the features named in licenses. Check their spelling.",
+    "idle_rules": "In placement.rules, no job falls under rule {numbers}, so it changes nothing.",
+    "owned_extras": "Your own nodes have GPUs or much memory, which their share of on_prem by cores does not cover. "
+    "Set placement.owned.price.",
+    "filtered_share": "The filter keeps {share:.0%} of the core-hours, so this bill bears that share of "
+    "the fixed lines.",
+    "tokens_resized": "The plan has {after:,} licence tokens where the config or the log has {before:,}. "
+    "That many keep "
+    "the waits; check that your contracts let you change them.",
+    "faster_for_tokens": "Jobs with priced licences run on faster types, which cost more but free tokens. The speeds "
+    "are estimates: time a few jobs before you give up any.",
+    "plans_held_either_way": "The cloud bill includes the Savings Plans that you hold, which staying would not cancel.",
+    "compare.staying": "your own cluster",
     "invalid_records": "Invalid, and in no total: {records:,} of the logs' records.",
     "unread_files": "Not read in full, and in no total: jobs in {files:,} of the files.",
     "emptied_values": "Left empty: {cells:,} of the table's optional values were unreadable or absurd.",
@@ -105,6 +122,10 @@ _ASSUMPTIONS = {
     "no_arrival": "Jobs with no submit or eligible time arrive at their logged start, and count as not having waited.",
     "cpu_unit.core": "One scheduler CPU is one physical core.",
     "cpu_unit.thread": "One scheduler CPU is one thread (a vCPU).",
+    "estimated_speed": "Each family's speed is estimated from its processor's HEPScore against yours. "
+    "GPU jobs gain nothing.",
+    "free_system": "Instances run a Linux with no licence fee, such as Amazon Linux, Rocky or Ubuntu.",
+    "paid_system": "Instances run a system with a fee for each vCPU-hour, such as RHEL.",
     "stated_speed": "Cloud cores run as the config states by family.",
     "equal_speed": "Cloud cores run exactly as fast as the site's.",
     "mode.shared": "Jobs share instances, billed for {boot:g} s of boot and {idle:g} s idle.",
@@ -131,6 +152,19 @@ _MONEY = {
     "line.power": "Power and cooling",
     "line.own_staff": "Staff",
     "line.facility": "Facility",
+    "line.os_fee": "Operating system",
+    "line.tax": "Tax",
+    "line.capital": "Cost of capital on upfront payments",
+    "line.licenses": "Licence tokens",
+    "line.owned_fixed": "Your own staff, facility and software",
+    "line.owned_extras": "GPUs and memory of your own nodes",
+    "basis.os_fee": "${price:g} per vCPU-hour",
+    "basis.tax": "{share:.1%} of what AWS charges",
+    "basis.capital": "{share:.1%} a year, as for hardware",
+    "basis.other": "As configured",
+    "basis.share": "{basis}; {share:.0%} of it is borne here",
+    "basis.licenses": "{tokens:,.0f} tokens of {features} features, wherever the jobs run",
+    "basis.owned_fixed": "In full, however few nodes are kept",
     "unsized": "Set {key}",
     "basis.instances": "Commitments and on-demand use",
     "basis.spot": "Runs that may be interrupted",
@@ -147,7 +181,7 @@ _MONEY = {
     "basis.staff": "As configured",
     "basis.software": "As configured",
     "basis.migration": "${cost:,.0f} once, spread over {years:g} years",
-    "basis.owned_nodes": "{cores:,} cores at the cost per core of on_prem",
+    "basis.owned_nodes": "Hardware, maintenance and power of {cores:,} cores",
 }
 _WHAT_IFS = {
     "factor.speed": "Core speed",
@@ -164,6 +198,7 @@ _WHAT_IFS = {
     "case.seconds": "{seconds:g} s",
     "case.cpu_unit": "a CPU is a {unit}",
     "case.share": "{share:.0%}",
+    "case.no_gain": "no faster than yours",
     "case.no_hpc": "none, known before buying",
     "step.on_demand": "On demand, an instance per job",
     "step.spot": "Spot for the runs that allow it",
@@ -184,6 +219,7 @@ _ONE_JOB = {
     "unpriced.too_dense": "needs more memory or GPUs per core than any allowed type can give",
     "unpriced.no_efa": "too large for one instance, and no suitable type has EFA to span several",
     "unpriced.only_accelerators": "uses no GPU, and every allowed type has an accelerator",
+    "unpriced.stays": "must stay on your own nodes by placement.rules, and none can hold it",
     "unpriced.no_gpu": "no allowed type has a GPU of the {gpu_class} class or better",
     "memory.peak": "its measured peak of {gib:.3g} GiB, over {fill}",
     "memory.request": "the request",
@@ -229,7 +265,37 @@ _ONE_JOB = {
     "note.array": "This is for one of {tasks:,} array tasks.",
     "note.array_cost": "This is for one of {tasks:,} array tasks: ${cost:,.2f} on demand for all of them.",
 }
-SENTENCES = _CAUTIONS | _OWNING | _ASSUMPTIONS | _MONEY | _WHAT_IFS | _ONE_JOB
+_DECISION = {
+    "decide.no_node": "No kind of node that you could own holds {jobs:,} of the jobs. Add one to new_cluster.nodes.",
+    "decide.must_stay": "{jobs:,} jobs must stay on your own nodes, by placement.rules.",
+    "decide.unpriced": "No allowed instance type holds {jobs:,} jobs, which are over 5% of the work.",
+    "decide.too_few": "The counts in new_cluster.nodes are too few to keep up with the work.",
+    "decide.long_waits": "With the counts in new_cluster.nodes, owning does not meet placement.max_wait in every year.",
+    "decide.no_facility": "Floor space for your own nodes is not included, which favours owning.",
+    "decide.speeds_unused": "The new nodes' processors count for nothing until site.cpu says what yours is.",
+    "input.aws_prices": "AWS's prices, or the dollar",
+    "input.instance_hours": "The time that jobs take in the cloud",
+    "input.demand": "Demand",
+    "input.node_prices": "The price of nodes",
+    "input.power_price": "The price of power",
+    "input.own_running": "Your own staff, floor space and maintenance",
+    "input.cloud_staff": "Cloud staff and migration",
+    "input.discount_rate": "The discount rate",
+    **{key.replace("line.", "cash."): label for key, label in _MONEY.items() if key.startswith("line.")},
+    "cash.hardware": "Nodes: {name}",
+    "cash.hardware_left": "Life left in nodes: {name}",
+    "cash.installation": "Network, storage and installation",
+    "cash.installation_left": "Life left in network and storage",
+    "cash.todays_power": "Power and cooling of today's nodes",
+    "cash.todays_maintenance": "Maintenance of today's nodes",
+    "cash.own_software": "Software on your own nodes",
+    "cash.on_demand": "Instances on demand",
+    "cash.commitments": "Savings Plans",
+    "cash.commitments_left": "Prepaid time left in Savings Plans",
+    "cash.plans_held": "Savings Plans already bought",
+    "cash.other": "{name}",
+}
+SENTENCES = _DECISION | _CAUTIONS | _OWNING | _ASSUMPTIONS | _MONEY | _WHAT_IFS | _ONE_JOB
 _JOINERS = {"": ", ", "and": " and ", "joined": ""}
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pipeline.settings.model.compute import Architecture, Instances, Placement, Pool
 from pipeline.settings.model.costs import Cloud, Commitments, OnPrem, Prices, SavingsPlans, Spot, Tiers
+from pipeline.settings.model.finance import Finance, Licenses, NewCluster
 from pipeline.settings.model.site import GpuRule, GridEngine, Lsf, Site, Workload
 from pipeline.settings.section import Section, setting
 
@@ -64,6 +65,11 @@ class Config(Section):
     on_prem: OnPrem | None = setting(
         None, "The cost of your own cluster. Without it the report gives the break-even cost."
     )
+    new_cluster: NewCluster | None = setting(None, "What you could buy, for `hpccost decide`.")
+    licenses: Licenses = setting(
+        {}, "By feature: {tokens, price_per_token_year}. Tokens limit how many jobs run."
+    )
+    finance: Finance = setting(Finance(), "Currency, tax, and the years ahead.")
     sensitivity: Sensitivity = setting(
         Sensitivity(), "The one-at-a-time changes behind the headline's range."
     )
@@ -73,3 +79,9 @@ class Config(Section):
     )
     # The files it was read from, so that no output replaces one.
     files: tuple[Path, ...] = field(default=(), compare=False)
+
+    @property
+    def interest(self) -> float:
+        """The yearly cost of capital."""
+        rate = self.finance.discount_rate
+        return rate if rate is not None else self.on_prem.cost_of_capital if self.on_prem else 0

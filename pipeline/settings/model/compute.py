@@ -55,6 +55,21 @@ class OwnedNodes(Section):
     cores: int = setting(REQUIRED, "Scheduler CPUs per node.", within=(1, 100_000))
     memory_gib: float = setting(REQUIRED, "GiB per node.", within=(0.001, 1e6))
     gpus: int = setting(0, "GPUs per node.", within=(0, 1024))
+    gpu_model: str | None = setting(None, "Such as A100. null serves every GPU job.")
+    cpu: str | None = setting(None, "As site.cpu. null is as fast as the site's.")
+    price: float | None = setting(
+        None, "What one cost. null is its share of on_prem.purchase_price, by cores."
+    )
+
+
+class Rule(Section):
+    queues: tuple[str, ...] = setting(
+        (), "As in workload.queues, but matching the whole name. Empty matches all."
+    )
+    projects: tuple[str, ...] = setting((), "Likewise.")
+    licenses: tuple[str, ...] = setting((), "Features, of which the job must hold one. Empty matches all.")
+    allow: tuple[str, ...] | None = setting(None, "In place of instances.allow.")
+    stay: bool = setting(False, "Run only on owned nodes.")
 
 
 class Placement(Section):
@@ -98,6 +113,18 @@ class Placement(Section):
     owned: OwnedNodes | None = setting(
         None, "Shared mode: your own nodes, which fill first. With `on_prem`, their cost joins the bill."
     )
+    more_owned: tuple[OwnedNodes, ...] = setting(
+        (), "Further kinds of your own nodes, each like `owned`, tried in order after it.", entries=(0, 20)
+    )
+    burst_after_minutes: float = setting(
+        0, "How long a job waits for your own nodes before it is rented for.", (0, 1e6)
+    )
+    rules: tuple[Rule, ...] = setting(
+        (),
+        "Which types a job may use, as a list of {queues, projects, licenses, allow, stay}. The first that matches "
+        "applies.",
+        entries=(0, 100),
+    )
 
     @property
     def effective_idle_seconds(self) -> float:
@@ -119,7 +146,7 @@ class Placement(Section):
 
     @property
     def owned_groups(self) -> tuple[OwnedNodes, ...]:
-        return (self.owned,) if self.owned and self.mode == "shared" else ()
+        return tuple(filter(None, (self.owned, *self.more_owned))) if self.mode == "shared" else ()
 
     @property
     def owned_cores(self) -> int:

@@ -8,6 +8,7 @@ from typing import Literal
 from pipeline.settings.section import REQUIRED, Section, setting
 
 Tiers = tuple[tuple[float, float], ...]
+Payment = Literal["all_upfront", "partial_upfront", "no_upfront"]
 ControllerSize = Literal["small", "medium", "large"]
 
 _LISTED = "null is the region's list price once `prices update` has fetched it, and until then us-east-1's:"
@@ -23,6 +24,7 @@ class Prices(Section):
         "Negotiated discount, as a fraction. It is its own line of the bill and does not apply to Spot.",
         within=(0, 1),
     )
+    os_fee_per_vcpu_hour: float = setting(0, "For a system such as RHEL. No plan or Spot price lowers it.")
 
 
 class Spot(Section):
@@ -51,17 +53,42 @@ class Commitments(Section):
     def total(self) -> float:
         return self.compute + sum(self.instance.values())
 
+    def __add__(self, other: "Commitments") -> "Commitments":
+        families = {**self.instance, **other.instance}
+        amounts = {name: self.instance.get(name, 0) + other.instance.get(name, 0) for name in families}
+        return Commitments(self.compute + other.compute, amounts)
+
+
+class OwnedPlan(Section):
+    kind: Literal["compute", "instance"] = setting(REQUIRED, "compute or instance.")
+    per_hour: float = setting(REQUIRED, "What is left of it for this work.")
+    family: str | None = setting(None, "Of an instance plan, such as c7a.")
+    ends: str | None = setting(None, "The date on which it ends. null is a whole term from now.")
+
+
+class Terms(Section):
+    term_years: Literal[3, 1] | None = setting(None, "null is savings_plans.term_years.")
+    payment: Payment | None = setting(None, "null is savings_plans.payment.")
+
 
 class SavingsPlans(Section):
     term_years: Literal[3, 1] = setting(3, "Term: 3 or 1.")
-    payment: Literal["all_upfront", "partial_upfront", "no_upfront"] = setting(
-        "all_upfront", "Payment option."
-    )
+    payment: Payment = setting("all_upfront", "Payment option.")
     commitments: Literal["optimal", "cheapest", "none"] | Commitments = setting(
         "optimal",
         "optimal: the cheapest that are worth taking. cheapest: whatever the risk. none. Or dollars "
         "per hour such as {compute: 10, instance: {c7a: 25}}.",
     )
+    compute: Terms = setting(Terms(), "The term and payment of the Compute plan, where they differ.")
+    instance: Terms = setting(Terms(), "The same for EC2 Instance plans.")
+    owned: tuple[OwnedPlan, ...] = setting(
+        (), "Plans already bought, as a list of {kind, family, per_hour, ends}. Advice is then the top-up."
+    )
+
+    def terms(self, kind: str) -> tuple[int, Payment]:
+        """The years and payment of "compute" or "instance" plans."""
+        own: Terms = getattr(self, kind)
+        return own.term_years or self.term_years, own.payment or self.payment
 
 
 class RootVolume(Section):
@@ -123,7 +150,7 @@ class Pcs(Section):
 
 
 class Migration(Section):
-    cost: float | None = setting(None, "Dollars.")
+    cost: float | None = setting(None, "What it costs.")
     years: float = setting(3, "Years to spread it over in the yearly bill.", within=(0.1, 100))
 
 
@@ -143,6 +170,17 @@ class Cloud(Section):
     staff_per_year: float | None = setting(None, "People who run the cloud cluster.")
     software_per_year: float | None = setting(None, "Software licences.")
     migration: Migration = setting(Migration(), "The one-off cost of moving.")
+    other: Mapping[str, float] = setting(
+        {}, "Any other yearly cost, by name, such as {Direct Connect: 24000}."
+    )
+    burst_lines: tuple[str, ...] = setting(
+        (),
+        "Beside owned nodes, a fixed line is borne by the share of the work that bursts. Name here those that "
+        "bursting needs in full, such as fsx_lustre, head_node or a name from cloud.other.",
+    )
+    only_months_in_use: tuple[str, ...] = setting(
+        (), "Fixed lines to pay only in months in which instances run."
+    )
 
 
 class OnPrem(Section):
@@ -160,7 +198,8 @@ class OnPrem(Section):
     )
     power_kw: float | None = setting(None, "Average IT load.")
     pue: float | None = setting(None, "Total facility power over IT power.", within=(1, 10))
-    price_per_kwh: float | None = setting(None, "Dollars.")
+    price_per_kwh: float | None = setting(None, "Of electricity.")
     utilization: float | None = setting(
         None, "Share of all core-hours that jobs use. null measures it from the log.", within=(0.0001, 1)
     )
+    years_left: float = setting(0, "How long today's nodes can still serve, for `decide`.", within=(0, 100))

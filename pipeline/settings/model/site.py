@@ -63,6 +63,15 @@ class Site(Section):
     cpu_unit: Literal["core", "thread"] = setting(
         "core", "What one scheduler CPU is: a physical core, or a thread (a vCPU)."
     )
+    cpu: str | Mapping[str, str] | None = setting(
+        None,
+        "Your processor as lscpu prints it, or its generation. It gives each instance family a speed. On a mixed "
+        "site, a map from a queue, partition or feature (* matches anything) to one.",
+    )
+    cost_centers: str | Mapping[str, str] | None = setting(
+        None,
+        "Who pays, for `decide`: a map from patterns of projects, queues or users to names, or a CSV file of them.",
+    )
     cores_per_host: int = setting(
         64, "Cores of a typical host. Used only where the log gives no hosts.", within=(1, 20_000_000)
     )

@@ -1,4 +1,4 @@
-"""The event loop. At one moment jobs finish, then jobs arrive, then nodes stop."""
+"""The event loop. At one moment jobs finish, then jobs arrive, then jobs may burst, then nodes stop."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.costing.placement.replay import heap, records
+from pipeline.costing.placement.replay import heap, records, tokens
 from pipeline.costing.placement.replay.nodes import TREE_COLUMNS, release, stop_longest_idle
 from pipeline.costing.placement.replay.queue import enqueue
 from pipeline.costing.placement.replay.records import BACKFILL_DEPTH, NONE, Cluster, Placed, Work
@@ -24,6 +24,8 @@ class Setup:
     pools: Array
     idle_seconds: float
     size_delay_seconds: float  # each doubling of a job's cores ranks it as if it had come this much later
+    burst_seconds: float  # that a job waits for the owned nodes
+    token_limits: Array
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,10 @@ def _look_at(state: Any, first_pool: int, end_pool: int) -> None:
 
 
 @step
-def _finish(cluster: Cluster) -> None:
-    state = cluster.state[0]
-    number = release(cluster, cluster.finishes[0].job + 0)
+def _finish(cluster: Cluster, work: Work) -> None:
+    state, job = cluster.state[0], cluster.finishes[0].job + 0
+    number, token_set = release(cluster, job), work.token_set[job] + 0
+    tokens.hold(cluster, work, token_set, -1)
     heap.pop(cluster.finishes, state.finishes)
     state.finishes -= 1
     pool = cluster.pools[number]
@@ -49,7 +52,7 @@ def _finish(cluster: Cluster) -> None:
     while pool.deadlines and cluster.first_piece[deadlines[0].job] == NONE:
         heap.pop(deadlines, pool.deadlines)
         pool.deadlines -= 1
-    if pool.owned:  # the jobs of every queue may use it
+    if (token_set and tokens.step_in(cluster, work)) or pool.owned:  # jobs of any queue may now start
         _look_at(state, NONE + 1, len(cluster.pools))
     elif pool.in_front:
         _look_at(state, number, number + 1)
@@ -63,6 +66,16 @@ def _arrive(cluster: Cluster, work: Work) -> None:
     state.arrived += 1
     state.next_pool, state.next_place = work.home[work.route[job]], enqueue(cluster, work, job)
     state.end_pool, state.end_place = state.next_pool + 1, state.next_place + 1
+
+
+@step
+def _fall_due(cluster: Cluster, work: Work, placed: Placed) -> None:
+    """A job has waited long enough to burst."""
+    state = cluster.state[0]
+    job = work.order[state.due]
+    state.due += 1
+    if placed.pool[job] == NONE:
+        _look_at(state, work.home[work.route[job]] + 0, work.home[work.route[job]] + 1)
 
 
 @kernel
@@ -83,13 +96,17 @@ def _advance(cluster: Cluster, work: Work, placed: Placed, widest: int) -> bool:
             if state.first_idle == NONE
             else cluster.nodes[state.first_idle].idle_since + state.idle_seconds
         )
-        state.now = min(finish, arrival, stop)
+        waited = state.burst_seconds and state.due < state.arrived
+        due = work.arrival[work.order[state.due]] + state.burst_seconds if waited else np.inf
+        state.now = min(finish, arrival, due, stop)
         if state.now == np.inf:
             return False
         if state.now == finish:
-            _finish(cluster)
+            _finish(cluster, work)
         elif state.now == arrival:
             _arrive(cluster, work)
+        elif state.now == due:
+            _fall_due(cluster, work, placed)
         else:
             stop_longest_idle(cluster)
     return True
@@ -108,6 +125,10 @@ def _empty_cluster(setup: Setup, widest: int) -> Cluster:
     pools["free_cores"] = pools["unreserved_cores"] = pools["cap"] * pools["cores"]
     state["idle_seconds"], state["size_delay_seconds"] = setup.idle_seconds, setup.size_delay_seconds
     state[["free_piece", "first_idle", "last_idle"]], state["owned_pools"] = NONE, pools["owned"].sum()
+    state["burst_seconds"] = setup.burst_seconds
+    lines = np.zeros(len(setup.work.tokens), records.TOKEN_LINE)
+    holders = np.bincount(setup.work.token_set, minlength=len(lines))
+    lines["first"] = holders.cumsum() - holders
     return Cluster(
         state=state,
         pools=pools,
@@ -119,6 +140,9 @@ def _empty_cluster(setup: Setup, widest: int) -> Cluster:
         deadlines=np.zeros(pools["jobs"].sum(), records.TIMED),
         front=np.zeros((len(pools), 4 * BACKFILL_DEPTH), records.WAITING),
         further_back=np.zeros(pools["jobs"].sum(), records.TIMED),
+        free_tokens=setup.token_limits.copy(),
+        token_lines=lines,
+        without_token=np.zeros(jobs, records.TIMED),
         leases=np.zeros(_STEPS, records.LEASE),
         changes=np.zeros(_STEPS + widest, records.CHANGE),
     )

@@ -61,6 +61,9 @@ NODE = _record(
 WAITING = _record(rank=np.float64, job=np.int32, route=np.int32, cores=np.int32, limit_seconds=np.uint32)
 # What one job holds on one node. A job's pieces are chained, and so are the unused ones.
 PIECE = _record(**_SMALL_SIZE, node=np.int32, next=np.int32)
+TOKEN_LINE = _record(
+    first=np.int64, count=np.int64, called=np.int64
+)  # the jobs that wait for one set of tokens
 TIMED = _record(time=np.float64, job=np.int32)
 LEASE = _record(pool=np.int32, count=np.int32, start=np.float64, end=np.float64)
 # A job takes part of a node, or gives it back with a negative size. A node that stops has no job.
@@ -69,8 +72,10 @@ STATE = _record(
     now=np.float64,
     idle_seconds=np.float64,
     size_delay_seconds=np.float64,
+    burst_seconds=np.float64,
     **dict.fromkeys(
-        ("arrived", "owned_pools", "finishes", "pieces", "leases", "changes"), np.int64
+        ("arrived", "owned_pools", "due", "without_token", "finishes", "pieces", "leases", "changes"),
+        np.int64,
     ),  # counts
     free_piece=np.int64,
     first_idle=np.int64,
@@ -89,10 +94,12 @@ class Work(NamedTuple):
     route: Array
     run_seconds: Array
     limit_seconds: Array  # 0 for none
+    token_set: Array
     cores: Array
     demands: Array  # on each group of owned nodes, then in the rented pool
     home: Array  # the pool in which it queues
     home_option: Array
+    tokens: Array  # by set and feature
 
 
 class Cluster(NamedTuple):
@@ -106,6 +113,9 @@ class Cluster(NamedTuple):
     deadlines: Array  # a heap for each pool: when its jobs' time limits end
     front: Array  # by pool: the first jobs of its queue, in order
     further_back: Array  # a heap for each pool
+    free_tokens: Array  # by feature
+    token_lines: Array  # by set
+    without_token: Array  # a heap for each set
     leases: Array  # this and the next are emptied whenever they fill
     changes: Array
 

@@ -1,0 +1,83 @@
+import pytest
+
+import pipeline
+from tests.costing.support import BARE, DAY, HOUR, SHARED, configure, job, pool, priced, steady, table, warned
+
+
+def test_no_instance_is_launched_for_a_job_that_waits_for_a_token(tmp_path):
+    jobs = [job(turn * HOUR, cores=2, wait=turn * HOUR, licenses="vcs=2") for turn in range(4)]
+    report = priced(tmp_path, jobs, SHARED | pool("c7a.large") | {"placement.idle_seconds": 0})
+    assert report.waits.planned == report.waits.logged
+    assert (report.headline.cost, report.cluster.pools["peak_instances"].tolist()) == (
+        pytest.approx(0.4),
+        [1],
+    )
+    assert report.licenses[["name", "peak_tokens", "token_hours"]].to_numpy().tolist() == [["vcs", 2, 8]]
+
+
+def test_tokens_are_a_line_of_the_site_on_both_sides(tmp_path):
+    own = {"on_prem": {"cores": 2, "staff_per_year": 100}}
+    plain, licensed = (
+        priced(tmp_path, steady(8, licenses="VCS=3"), SHARED | own | {"licenses": stated})
+        for stated in ({}, {"vcs": {"price_per_token_year": 1000}})
+    )
+    assert licensed.bill.yearly - plain.bill.yearly == pytest.approx(3000)
+    assert licensed.on_prem.cloud_minus_on_prem_yearly == pytest.approx(
+        plain.on_prem.cloud_minus_on_prem_yearly
+    )
+
+
+def test_too_few_tokens_for_one_job_are_refused(tmp_path):
+    with pytest.raises(pipeline.HpccostError, match="one job holds 2"):
+        priced(tmp_path, [job(licenses="vcs=2")], SHARED | {"licenses.vcs.tokens": 1})
+
+
+@pytest.mark.parametrize(("price", "family", "tokens"), [(9000, "r7i", 4), (10, "c7a", 8)])
+def test_a_dearer_faster_type_wins_when_the_tokens_it_frees_pay_for_it(tmp_path, price, family, tokens):
+    """Eight tokens are always busy. An r7i costs 2.7 times a c7a and is twice as fast, so four tokens will do.
+
+    That costs (4 x 0.27 - 8 x 0.10) x 0.4 x 8,760 = $981 a year more in instances, and saves four tokens.
+    """
+    settings = {
+        "instances": {"allow": ["c7a.large", "r7i.xlarge"], "speed": {"r7i": 2}},
+        "placement.max_wait": 0.6,
+    }
+    settings |= SHARED | {"licenses.vcs.price_per_token_year": price}
+    config = configure(tmp_path, BARE | settings)
+    plan = pipeline.optimize(table(*steady(8, cores=2, licenses="vcs=1") * 8), config=config)
+    assert [name[:3] for name in plan.pools["instance_type"]] == [family]
+    assert plan.config.licenses["vcs"].tokens == plan.report.licenses["enough_tokens"][0] == tokens
+    hourly = 4 * 0.27 if family == "r7i" else 8 * 0.10
+    assert plan.report.bill.yearly == pytest.approx(hourly * 0.4 * 8760 + tokens * price, rel=0.01)
+
+
+def test_the_first_rule_that_matches_says_which_types_a_job_may_use(tmp_path):
+    rules = [
+        {"queues": ["pnr.*"], "projects": ["x"], "allow": ["r7i"]},
+        {"queues": ["signoff"], "stay": True},
+        {"projects": ["y"]},
+    ]
+    jobs = [
+        job(queue=queue, project=project)
+        for queue, project in (("pnr1", "x"), ("pnr1", "z"), ("signoff", "x"))
+    ]
+    report = priced(tmp_path, jobs, {"instances.allow": ["c7a"], "placement.rules": rules})
+    assert report.job_costs["instance_type"].tolist()[:2] == ["r7i.xlarge", "c7a.large"]
+    assert "must stay" in report.unpriced["reason"][0] and warned(report, "no job falls under rule 3")
+
+
+def test_jobs_burst_only_after_the_stated_wait(tmp_path):
+    owned = {
+        "placement.owned": {"nodes": 1, "cores": 2, "memory_gib": 8},
+        "placement.burst_after_minutes": 90,
+    }
+    report = priced(tmp_path, [job(cores=2)] * 3, SHARED | owned | {"placement.idle_seconds": 0})
+    assert (report.waits.planned.mean_hours, report.headline.cost) == pytest.approx((2.5 / 3, 0.10))
+
+
+def test_a_line_can_be_paid_only_in_the_months_that_burst(tmp_path):
+    owned = {"placement.owned": {"nodes": 1, "cores": 2, "memory_gib": 8}}
+    lines = {"other": {"Link": 12_000}, "burst_lines": ["Link"], "only_months_in_use": ["Link"]}
+    report = priced(tmp_path, [*steady(60, cores=2), job(DAY, cores=2)], SHARED | owned | {"cloud": lines})
+    assert [line.yearly for line in report.bill.lines if line.label == "Link"] == [pytest.approx(6000)]
+    assert (report.monthly["cost"] > 0).tolist() == [True, False]
