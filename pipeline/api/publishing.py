@@ -36,7 +36,9 @@ def without_own_money(config: Config) -> Config:
     if config.prices.catalog and isinstance(plans.commitments, Commitments):  # sized at the private rates
         plans = replace(plans, commitments="optimal")
     placement = config.placement
-    owned, *more = (group and replace(group, price=None) for group in (placement.owned, *placement.more_owned))
+    owned, *more = (
+        group and replace(group, price=None) for group in (placement.owned, *placement.more_owned)
+    )
     return replace(
         config,
         on_prem=None,

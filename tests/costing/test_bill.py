@@ -157,7 +157,9 @@ def test_properties_of_a_full_report(tmp_path, seed, mode):
 def test_the_hybrid_minimum_owns_the_base_load(tmp_path):
     # Owning costs 100 a core-year: less than a core on a plan (175), more than one hour a day (18).
     jobs = steady(10, cores=2) + [job(day * DAY, cores=2) for day in range(10)] * 20
-    hybrid = priced(tmp_path, {"on_prem": {"cores": 10, "purchase_price": 5000}, "placement.idle_seconds": 0}, jobs).on_prem.hybrid
+    hybrid = priced(
+        tmp_path, {"on_prem": {"cores": 10, "purchase_price": 5000}, "placement.idle_seconds": 0}, jobs
+    ).on_prem.hybrid
     assert (hybrid.best_cores, hybrid.best_yearly) == (2, pytest.approx(200 + 365 * 20 * 0.10))
 
 
