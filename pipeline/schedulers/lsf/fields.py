@@ -16,7 +16,7 @@ from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
 from pipeline.schedulers.licenses import per_distinct
 from pipeline.schedulers.lsf.licenses import RUSAGE, TERM, default_scope, reserved
 from pipeline.schedulers.lsf.whole_log import BARE_MEMORY, UNIT_NOTE
-from pipeline.schedulers.unread_gpus import UNREAD_GPUS_NOTE, mention_gpus
+from pipeline.schedulers.unread_gpus import GPU_WORD, UNREAD_GPUS_NOTE, mention_gpus
 from pipeline.support.units import GIB, KIB, unit_bytes
 
 _AS_LOGGED = {"queue": "queue", "project": "projectName", "user": "userName"}
@@ -59,19 +59,22 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         grants = _grants(Text(listed.data, *spans))
     hosts = positive(grants.host_counts())
 
+    tokens = functools.partial(reserved, options.site)
+
+    def parse(text: str) -> tuple[object, ...]:
+        """With the text itself if it has licences, and again if it speaks of GPUs."""
+        return *parse_request(text), tokens(text, 1, 1) and text, GPU_WORD.search(text) and text
+
     effective = fields["effectiveResReq"]
-    request = effective.apply(parse_request, *_REQUEST_TYPES)
+    request = effective.apply(parse, *_REQUEST_TYPES)
     if (silent := np.isnan(request[0])).any():
-        _fill_in(request, fields["resReq"].only(silent).apply(parse_request, *_REQUEST_TYPES))
-    amount, unit_size, memory_scope, gpus, gpu_scope, gpu_model = request
+        _fill_in(request, fields["resReq"].only(silent).apply(parse, *_REQUEST_TYPES))
+    amount, unit_size, memory_scope, gpus, gpu_scope, gpu_model, with_tokens, with_gpus = request
     scope = options.site.lsf.memory_scope
     times = np.stack([np.nan_to_num(hosts, nan=1), tasks, np.ones(len(fields))])
     memory = positive(amount) * _times(times, memory_scope, scope)
 
-    tokens = functools.partial(reserved, options.site)
-    licenses = per_distinct(tokens, effective, tasks, times[0])
-    if (silent := silent & np.asarray(licenses.is_null())).any():
-        licenses = pc.coalesce(licenses, per_distinct(tokens, fields["resReq"].only(silent), tasks, times[0]))
+    licenses = per_distinct(tokens, Text.of(with_tokens), tasks, times[0])
 
     ran, span = fields.numbers("runTime"), finish - start
     cpu = [fields.numbers(name) for name in ("ru_utime", "ru_stime")]
@@ -124,7 +127,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         notes={
             note: (memory > 0) & (memory_scope == 0) & (tasks > 1),
             UNIT_NOTE: bare > 0,
-            UNREAD_GPUS_NOTE: mention_gpus(fields["resReq"].only(~(gpus > 0))),
+            UNREAD_GPUS_NOTE: mention_gpus(Text.of(with_gpus).only(~(gpus > 0))),
             license_note: np.asarray(licenses.is_valid()) & (tasks > 1),
         },
         grants=grants,
@@ -159,10 +162,10 @@ def _fill_in(request: list[Array | pa.Array], submitted: list[Array | pa.Array])
         silent = np.isnan(request[columns[0]])
         for column in columns:
             request[column] = np.where(silent, submitted[column], request[column])
-    request[5] = pc.coalesce(request[5], submitted[5])
+    request[5:] = map(pc.coalesce, request[5:], submitted[5:])
 
 
-_REQUEST_TYPES = (float, float, int, float, int, str)
+_REQUEST_TYPES = (float, float, int, float, int, str, str, str)
 
 
 @functools.lru_cache(maxsize=2**14)

@@ -190,9 +190,10 @@ def held_licenses(names: Sequence[str], gres: str, software: str, *counts: str) 
 def _mention_gpus(fields: Fields, among: Array) -> Array:
     """Sites name GPU resources as they like, so the whole record is searched."""
     records = fields.records.text.take(fields.rows).only(among).binary()
+    # A plain word is found many times faster than a pattern.
     found = np.array(
-        pc.match_substring_regex(records, "(?i)gpu").fill_null(False)
-    )  # far quicker than the whole
+        pc.or_(*(pc.match_substring_regex(records, word) for word in ("gpu", "GPU"))).fill_null(False)
+    )
     found[found] = pc.match_substring_regex(records.filter(found), _GPU_ITEM)
     return found
 
