@@ -37,6 +37,8 @@ _GUESSES = {
     "user": (r"(user|owner)(name|id)?|iduser|uid",),
     "state": (r"(job)?(state|status)",),
 }  # fmt: skip
+# What the key of a title says that it may hold.
+ABOUT = {"num_gpus": "gpu|^[gt]res|[gt]res$", "max_mem_gb": "mem|^tres|tres$"}
 _UNIT_GUESSES = {"max_mem_gb": "MB", "run_seconds": "s", "time_limit_seconds": "s"}
 
 
@@ -81,6 +83,10 @@ def _column(name: str, rule: Mapping[Any, str]) -> Column:
     return Column(rule["from"], factor, unit, per, rule.get("key", ""), rule.get("since", ""))
 
 
+def is_about_size(key: str) -> bool:
+    return any(re.search(pattern, key) for pattern in ABOUT.values())
+
+
 def lacking(names: Collection[str]) -> list[str]:
     """What jobs with these columns still need to be priced."""
     times = {"start_time", "finish_time", "run_seconds"}
@@ -111,7 +117,12 @@ def advice(titles: Sequence[str]) -> str:
         if (unit := _UNIT_GUESSES.get(name)) and column_key(title) != column_key(name):
             shown = f"{{from: {shown}, unit: {unit}}}  # check the unit"
         lines.append(f"    {name}: {shown}")
-    lines += [f"    # {name}: which column?" for name in lacking(found)]
+    lines += [f"    # {name}: which column?" for name in (*lacking(found), *ABOUT) if name not in found]
+    if lacking(found):
+        lines += [
+            f"  # Its first row: {json.dumps(titles[:50])[:1000]}",
+            "  # If those are no titles, list some in header: [a, b, c]",
+        ]
     return (
         "To read it as a table of jobs, check this map and put it in your config (see docs/job-table.md):\n"
         + "\n".join(["site:", "  columns:", *lines])

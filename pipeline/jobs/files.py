@@ -73,7 +73,7 @@ def read_table(path: Path, config: Config, progress: Progress = silent) -> Itera
 
 
 def _refusal(error: MissingColumnsError) -> HpccostError:
-    advice = f" {column_map.advice(error.titles)}" if len(column_map.guess(error.titles)) > 1 else ""
+    advice = f" {column_map.advice(error.titles)}" if len(error.titles) > 2 else ""
     return HpccostError(f"{error} {_LOG_HINT}{advice}")
 
 

@@ -1,8 +1,8 @@
 """Tables with a site's own columns, before any format has taken them."""
 
-import contextlib
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv
@@ -21,34 +21,47 @@ from pipeline.tables.files import only_file
 from pipeline.tables.titles import column_key
 
 
-def advice(head: bytes, *, only_if_complete: bool) -> str:
-    """A map to start from, if the file has a header with some likely columns."""
-    if found := find_header(head[:10_000], lambda titles: len(column_map.guess(titles))):
-        guessed = column_map.guess(found[0].titles)
-        prose = found[0].delimiter == b" " or len(guessed) < 2
-        if not (column_map.lacking(guessed) and (only_if_complete or prose)):
-            return column_map.advice(found[0].titles)
-    return ""
+def advice(head: bytes, path: Path, *, only_if_complete: bool) -> str:
+    """A map to start from, if the file is a table. A job table needs none."""
+    titles = _typed_titles(head, path) if opener(head) is not read_csv else _text_titles(head[:10_000])
+    incomplete = column_map.lacking(column_map.guess(titles))
+    if not titles or set(REQUIRED) <= set(map(str.lower, titles)) or (incomplete and only_if_complete):
+        return ""
+    return column_map.advice(titles)
+
+
+def _text_titles(head: bytes) -> Sequence[str]:
+    """The line with most likely titles; else the first, if the second has as many cells."""
+    found = find_header(head, lambda titles: len(column_map.guess(titles)))
+    if found and found[0].delimiter != b" " and len(column_map.guess(found[0].titles)) > 1:
+        return found[0].titles
+    first, *rest = head.splitlines()[:2] or [b""]
+    tables = [find_header(line, len) for line in (first, *rest)]
+    alike = {(len(each[0].titles), each[0].delimiter) if each else None for each in tables}
+    is_table = rest and len(alike) == 1 and first.decode(errors="replace").replace("\t", "").isprintable()
+    return tables[0][0].titles if is_table and tables[0] and tables[0][0].delimiter != b" " else ()
+
+
+def _typed_titles(head: bytes, path: Path) -> Sequence[str]:
+    """A store tells its titles when it is asked for columns that it cannot have."""
+    try:
+        opener(head)(only_file(path), pa.schema([]), REQUIRED, silent)
+    except HpccostError as error:
+        return error.titles if isinstance(error, MissingColumnsError) else ()
+    return ()
 
 
 def as_csv(member: Member, site: Site) -> Member:
     """A Parquet, SQLite or JSON Lines file that has the columns of `site.columns`. Any other stays as it is."""
-    if not site.columns or (read := opener(member.content.first)) is read_csv or not member.path.is_file():
+    if not site.columns or (read := opener(member.content.first)) is read_csv:
         return member
-    with contextlib.suppress(HpccostError):
-        try:
-            read(file := only_file(member.path), pa.schema([]), REQUIRED, silent)  # fails with the titles
-        except MissingColumnsError as error:
-            wanted = {column_key(each.title) for each in column_map.columns_of(site, error.titles).values()}
-            titles = [
-                title
-                for title in error.titles
-                if column_key(title) in wanted or any(word in title.lower() for word in ("gpu", "mem"))
-            ]
-            if wanted and wanted <= set(map(column_key, titles)):
-                sheet = read(file, pa.schema(dict.fromkeys(titles, pa.string())), (), silent)
-                return Member(member.path, Content(streams.joined(_csv_text(sheet))))
-    return member
+    titles = {column_key(title): title for title in _typed_titles(member.content.first, member.path)}
+    wanted = {column_key(each.title) for each in column_map.columns_of(site, titles).values()}
+    if not wanted <= titles.keys():
+        return member
+    kept = [title for key, title in titles.items() if key in wanted or column_map.is_about_size(key)]
+    sheet = read(only_file(member.path), pa.schema(dict.fromkeys(kept, pa.string())), (), silent)
+    return Member(member.path, Content(streams.joined(_csv_text(sheet))))
 
 
 def _csv_text(sheet: Sheet) -> Iterator[bytes]:

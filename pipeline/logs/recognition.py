@@ -187,13 +187,14 @@ class Recogniser:
                     return reader
             except Unreadable as refusal:
                 refusals.append(refusal)
-        if not refusals and _JOB_TABLE.match(head.data):
-            raise Unreadable("is a job table, not a log. Price it with hpccost report.")
-        advice = own_tables.advice(head.data, only_if_complete=bool(refusals) or not file.source.named)
+        named = file.source.named and not refusals
+        advice = own_tables.advice(head.data, file.source.path, only_if_complete=not named)
         if refusals:
             raise Unreadable(f"{refusals[0]}\n{advice}".strip())
         if advice:
             raise Unreadable(f"is not an accounting log in a known format. {advice}")
+        if _JOB_TABLE.match(head.data):
+            raise Unreadable("is a job table, not a log. Price it with hpccost report.")
         return None
 
 

@@ -38,7 +38,7 @@ def digits(text: Text, kind: pa.DataType, usual_mark: str | None = None) -> Text
         mark = numbers.mark_evidence(cells, kind) or usual_mark
         return numbers.plain_text(cells, mark, partial(_refuse_doubt, cells, ""))
 
-    return _changed(text, text.contains(b".") | np.isinf(text.numbers()), plain)
+    return _changed(text, ~text.contains(b":") & (text.contains(b".") | np.isinf(text.numbers())), plain)
 
 
 def seconds(text: Text) -> Text:

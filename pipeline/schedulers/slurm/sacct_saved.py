@@ -14,8 +14,9 @@ from pipeline.logs.scan import respelling
 from pipeline.logs.scan.text import Array, Text
 
 _TIMES = {"submit", "eligible", "start", "end"}
-_DURATIONS = {"elapsed", "suspended", "timelimit", "totalcpu", "usercpu", "systemcpu"}
+_DURATIONS = {"elapsedraw", "elapsed", "suspended", "timelimit", "totalcpu", "usercpu", "systemcpu"}
 _WHOLE = {
+    "elapsed",
     "elapsedraw",
     "timelimitraw",
     "ncpus",
@@ -32,16 +33,17 @@ _FLOAT_ID = re.compile(rb"\d+\.\d+|[\d.]+e\+\d\d")
 SIGNS = re.compile(rb"[|;\t](?:NA|NaN|NaT|<NA>|\d+ days?[ \d:]*|\d+H \d+M \d+S|[\d.]+e\+0\d)[|;\t\n]")
 
 
-def without_thousands(fields: Fields) -> Fields:
-    """sacct prints no fraction of these columns, so 3.600 is not 3.6."""
+def without_thousands(fields: Fields, usual_mark: str | None = None) -> Fields:
+    """sacct prints no fraction of these columns, so 3.600 is not 3.6, and 3.6 is wrong."""
 
     def column(name: str, rows: Array) -> Text:
-        return respelling.digits(fields.columns[name](rows), pa.int64())
+        text = respelling.digits(fields.columns[name](rows), pa.int64(), usual_mark)
+        if (pointed := text.contains(b".")).any():
+            fields.records.reject(rows[pointed & (text.numbers() % 1 > 0)], f"{name} is not a whole number")
+        return text
 
-    return replace(
-        fields,
-        columns={**fields.columns, **{name: partial(column, name) for name in _WHOLE if name in fields}},
-    )
+    whole = {name: partial(column, name) for name in _WHOLE if name in fields}
+    return replace(fields, columns={**fields.columns, **whole})
 
 
 @dataclass(frozen=True)
@@ -54,15 +56,15 @@ class Saved:
         return any(each.rstrip(b"0").endswith(b".") for each in ids) and all(map(_FLOAT_ID.fullmatch, ids))
 
     def as_logged(self, fields: Fields) -> Fields:
-        return replace(fields, columns={name: partial(self._column, fields, name) for name in fields.columns})
+        columns = {name: partial(self._column, fields, name) for name in fields.columns}
+        return without_thousands(replace(fields, columns=columns), "." if self.float_ids else None)
 
     def _column(self, fields: Fields, name: str, rows: Array) -> Text:
         text = respelling.filled(fields.columns[name](rows))
         if name in _TIMES:
             return respelling.times(text, self.days, "Save the times as 2026-03-01 08:00:00.")
-        if name in _DURATIONS | _WHOLE:
-            text = respelling.seconds(text) if name in _DURATIONS | {"elapsedraw"} else text
-            return respelling.digits(text, pa.int64(), "." if self.float_ids else None)
+        if name in _DURATIONS:
+            return respelling.seconds(text)
         if name == "jobid" or (name == "jobidraw" and "jobid" not in fields):
             return self._ids(text, replace(fields, positions=rows, rows=rows))
         return respelling.names(text) if name in _NAMES else text

@@ -1,5 +1,6 @@
 """A table with a site's own columns."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,10 +21,6 @@ from pipeline.tables.titles import column_key
 
 _SLACK_SECONDS = 60  # a spreadsheet saves times to the minute
 _ORDER_ADVICE = "Give the column the unit DMY or MDY in site.columns."
-_GPU_NOTE = Note("site.columns", "The table has a column about GPUs, which was not read. Map num_gpus to it.")
-_MEMORY_NOTE = Note(
-    "site.columns", "The table has a column about memory, which was not read. Map max_mem_gb to it."
-)
 _GAP_NOTE = Note(
     "site.columns",
     "The run time is less than finish minus start, and the rest was taken as a suspension. Check its unit.",
@@ -84,10 +81,14 @@ class Mapped(Reader):
         if "max_mem_gb" in columns:
             columns["requested_mem_gb"] = columns.pop("max_mem_gb")
         notes = _settle_times(fields, columns, times, options.site.timezone)
-        for note, word, name in ((_GPU_NOTE, "gpu", "num_gpus"), (_MEMORY_NOTE, "mem", "mem_gb")):
-            if any(word in key for key in self.table.keys) and not any(name in each for each in mapped):
+        for name, pattern in column_map.ABOUT.items():
+            if name not in mapped and any(re.search(pattern, key) for key in self.table.keys):
+                note = Note("site.columns", f"A column that was not read may hold {name}. Map {name} to it.")
                 notes[note] = np.ones(len(fields), bool)
-        return Runs(fields, columns, notes)
+        # The tasks of an array may share an id and a start.
+        ends = (pa.array(columns[name]).cast(pa.string()) for name in ("finish_time", "num_cores"))
+        identity = Text.of(pc.binary_join_element_wise(columns["job_id"], *ends, " "))
+        return Runs(fields, columns, notes, identity=identity)
 
     def _clock(self, text: Text, column: Column) -> Clock:
         if column.since:

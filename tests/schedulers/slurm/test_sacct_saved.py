@@ -96,3 +96,8 @@ def test_a_running_job_has_no_end_to_count_back_from(parse):
 def test_a_header_from_the_config(parse):
     header, _, rows = CLEAN.partition("\n")
     assert parse(rows, settings=[f"site.header=[{header.replace('|', ',')}]"]).table == parse(CLEAN).table
+
+
+def test_a_fraction_of_a_second_is_no_elapsed_time(parse):
+    parsed = parse(sacct({"Elapsed": "3.600"}, {"JobID": 2}), sacct({"JobID": 3, "Elapsed": "0.0416667"}))
+    assert (parsed.column("run_seconds"), parsed.ledger.invalid) == ([3600, 3600], 1)

@@ -109,8 +109,10 @@ def test_units_in_a_file_without_a_header(path, row, columns):
     assert job(path, shared | columns, header=list("abcdefg")) == JOB
 
 
+@pytest.mark.parametrize("form", ["csv", "parquet", "json lines", "sqlite"])
 @pytest.mark.parametrize("command", [pipeline.parse, pipeline.report])
-def test_the_error_prints_a_map_that_works(path, tmp_path, command):
+def test_the_error_prints_a_map_that_works(tmp_path, command, form):
+    WRITERS[form](pd.read_csv(io.StringIO(TABLE), parse_dates=["begin", "end"]), path := tmp_path / "own")
     with pytest.raises(HpccostError) as refusal:
         command(path)
     (tmp_path / "site.yaml").write_text(str(refusal.value).partition("\n")[2])
@@ -138,3 +140,16 @@ def test_gpus_that_the_map_leaves_out_are_noted(path):
     columns = {name: title for name, title in MAP.items() if name != "num_gpus"}
     assumptions = pipeline.parse(path, config=config(columns)).ledger.assumptions
     assert any("Map num_gpus" in each.text and each.jobs == 1 for each in assumptions)
+
+
+@pytest.mark.parametrize("command", [pipeline.parse, pipeline.report])
+def test_a_table_with_no_likely_titles_is_told_both_settings(path, command):
+    path.write_text(f"1,4,{T0},{T0 + 60}\n" * 2)
+    with pytest.raises(HpccostError, match=r"(?s)columns:.*num_cores: which column.*header:"):
+        command(path)
+
+
+def test_rows_that_share_an_id_are_one_job_only_if_they_end_together(path):
+    path.write_text("".join(f"1,4,{T0},{T0 + seconds}\n" for seconds in (60, 60, 90)))
+    header = ["job_id", "num_cores", "start_time", "finish_time"]
+    assert list(pipeline.parse(path, config=config({}, header=header)).jobs.run_seconds) == [60, 90]
