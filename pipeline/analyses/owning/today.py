@@ -66,5 +66,7 @@ def break_even_share(cloud: Scenario, annual_cost: float) -> float:
         thinned = sized.vary(jobs=jobs.where(kept), billed_period=cloud.period)
         by_use = yearly_total((thinned if is_large(cloud) else recommend(thinned)).lines) - fixed
         estimates.append(min(work[kept].sum() / work.sum() * (annual_cost - fixed) / max(by_use, 1e-9), 1))
-        share = float(np.mean(estimates[1:] or estimates))  # the first was taken too far from the answer
+        share = float(
+            np.mean(estimates[2:] or estimates[-1:])
+        )  # the first were taken too far from the answer
     return share
