@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from pipeline.jobs.ledger import Assumption, Ledger
@@ -26,6 +26,12 @@ _FORMATS = {
     "swf": ("swf",),
 }
 _AS_PARSED = "The logs were parsed with another value than this setting's default, and that value stands."
+
+
+def site_for_parsing(config: Config) -> Site:
+    """A feature that `licenses` names is a licence, so that it need not be named twice."""
+    names = dict.fromkeys((*config.site.license_resources, *config.licenses))
+    return replace(config.site, license_resources=tuple(names))
 
 
 def digests(site: Site) -> dict[str, str]:

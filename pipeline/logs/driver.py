@@ -21,7 +21,7 @@ from pipeline.logs.pieces import Piece
 from pipeline.logs.recognition import LogFile, Recogniser
 from pipeline.logs.records import Options
 from pipeline.logs.scan.text import Array, Text
-from pipeline.settings.model import Config
+from pipeline.settings.model import Config, Site
 from pipeline.settings.window import utc_text, window_seconds
 from pipeline.support.errors import HpccostError
 from pipeline.support.outputs import Outputs
@@ -81,7 +81,7 @@ def read_logs(
     `ignore` names outputs that are left out when they turn up inside a folder, unless they hold a log.
     With `allow_empty`, logs that hold no readable record give a ledger and sidecars instead of an error.
     """
-    options = Options(config.site, all_columns, window_seconds(config))
+    options = Options(parse_settings.site_for_parsing(config), all_columns, window_seconds(config))
     # A log that stands where an output would go is an input all the same, and must not be replaced.
     probe = Recogniser(formats, config.site)
     searched = any(path.is_dir() for path in paths)
@@ -104,7 +104,7 @@ def read_logs(
         for log in logs:
             if log.invalid and not log.invalid_records:  # damaged before its first record
                 _keep_invalid(log, [(1, log.first_invalid or "", b"")], spool)
-        ledger = _ledger(logs, assembly, options)
+        ledger = _ledger(logs, assembly, options, config.site)
         if ledger.records == ledger.invalid and not allow_empty:
             raise HpccostError(_why_nothing(logs, paths, formats))
         yield ParsedLogs(assembly, spool, logs, ledger)
@@ -169,7 +169,7 @@ def _sidecar_names(logs: Sequence[LogFile]) -> list[str]:
     return names
 
 
-def _ledger(logs: Sequence[LogFile], assembly: Assembly, options: Options) -> Ledger:
+def _ledger(logs: Sequence[LogFile], assembly: Assembly, options: Options, site: Site) -> Ledger:
     jobs, duplicates = assembly.settle(len(logs))
     files = []
     total: Counter[str] = Counter()
@@ -207,7 +207,7 @@ def _ledger(logs: Sequence[LogFile], assembly: Assembly, options: Options) -> Le
         covers_endtime=assembly.all_clusters_reach("end"),
         outside_core_hours=outside_core_hours,
         log_hours=log_hours,
-        setting_digests=parse_settings.digests(options.site),
+        setting_digests=parse_settings.digests(site),
     )
 
 

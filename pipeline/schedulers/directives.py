@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB, MAX_RUN_SECONDS
+from pipeline.jobs.parse_settings import site_for_parsing
 from pipeline.schedulers.contract import Dialect
 from pipeline.schedulers.registry import DIALECTS
 from pipeline.schedulers.request import Directive, Request, Script
@@ -47,7 +48,7 @@ def read_script(path: Path, config: Config) -> Request:
     directives = [
         _directive(f"{path}, line {number}", text, dialect, notes) for number, text in texts.items()
     ]
-    request = dialect.read(Script(directives, config.site, notes))
+    request = dialect.read(Script(directives, site_for_parsing(config), notes))
     for what, amount, limit in (
         ("cores", request.num_cores, MAX_CORES),
         ("hosts", request.num_hosts, MAX_CORES),

@@ -86,6 +86,14 @@ def test_grid_engine_and_pbs_count_only_what_the_site_names(parse):
     assert parse(sge(slots=4, category="-l abaqus=1.25"), settings=per_slot).job["licenses"] == "abaqus=5"
 
 
+def test_a_feature_with_tokens_need_not_be_named_twice(parse, tmp_path):
+    pool = "licenses={abaqus: {tokens: 10}}"
+    parsed = parse(sge(category="-l abaqus=5"), pbs(asked={"abaqus": 4}), settings=[pool])
+    assert parsed.column("licenses") == ["abaqus=5", "abaqus=4"]
+    assert parsed.ledger.setting_digests == parse(pbs()).ledger.setting_digests
+    assert quoted(tmp_path, "#$ -l abaqus=6", pool).licenses == "abaqus=6"
+
+
 def test_accelerator(parse):
     log = f"1 {T0} {T0} {T0 + 9} {{License:vcs#2 License:a | License:b CORES/1}} 0 1 1 1 0\n"
     assert parse(log).job["licenses"] == "a=1,vcs=2"

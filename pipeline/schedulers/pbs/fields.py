@@ -16,6 +16,7 @@ from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
 from pipeline.schedulers.licenses import license_text, per_distinct
 from pipeline.schedulers.unread_gpus import UNREAD_GPUS_NOTE, mention_gpus
 from pipeline.settings.model import Site
+from pipeline.support.errors import HpccostError
 from pipeline.support.units import GIB, unit_bytes
 
 _RESOURCES = """
@@ -40,6 +41,7 @@ _AS_LOGGED = {
 }
 GPU_GRES = ("gpu", "gpus")
 _DAY_SECONDS = 86_400
+_MOST_LICENSES = 500
 _WORD_BYTES = 8
 _SIZE = re.compile(r"(\d+(?:\.\d*)?)([kmgtp]?)([bw]?)", re.IGNORECASE | re.ASCII)
 _SLOTS = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
@@ -64,6 +66,8 @@ _SLOTS_NOTE = Note(
 
 def keys(site: Site) -> tuple[str, ...]:
     """The attributes that `runs_of` reads, as the accounting log spells them."""
+    if len(site.license_resources) > _MOST_LICENSES:
+        raise HpccostError(f"At most {_MOST_LICENSES} licences are read from PBS logs. Name fewer.")
     return tuple(dict.fromkeys((*_KEYS, *(f"Resource_List.{name}" for name in site.license_resources))))
 
 

@@ -93,7 +93,9 @@ class Site(Section):
         within=(1, 100_000),
     )
     license_resources: tuple[str, ...] = setting(
-        (), "The Grid Engine or PBS resources that count licence tokens.", entries=(0, 200)
+        (),
+        "The Grid Engine or PBS resources that count licence tokens, beside those in licenses.",
+        entries=(0, 200),
     )
     columns: Mapping[JobColumn, str | Mapping[Literal["from", "unit", "per", "key", "since"], str]] = setting(
         {},
