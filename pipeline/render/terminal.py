@@ -12,12 +12,13 @@ from pipeline.analyses.results import Comparison, Explanation, Need, Plan, Repor
 from pipeline.render.content import cluster, tables
 from pipeline.render.content import plan as planning
 from pipeline.render.content.answer import report_answer, unpriced_notes
-from pipeline.render.content.blocks import Answer, Column, Table
+from pipeline.render.content.blocks import RISKS_TITLE, Brief, Caution, Column, Table
 from pipeline.render.content.columns import columns
 from pipeline.render.content.comparison import comparison_answer, differences_table, scenarios_table
 from pipeline.render.content.ledger import bullets, grid, line
 from pipeline.render.content.text import SYNTHETIC, counted, duration, money, number, rate, shorten
 
+BAR_WIDTH = 24
 MAX_POOLS_LISTED = 8
 MAX_PLANS_LISTED = 4
 MAX_CELL_LENGTH = 100
@@ -47,19 +48,41 @@ def _pairs(pairs: Sequence[tuple[str, Text]]) -> RenderableType:
     return grid((line(label, "cyan"), value) for label, value in pairs)
 
 
-def _summary(answer: Answer, *body: Table | str, tiles: bool = True) -> RenderableType:
-    """The headline, then tables and sentences, then the cautions."""
-    parts: list[RenderableType] = [line(SYNTHETIC, "yellow")] if answer.synthetic else []
-    figure = line(f"{answer.figure} {answer.unit}", "bold cyan")
-    parts += [line(f"{answer.lead} ", "bold") + figure + line(".", "bold"), line(answer.detail)]
-    if tiles:
-        pairs = [(tile.label, line(f"{tile.figure}. ", "bold") + line(tile.detail)) for tile in answer.tiles]
+def _options(brief: Brief) -> list[RenderableType]:
+    drawn = RichTable.grid(padding=(0, 2))
+    for justify in ("left", "right", "left"):
+        drawn.add_column(justify=justify, overflow="fold")
+    for option in brief.options:
+        style, bar = "bold" if option.chosen else "", "█" * round(BAR_WIDTH * brief.width(option.cost or 0))
+        drawn.add_row(
+            line(option.name, style), line(option.figure, style), line(bar, "cyan" if style else "dim")
+        )
+    return [Text(), line(brief.options_title, "bold"), drawn] if brief.options else []
+
+
+def _summary(
+    brief: Brief, *body: Table | str, tiles: bool = True, notes: Sequence[Caution] = ()
+) -> RenderableType:
+    """The brief, then tables and sentences, then its cautions and the `notes` for whoever runs the command."""
+    parts: list[RenderableType] = [line(SYNTHETIC, "yellow")] if brief.synthetic else []
+    if brief.recommendation:
+        parts += [line(f"{brief.recommendation}. ", "bold") + line(brief.reason), Text()]
+    figure = line(f"{brief.figure} {brief.unit}", "bold cyan")
+    parts += [
+        line(f"{brief.lead} ", "bold") + figure + line(".", "bold"),
+        line(brief.detail),
+        *_options(brief),
+    ]
+    if tiles and brief.tiles:
+        pairs = [(tile.label, line(f"{tile.figure}. ", "bold") + line(tile.detail)) for tile in brief.tiles]
         parts += [Text(), _pairs(pairs)]
+    risks = [f"{': '.join(filter(None, (risk.label, risk.figure)))}. {risk.detail}" for risk in brief.risks]
+    parts += bullets(RISKS_TITLE, risks)
     for item in body:
         parts += [line(item)] if isinstance(item, str) else _table(item)
-    cautions = [f"{caution.text} {caution.remedy}" for caution in answer.cautions]
+    cautions = [f"{caution.text} {caution.remedy}" for caution in (*brief.cautions, *notes)]
     parts += bullets("Before you rely on this", cautions, "yellow")
-    return Group(*parts, Text(), line(answer.scope, "dim"))
+    return Group(*parts, Text(), line(brief.scope, "dim"))
 
 
 def _commitments(report: Report) -> Table:

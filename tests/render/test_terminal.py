@@ -17,7 +17,7 @@ def test_the_report_leads_with_the_answer_and_is_short(full):
     assert any(
         line.startswith("On demand") and f"${report.compute_cost['on_demand']:,.0f}" in line for line in lines
     )
-    assert len(lines) < 42
+    assert len(lines) < 60
     assert "…" not in "".join(lines)
 
 

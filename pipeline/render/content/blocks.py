@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ from pipeline.render.content import text
 Row = Mapping[str, Any]
 
 MAX_TEXT_LENGTH = 400
+RISKS_TITLE = "What could change the answer"
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "money": text.money,
     "rate": text.rate,
@@ -63,6 +65,22 @@ class Chart:
     description: str  # for readers who cannot see it
     data: list[dict[str, Any]]  # Plotly's JSON
     layout: dict[str, Any]
+    table: Table | None = None  # stands in with scripts off, where the section's own tables would not
+
+
+class Reader(Enum):
+    """The parts of a page after the brief, in their order."""
+
+    FINANCE = "For finance"
+    MANAGER = "For the cluster manager"
+    METHOD = "How the figures were made"
+    OPERATOR = "Appendix, for whoever runs hpccost"  # the only part that names commands and settings
+
+
+@dataclass(frozen=True)
+class Caution:
+    text: str
+    remedy: str = ""  # an option to paste into the command line
 
 
 @dataclass(frozen=True)
@@ -73,6 +91,8 @@ class Section:
     chart: Chart | None = None
     tables: Sequence[Table] = ()
     notes: Sequence[str] = ()  # small print
+    reader: Reader = Reader.FINANCE
+    cautions: Sequence[Caution] = ()
 
 
 @dataclass(frozen=True)
@@ -83,21 +103,39 @@ class Tile:
 
 
 @dataclass(frozen=True)
-class Caution:
-    text: str
-    remedy: str = ""  # an option to paste into the command line
+class Option:
+    """One bar of the brief's picture."""
+
+    name: str
+    cost: float | None  # None draws no bar
+    figure: str  # the cost in words, or why there is none
+    chosen: bool = False
+    span: tuple[float, float] | None = None  # its range
 
 
 @dataclass(frozen=True)
-class Answer:
-    """The first screen."""
+class Brief:
+    """The first sheet. Its sentences hold at most seven amounts, and no command, flag or setting."""
 
     title: str
     scope: str  # the period, the region and the price date
     lead: str  # a sentence that `figure` and `unit` complete
     figure: str
     unit: str
-    detail: str
-    tiles: Sequence[Tile]
-    cautions: Sequence[Caution]
+    detail: str  # the range, and what the figure leaves out
+    tiles: Sequence[Tile]  # the money due on day one, and what is committed
+    cautions: Sequence[Caution]  # only what every reader must know, in plain words
     synthetic: bool
+    recommendation: str = ""  # a short sentence, without a full stop
+    reason: str = ""
+    options_title: str = ""  # with the unit, such as "The options, a year"
+    options: Sequence[Option] = ()
+    risks: Sequence[Tile] = ()  # the three things most likely to change the answer; `figure` may be empty
+
+    def width(self, cost: float) -> float:
+        """As a share of the picture's width."""
+        ends = [end for option in self.options for end in (option.cost or 0, *(option.span or ()))]
+        return max(cost, 0) / max(ends) if max(ends) > 0 else 0
+
+
+Answer = Brief

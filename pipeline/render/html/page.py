@@ -1,4 +1,4 @@
-"""One self-contained HTML page: an answer, then sections."""
+"""One self-contained HTML page: a brief, then sections by reader."""
 
 from collections.abc import Sequence
 from importlib.resources import files
@@ -13,7 +13,7 @@ from pipeline.render.content import cluster
 from pipeline.render.content import cost_sections as cost
 from pipeline.render.content import work_sections as work
 from pipeline.render.content.answer import report_answer
-from pipeline.render.content.blocks import Answer, Section
+from pipeline.render.content.blocks import RISKS_TITLE, Brief, Reader, Section
 from pipeline.render.content.comparison import comparison_answer, comparison_sections
 from pipeline.render.content.plan import curve_section, plan_answer, shopping_section, steps_section
 from pipeline.render.content.text import SYNTHETIC, printable
@@ -64,7 +64,7 @@ def _plotly_script() -> str:
     return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
 
 
-def _page(answer: Answer, sections: Sequence[Section | None]) -> str:
+def _page(brief: Brief, sections: Sequence[Section | None]) -> str:
     style, script, template = (
         (TEMPLATES / f"page.{kind}").read_text("utf-8") for kind in ("css", "js", "html")
     )
@@ -73,5 +73,7 @@ def _page(answer: Answer, sections: Sequence[Section | None]) -> str:
     )
     environment.filters["printable"] = printable
     page = environment.from_string(template, {"style": style, "script": script, "plotly": _plotly_script()})
-    shown = [section for section in sections if section]
-    return page.render(answer=answer, sections=shown, synthetic=SYNTHETIC, version=__version__)
+    by_reader = {reader: [each for each in sections if each and each.reader is reader] for reader in Reader}
+    parts = {reader: shown for reader, shown in by_reader.items() if shown}
+    words = {"synthetic": SYNTHETIC, "risks_title": RISKS_TITLE, "version": __version__}
+    return page.render(brief=brief, parts=parts, **words)

@@ -54,7 +54,7 @@ def test_the_first_screen_has_the_answer_and_every_chart_is_drawn(visit, full, w
     report, folder = full
     page = visit(folder / "report.html", width)
     assert page.locator(".chart").count() == 7
-    figure = page.locator("h1 b").inner_text()
+    figure = page.locator(".figure b").inner_text()
     dollars = float(figure.strip("$").replace(",", "").replace(" million", "e6"))
     assert dollars == pytest.approx(report.bill.yearly, rel=0.005)
     tiles = page.locator(".tiles")
@@ -75,7 +75,7 @@ def test_names_stay_text(visit, hostile):
     folder, shown = hostile[2], [name.replace("\x1b", r"\x1b") for name in HOSTILE]
     for name in ("report.html", "compare.html"):
         page = visit(folder / name, PHONE)
-        assert page.locator("img, main b, main r").count() == 0
+        assert page.locator("img, td b, main r").count() == 0
         assert set(shown) <= set(page.locator("td").all_text_contents())
     labels = page.locator(".ytick text").all_text_contents()  # wrapping takes out some spaces
     assert [label.replace(" ", "") for label in labels] == [name.replace(" ", "") for name in shown]
@@ -84,8 +84,8 @@ def test_names_stay_text(visit, hostile):
 def test_one_job_gives_a_short_page_that_says_why(visit, tmp_path):
     pipeline.report(table(job(run=600)), tmp_path, configure(tmp_path))
     page = visit(tmp_path / "report.html", PHONE)
-    assert "for the period" in page.locator("h1").inner_text()
-    assert "too little for a yearly figure" in page.locator("header").inner_text()
+    assert "for the period" in page.locator(".lead").inner_text()
+    assert "too little for a yearly figure" in page.locator("#brief").inner_text()
     assert not {"Usage", "Commitment", "Job sizes", "Unpriced jobs"} & set(
         page.locator("nav a").all_inner_texts()
     )
