@@ -59,7 +59,15 @@ def explain_run(table: Scenario, row: int, say: Say) -> Explanation:
         losers=_losers(scenario, say),
         notes=tuple(say(found(code)) for code, holds in notes.items() if holds),
         prices=price_source(scenario),
+        currency=scenario.config.currency,
+        tax=scenario.config.finance.tax,
     )
+
+
+def with_tax(run: Explanation) -> Iterator[Finding]:
+    if run.tax and (amount := run.on_demand_cost or run.hourly_rate):
+        hourly = [] if run.on_demand_cost else [found("note.tax.hourly")]
+        yield found("note.tax", share=run.tax, amount=amount * (1 + run.tax), hourly=hourly)
 
 
 def _need(scenario: Scenario, say: Say) -> Need:

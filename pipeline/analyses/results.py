@@ -78,7 +78,7 @@ class Hybrid:
 
 @dataclass(frozen=True)
 class OnPremCost:
-    lines: Mapping[str, float | None]  # label: dollars a year; None is "not included"
+    lines: Mapping[str, float | None]  # label: amount a year; None is "not included"
     annual_cost: float
     sunk_per_year: float  # hardware that is already bought
     avoidable_per_year: float
@@ -231,7 +231,7 @@ class Report(Overview):
     # The same columns with `memory` and `runtime` (ordered categories) in place of `name`.
     memory_by_runtime: pd.DataFrame
     # The types in use: instance_type, family, cores, memory_gib, gpus, on_demand, spot, instance_plan,
-    # compute_plan (dollars per hour), instance_hours, spot_instance_hours.
+    # compute_plan (per hour), instance_hours, spot_instance_hours.
     rates: pd.DataFrame
     # quota (AWS's name), spot, peak_vcpus, default_vcpus, request_vcpus (0 where the default is enough).
     quotas: pd.DataFrame
@@ -251,6 +251,10 @@ class Report(Overview):
             "bill.yearly": self.bill.yearly and round(self.bill.yearly),
             "warnings": len(self.warnings),
         }
+
+    @property
+    def currency(self) -> str:
+        return self.config.currency
 
     @property
     def compute_cost(self) -> dict[str, float]:
@@ -286,6 +290,10 @@ class Comparison(Overview):
     synthetic: bool
     warnings: tuple[str, ...]
 
+    @property
+    def currency(self) -> str:
+        return next(iter(self.configs.values())).currency
+
     def overview(self) -> dict[str, object]:
         basis = "yearly" if self.scenarios["yearly"].notna().all() else "cost"
         bills = zip(self.scenarios["name"], self.scenarios[basis], strict=True)
@@ -311,6 +319,10 @@ class Plan(Overview):
     # To set up, in either mode: instance_type, spot, efa, gpus, smt, peak_instances, cost.
     pools: pd.DataFrame
     deployment: Deployment  # what parallelcluster.yaml and job_submit.lua are written from
+
+    @property
+    def currency(self) -> str:
+        return self.config.currency
 
     def overview(self) -> dict[str, object]:
         return self.report.overview() | {"pools": len(self.pools), "plans_tried": self.plans_tried}
@@ -344,3 +356,5 @@ class Explanation:
     losers: pd.DataFrame  # instance_type, num_instances, cores, memory_gib, gpus, hourly_rate, reason
     notes: tuple[str, ...]
     prices: PriceSource
+    currency: str
+    tax: float  # a fraction, which the costs above leave out

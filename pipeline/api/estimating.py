@@ -15,7 +15,7 @@ from pipeline.costing.scenario import Scenario
 from pipeline.jobs.ledger import read_ledger
 from pipeline.logs import read_logs
 from pipeline.prices import load_prices
-from pipeline.render.content.sentences import say
+from pipeline.render.content.sentences import wording
 from pipeline.render.files import JOB_COSTS, PLAN_FILES, REPORT_FILES, write_report
 from pipeline.schedulers import FORMATS
 from pipeline.settings import Config, load_config, override
@@ -75,7 +75,9 @@ def estimate(
             jobs = load_jobs(parsed.batches())
         del parsed  # it holds an index of every job
         release_freed_memory()
-        result = build_report(recommend(Scenario(jobs, ledger, config, load_prices), progress), say, progress)
+        result = build_report(
+            recommend(Scenario(jobs, ledger, config, load_prices), progress), wording(config), progress
+        )
         if folder:
             shown = audience.report(result, progress)
             progress("Writing the report", 0, None)

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from pipeline.analyses.explain import explain_run
+from pipeline.analyses.explain import explain_run, with_tax
 from pipeline.analyses.report.cautions import about_parsing
 from pipeline.analyses.results import Explanation
 from pipeline.api.loading import Table, load_scenario
 from pipeline.costing.findings import found
-from pipeline.render.content.sentences import say
+from pipeline.render.content.sentences import wording
 from pipeline.schedulers import read_script
 from pipeline.settings import Config, load_config, override
 from pipeline.support.errors import HpccostError
@@ -26,7 +26,7 @@ def explain(
 ) -> tuple[Explanation, ...]:
     """One explanation for each run with this id: a requeued job has several."""
     whole = load_scenario(table, config, progress)
-    ids = whole.table.job_id
+    ids, say = whole.table.job_id, wording(whole.config)
     rows = np.flatnonzero(pc.equal(ids, job_id))
     if not len(rows):  # a PBS id may be given without its server
         rows = np.flatnonzero(pc.starts_with(ids, f"{job_id}."))
@@ -38,14 +38,18 @@ def explain(
     for number, row in enumerate(rows[:MAX_RUNS], 1):
         run = explain_run(whole, row, say)
         which = [say(found("note.run", number=number, runs=len(rows)))] if len(rows) > 1 else []
-        explanations.append(replace(run, notes=(*which, *run.notes, *map(say, about_parsing(whole)))))
+        explanations.append(
+            replace(
+                run, notes=(*which, *map(say, with_tax(run)), *run.notes, *map(say, about_parsing(whole)))
+            )
+        )
     return tuple(explanations)
 
 
 def quote(script: str | Path, config: Config | None = None) -> Explanation:
     """Price a job script at its time limit, from its directives. The script is never run."""
     config = override(config or load_config(), {"spot.judge_by": "time_limit"})
-    request = read_script(Path(script), config)
+    request, say = read_script(Path(script), config), wording(config)
     limit_seconds = request.time_limit_seconds
     start = pd.Timestamp("2020-01-01T00:00:00Z")
     row = {
@@ -79,4 +83,4 @@ def quote(script: str | Path, config: Config | None = None) -> Explanation:
         notes.append(
             say(found("note.array_cost" if cost else "note.array", tasks=tasks, cost=(cost or 0) * tasks))
         )
-    return replace(explanation, notes=tuple(notes))
+    return replace(explanation, notes=(*map(say, with_tax(explanation)), *notes))

@@ -9,7 +9,7 @@ from typing import TypeVar
 from pipeline.analyses.design import recommend
 from pipeline.analyses.report.assembly import build_report
 from pipeline.analyses.results import Report
-from pipeline.render.content.sentences import say
+from pipeline.render.content.sentences import wording
 from pipeline.render.files import JOB_COSTS, REPORT_FILES
 from pipeline.settings import Config, flatten, load_config, override, to_dict
 from pipeline.settings.model import Commitments
@@ -83,7 +83,9 @@ class Audience:
         return self.priced(
             own,
             own.config,
-            lambda public: build_report(recommend(own.scenario.vary(public), progress), say, progress),
+            lambda public: build_report(
+                recommend(own.scenario.vary(public), progress), wording(public), progress
+            ),
         )
 
     def priced(self, result: _Result, config: Config, price: Callable[[Config], _Result]) -> _Result:

@@ -13,7 +13,7 @@ from pipeline.api.loading import Table, load_scenario, outputs_from, scenario
 from pipeline.api.publishing import Audience, Folder, at_public_prices
 from pipeline.jobs import parse_settings
 from pipeline.prices import load_prices
-from pipeline.render.content.sentences import say
+from pipeline.render.content.sentences import wording
 from pipeline.render.files import COMPARISON_FILES, PLAN_FILES, write_comparison, write_plan, write_report
 from pipeline.settings import Config, Overrides, load_config
 from pipeline.support.errors import HpccostError
@@ -35,7 +35,7 @@ def report(
     config, audience = config or load_config(), Audience(anonymize, show_costs)
     with outputs_from(table, [config], "report", force) as outputs:
         folder = audience.claim(output_dir, audience.report_files, "report", outputs)
-        result = build_report(scenario(table, config, progress=progress), say, progress)
+        result = build_report(scenario(table, config, progress=progress), wording(config), progress)
         if folder:
             shown = audience.report(result, progress)
             progress("Writing the report", 0, None)
@@ -67,6 +67,11 @@ def compare(
         }
     if not configs:
         raise HpccostError("Name at least one config to compare.")
+    if len(currencies := {config.currency for config in configs.values()}) > 1:
+        raise HpccostError(
+            f"The scenarios are in different currencies ({', '.join(sorted(currencies))}), so their bills do not "
+            "compare. Give them all one finance.currency, and type their costs in it."
+        )
     parse_settings.refuse_differences(configs.values())
     audience = Audience(anonymize, show_costs)
     with outputs_from(table, configs.values(), "comparison", force) as outputs:
@@ -74,6 +79,7 @@ def compare(
         for config in configs.values():  # a misspelt region fails before the long work
             load_prices(config)
         first = load_scenario(table, next(iter(configs.values())), progress)
+        say = wording(first.config)
         result = shown = compare_configs(first, configs, say, progress)
         if folder and anonymize:
             numbered = {f"scenario {n}": audience.config(each) for n, each in enumerate(configs.values(), 1)}
@@ -106,7 +112,7 @@ def optimize(
         given = load_scenario(table, config, progress)
 
         def search(settings: Config) -> Plan:
-            return find_plan(given.vary(settings), say, progress)
+            return find_plan(given.vary(settings), wording(settings), progress)
 
         plan = search(config)
         if folder:

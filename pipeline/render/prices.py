@@ -11,7 +11,8 @@ from instance_types.aws.refresh import RegionUpdate
 from instance_types.columns import derived_columns
 from instance_types.names import family
 from instance_types.processors import clock_ghz, identify, processor_of
-from pipeline.render.content.text import counted, words
+from pipeline.render.content.currency import currency_name, in_its_currency
+from pipeline.render.content.text import counted, sentence, words
 from pipeline.settings import Config
 
 MAX_MOVES_LISTED = 10
@@ -19,9 +20,11 @@ SPEED_AGAINST = "Cascade Lake"
 _HOW_TO_USE = "To use it, name it in the setting prices.catalog."
 
 
+@in_its_currency
 def price_list(prices: pd.DataFrame, config: Config) -> str:
     years, payment = config.savings_plans.term_years, config.savings_plans.payment
     gpus = prices["gpus"].map("{:g} ".format) + prices["gpu_model"].fillna("GPU")
+    per_dollar = config.finance.per_dollar or 1
     names = {"Region": prices["region"]} if prices["region"].nunique() > 1 else {}
     names["Type"] = prices["instance_type"]
     processors = [processor_of(name) for name in prices["instance_type"]]
@@ -41,7 +44,7 @@ def price_list(prices: pd.DataFrame, config: Config) -> str:
     for title, column in rates.items():
         marks = ["~" if column in derived_columns(cell) else "" for cell in prices["derived"]]
         figures[title] = [
-            f"{mark}{price:.4f}" if price > 0 else "-"
+            f"{mark}{price * per_dollar:.4f}" if price > 0 else "-"
             for mark, price in zip(marks, prices[column], strict=True)
         ]
     columns = []
@@ -49,7 +52,9 @@ def price_list(prices: pd.DataFrame, config: Config) -> str:
         width, align = max(map(len, [title, *cells])), str.ljust if title in names else str.rjust
         columns.append([align(cell, width) for cell in [title, *cells]])
     rows = map("  ".join, zip(*columns, strict=True))
-    heading = f"Dollars per hour for Linux in {_place(prices)}. {_origin(prices)}"
+    heading = (
+        f"{sentence(currency_name())} per hour for Linux in {_place(prices)}, before tax. {_origin(prices)}"
+    )
     legend = f"Savings Plan (SP) rates are for {counted(years, 'year')}, {words(payment)}."
     legend += " A dash for a price means not sold, and ~ means derived, not published."
     speed = f"Speed is an estimate for one core against a {SPEED_AGAINST} core, from HEPiX and Spare Cores."
@@ -58,7 +63,7 @@ def price_list(prices: pd.DataFrame, config: Config) -> str:
 
 def export_summary(prices: pd.DataFrame, path: Path) -> str:
     wrote = f"Wrote {counted(len(prices), 'row')} for {_place(prices)} to {path}. {_origin(prices)}"
-    return "\n".join([wrote, _HOW_TO_USE, *prices.attrs["notes"]])
+    return "\n".join([wrote, f"Its prices are in US dollars. {_HOW_TO_USE}", *prices.attrs["notes"]])
 
 
 def update_summary(updates: Sequence[RegionUpdate], path: Path, found_by_default: bool) -> str:

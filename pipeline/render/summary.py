@@ -109,6 +109,7 @@ def summary_json(report: Report, plan: Plan | None = None) -> str:
     content = {
         "synthetic": report.synthetic,
         "anonymized": isinstance(report, AnonymousReport),
+        "currency": report.currency,
         "price_date": report.prices.as_of,
         "period": {
             "start": time_text(report, period.start),
@@ -134,6 +135,7 @@ def summary_json(report: Report, plan: Plan | None = None) -> str:
 
 def comparison_json(comparison: Comparison) -> str:
     content = {
+        "currency": comparison.currency,
         "scenarios": comparison.scenarios,
         "bills": comparison.bills.to_dict(),
         "differences": comparison.differences.to_dict("index"),

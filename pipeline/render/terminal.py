@@ -15,6 +15,7 @@ from pipeline.render.content.answer import report_answer, unpriced_notes
 from pipeline.render.content.blocks import RISKS_TITLE, Brief, Caution, Column, Table
 from pipeline.render.content.columns import columns
 from pipeline.render.content.comparison import comparison_answer, differences_table, scenarios_table
+from pipeline.render.content.currency import currency_name, in_its_currency
 from pipeline.render.content.ledger import bullets, grid, line
 from pipeline.render.content.text import SYNTHETIC, counted, duration, money, number, rate, shorten
 
@@ -89,11 +90,15 @@ def _commitments(report: Report) -> Table:
     table = tables.commitments_table(report)
     plans = table.rows[:-1] if table.total else table.rows
     if len(rest := plans[MAX_PLANS_LISTED - 1 :]) > 1:
-        others = {"plan": f"{len(rest)} other plans", "hourly": sum(row["hourly"] for row in rest)}
+        sums = {
+            column.key: sum(row[column.key] for row in rest) for column in table.columns if column.numeric
+        }
+        others = {"plan": f"{len(rest)} other plans", **sums}
         plans = [*plans[: MAX_PLANS_LISTED - 1], others]
     return replace(table, rows=plans, total=False)
 
 
+@in_its_currency
 def report_summary(report: Report) -> RenderableType:
     answer = report_answer(report)
     if not report.jobs.priced:
@@ -106,6 +111,7 @@ def report_summary(report: Report) -> RenderableType:
     return _summary(answer, *body, tables.baseline_table(report), cluster.waits_table(report))
 
 
+@in_its_currency
 def plan_summary(plan: Plan) -> RenderableType:
     report = plan.report
     if not report.jobs.priced:
@@ -117,6 +123,7 @@ def plan_summary(plan: Plan) -> RenderableType:
     return _summary(planning.plan_answer(plan), planning.steps_table(plan), *notes, *shopping, *waits)
 
 
+@in_its_currency
 def comparison_summary(comparison: Comparison) -> RenderableType:
     shown = scenarios_table(comparison), differences_table(comparison)
     return _summary(comparison_answer(comparison), *shown, tiles=False)
@@ -153,8 +160,10 @@ def _explained(headline: str, time: str, explanation: Explanation) -> list[Rende
     ]
 
 
+@in_its_currency
 def _prices(explanation: Explanation) -> Text:
-    return line(f"{explanation.prices.region} prices of {explanation.prices.as_of}, in US dollars", "dim")
+    prices = explanation.prices
+    return line(f"{prices.region} prices of {prices.as_of}, in {currency_name()}, before tax", "dim")
 
 
 def explanation_summary(explanations: Sequence[Explanation]) -> RenderableType:
@@ -162,14 +171,20 @@ def explanation_summary(explanations: Sequence[Explanation]) -> RenderableType:
     parts: list[RenderableType] = []
     for index, run in enumerate(explanations, 1):
         which = f", run {index} of {len(explanations)}," if len(explanations) > 1 else ""
-        cost, limit = run.on_demand_cost, run.need.time_limit_seconds
-        verdict = "cannot be priced" if cost is None else f"would cost {money(cost)} on demand"
-        allowed = f", with a limit of {duration(limit)}" if limit else ""
-        time = f"ran for {duration(run.need.run_seconds)}{allowed}"
-        parts += _explained(f"Job {run.job_id}{which} {verdict}.", time, run)
+        parts += _explained_run(run, which)
     return Group(*parts, *map(_prices, explanations[:1]))
 
 
+@in_its_currency
+def _explained_run(run: Explanation, which: str) -> list[RenderableType]:
+    cost, limit = run.on_demand_cost, run.need.time_limit_seconds
+    verdict = "cannot be priced" if cost is None else f"would cost {money(cost)} on demand"
+    allowed = f", with a limit of {duration(limit)}" if limit else ""
+    time = f"ran for {duration(run.need.run_seconds)}{allowed}"
+    return _explained(f"Job {run.job_id}{which} {verdict}.", time, run)
+
+
+@in_its_currency
 def quote_summary(explanation: Explanation) -> RenderableType:
     if (cost := explanation.on_demand_cost) is not None:
         headline = f"At its time limit, this job would cost {money(cost)} on demand."

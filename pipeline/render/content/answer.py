@@ -8,6 +8,7 @@ import numpy as np
 from pipeline.analyses.results import MAX_UNPRICED_SHARE, Cluster, Range, Report
 from pipeline.costing.demand.period import HOUR, MIN_REPRESENTATIVE_HOURS
 from pipeline.render.content.blocks import Answer, Caution, Tile
+from pipeline.render.content.currency import currency_name
 from pipeline.render.content.text import about, count, counted, duration, money, rate, sentence, share, words
 from pipeline.render.privacy import AnonymousReport, time_text
 
@@ -46,7 +47,7 @@ def more_or_less(yearly_difference: float) -> str:
 
 
 def committed(report: Report) -> float:
-    """The headline's commitments, in dollars per hour."""
+    """The headline's commitments per hour."""
     return report.headline.commitments.total if report.headline.commitments else 0
 
 
@@ -74,7 +75,7 @@ def period_text(report: Report) -> str:
 
 def _means(report: Report) -> str:
     parts = {"Spot": report.headline.spot_part, "Savings Plans": committed(report)}
-    used = " and ".join(name for name, dollars in parts.items() if dollars > 0)
+    used = " and ".join(name for name, amount in parts.items() if amount > 0)
     means = f"with {used}" if used else "at on-demand prices"
     return f"{means}, after the negotiated discount" if report.config.prices.discount else means
 
@@ -244,7 +245,7 @@ def report_answer(report: Report, opening: str = "On AWS,") -> Answer:
     prices = report.prices
     answer = Answer(
         title="Cloud cost report",
-        scope=f"{period_text(report)} · {prices.region} prices of {prices.as_of}, in US dollars",
+        scope=f"{period_text(report)} · {prices.region} prices of {prices.as_of}, in {currency_name()}",
         lead=_lead(report, opening),
         figure=about(main_figure(report.bill.cost, report.bill.yearly)),
         unit=basis(report),

@@ -16,7 +16,7 @@ RISKS_TITLE = "What could change the answer"
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "money": text.money,
     "rate": text.rate,
-    "commitment": text.commitment,
+    "dollar_rate": text.dollar_rate,
     "count": text.count,
     "number": text.number,
     "share": text.share,
@@ -54,7 +54,7 @@ class Table:
         if value is None:
             return column.missing
         if column.kind == "money" and any(abs(column.value(other) or 0) >= 1000 for other in self.rows):
-            return text.money(value, 0) if not 0 < value < 0.5 else "<$1"
+            return text.money(value, 0) if not 0 < value < 0.5 else f"<{text.money(1, 0)}"
         if column.numeric:
             return _FORMATS[column.kind](value)
         return text.printable(text.shorten(str(value), MAX_TEXT_LENGTH))

@@ -12,8 +12,19 @@ from pipeline.analyses.results import Hybrid, Range, Report
 from pipeline.costing.demand.period import HOUR
 from pipeline.render.content.answer import basis, committed, main_figure
 from pipeline.render.content.blocks import Chart, Row
+from pipeline.render.content.currency import currency_name, symbol
 from pipeline.render.content.tables import main_costs, records
-from pipeline.render.content.text import about, change, counted, duration, money, printable, share, shorten
+from pipeline.render.content.text import (
+    about,
+    change,
+    counted,
+    duration,
+    money,
+    printable,
+    sentence,
+    share,
+    shorten,
+)
 from pipeline.render.privacy import AnonymousReport
 from pipeline.support.arrays import Array
 
@@ -41,10 +52,19 @@ def _axis(title: str, **more: Any) -> Json:
     return {"title": heading, "automargin": True, "fixedrange": True, "ticklabelstandoff": 4} | lines | more
 
 
-def _dollars(title: str, largest: float, **more: Any) -> Json:
-    form = "$~s" if largest >= 10_000 else "$,~r"
+def money_axis(unit: str, largest: float, **more: Any) -> Json:
+    title, form = sentence(f"{currency_name()} {unit}"), "~s" if largest >= 10_000 else ",~r"
     return (
-        _axis(title, tickformat=form, rangemode="tozero", nticks=6, zeroline=True, zerolinecolor=GREY) | more
+        _axis(
+            title,
+            tickformat=form,
+            tickprefix=symbol(),
+            rangemode="tozero",
+            nticks=6,
+            zeroline=True,
+            zerolinecolor=GREY,
+        )
+        | more
     )
 
 
@@ -92,7 +112,7 @@ def bars(
             data.append(_bar(part, values, colour, hover))
     place = {"xanchor": "left", "xshift": 4, "showarrow": False}
     ends = [{"x": total, "y": row, "text": about(total)} | place for row, total in enumerate(totals)]
-    xaxis, legend = _dollars(f"US dollars {unit}", max(totals)), len(parts) > 1
+    xaxis, legend = money_axis(unit, max(totals)), len(parts) > 1
     layout = _bar_layout(names, xaxis, legend, barmode="stack", annotations=ends, showlegend=legend)
     return Chart(description, data, layout)
 
@@ -139,7 +159,7 @@ def usage(report: Report) -> Chart:
     if commitment:
         level = {"line": {"color": VERMILION, "width": 2.5}}
         data.append(steps("Commitment", np.where(excluded, np.nan, commitment), VERMILION, **level))
-        yaxis = _dollars("US dollars per hour", np.nanmax(peak), hoverformat="$,.2f")
+        yaxis = money_axis("per hour", np.nanmax(peak), hoverformat=",.2f")
     yaxis["range"] = [0, 1.05 * max(float(np.nanmax(peak)), commitment)]
     xaxis |= {"fixedrange": False, "showgrid": False, "ticks": "outside", "tickcolor": GREY}
     return _lines(f"{name}, over time", data, xaxis, yaxis)
@@ -160,8 +180,8 @@ def commitment_curve(report: Report, curve: pd.DataFrame) -> Chart:
     chosen = main_figure(report.headline.cost, report.headline.yearly)
     point = _point("This report's commitment", committed(report), chosen)
     data = [_curve("Instance bill", sizes, costs, BLUE), point]
-    xaxis = _dollars("Commitment, US dollars per hour", max(sizes), hoverformat="$,.2f", showgrid=False)
-    yaxis = _dollars(f"US dollars {basis(report)}", max(costs), hoverformat="$,.0f")
+    xaxis = money_axis("committed per hour", max(sizes), hoverformat=",.2f", showgrid=False)
+    yaxis = money_axis(basis(report), max(costs), hoverformat=",.0f")
     return _lines("The instance bill against the commitment", data, xaxis, yaxis, height=320)
 
 
@@ -173,13 +193,13 @@ def waiting_curve(report: Report, curve: pd.DataFrame) -> Chart:
         ("Mean wait", BLUE, "mean_wait_hours", waits.logged.mean_hours),
         ("95th percentile", ORANGE, "p95_wait_hours", waits.logged.p95_hours),
     ):
-        hours, dollars = zip(*sorted(zip(curve[column].tolist(), costs, strict=True)), strict=True)
-        data.append(_curve(name, hours, dollars, colour) | {"mode": "lines+markers"})
+        hours, amounts = zip(*sorted(zip(curve[column].tolist(), costs, strict=True)), strict=True)
+        data.append(_curve(name, hours, amounts, colour) | {"mode": "lines+markers"})
         data.append(_curve(f"{name} today", [logged] * 2, [0, max(costs)], colour, dash="dot", width=1.5))
     planned = [waits.planned.mean_hours, waits.planned.p95_hours]
     data.append(_point("This plan", planned[0], bill) | {"x": planned, "y": [bill, bill]})
     xaxis = _axis("Wait, hours", rangemode="tozero", hoverformat=",.2f", showgrid=False)
-    yaxis = _dollars(f"US dollars {basis(report)}", max(costs), hoverformat="$,.0f")
+    yaxis = money_axis(basis(report), max(costs), hoverformat=",.0f")
     return Chart("The whole bill against waiting", data, _layout(340, xaxis, yaxis))
 
 
@@ -192,7 +212,7 @@ def hybrid_curve(hybrid: Hybrid) -> Chart:
         _point("Cheapest", hybrid.best_cores, hybrid.best_yearly),
     ]
     xaxis = _axis("Cores owned", tickformat=",d", showgrid=False)
-    yaxis = _dollars("US dollars a year", curve["total_yearly"].max(), hoverformat="$,.0f")
+    yaxis = money_axis("a year", curve["total_yearly"].max(), hoverformat=",.0f")
     return _lines("Yearly cost against the cores owned", data, xaxis, yaxis)
 
 

@@ -10,6 +10,7 @@ from pipeline.render.content import charts
 from pipeline.render.content.answer import without_estimate
 from pipeline.render.content.blocks import Answer, Caution, Column, Row, Section, Table, Tile
 from pipeline.render.content.columns import columns
+from pipeline.render.content.currency import currency_name
 from pipeline.render.content.sentences import say
 from pipeline.render.content.tables import NOT_INCLUDED, WAY_LABELS, records, without_zeros
 from pipeline.render.content.text import about, counted, duration, quoted, share
@@ -54,7 +55,7 @@ def comparison_answer(comparison: Comparison) -> Answer:
     dates = ", ".join(sorted({str(row["price_date"]) for row in rows}))
     answer = Answer(
         title="Cloud cost comparison",
-        scope=f"{counted(len(rows), 'scenario')} on {lengths} of work · prices of {dates}, in US dollars",
+        scope=f"{counted(len(rows), 'scenario')} on {lengths} of work · prices of {dates}, in {currency_name()}",
         lead=f"The cheapest scenario{among}, {_name(cheapest)}, would cost about",
         figure=about(cheapest[key]),
         unit=unit,
@@ -75,7 +76,7 @@ def scenarios_table(comparison: Comparison) -> Table:
         Column("name", "Scenario"),
         Column(key, f"Bill {unit}", "money"),
         Column("change_share", "Change", "change", missing="base"),
-        Column("commitment_per_hour", "Committed an hour", "commitment", minor=True, missing="none"),
+        Column("commitment_per_hour", "Committed an hour", "rate", minor=True, missing="none"),
         *columns("mean_wait_hours p95_wait_hours unpriced_core_hour_share", minor="p95_wait_hours"),
     ]
     if comparison.scenarios["on_prem_yearly"].notna().any():

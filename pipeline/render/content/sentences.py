@@ -1,9 +1,13 @@
 """The words for every finding, by its code."""
 
 import string
+from collections.abc import Callable
+from functools import partial
 
-from pipeline.costing.findings import Finding
-from pipeline.render.content.text import about
+from pipeline.costing.findings import Finding, Say
+from pipeline.render.content.currency import in_its_currency
+from pipeline.render.content.text import about, money, rate
+from pipeline.settings import Config
 
 _CAUTIONS = {
     "unpriced_jobs": "Unpriced, and in no total: {jobs:,} of {total:,} jobs ({share:.1%} of core-hours).",
@@ -158,7 +162,7 @@ _MONEY = {
     "line.licenses": "Licence tokens",
     "line.owned_fixed": "Your own staff, facility and software",
     "line.owned_extras": "GPUs and memory of your own nodes",
-    "basis.os_fee": "${price:g} per vCPU-hour",
+    "basis.os_fee": "{price:rate} per vCPU-hour",
     "basis.tax": "{share:.1%} of what AWS charges",
     "basis.capital": "{share:.1%} a year, as for hardware",
     "basis.other": "As configured",
@@ -168,19 +172,19 @@ _MONEY = {
     "unsized": "Set {key}",
     "basis.instances": "Commitments and on-demand use",
     "basis.spot": "Runs that may be interrupted",
-    "basis.root_volumes": "{gib:,.0f} GiB per running instance at ${price:g} per GB-month{borrowed:joined}",
-    "basis.fsx_lustre": "{gib:,.0f} GiB at ${price:g} per GB-month{borrowed:joined}",
+    "basis.root_volumes": "{gib:,.0f} GiB per running instance at {price:rate} per GB-month{borrowed:joined}",
+    "basis.fsx_lustre": "{gib:,.0f} GiB at {price:rate} per GB-month{borrowed:joined}",
     "basis.s3": "{gib:,.0f} GiB at tiered prices, without requests{borrowed:joined}",
     "basis.egress": "{gib:,.0f} GiB a month at tiered prices, the first {free_gib:,.0f} free{borrowed:joined}",
     "basis.borrowed": " (the rate in {region}, not this region's)",
     "basis.head_node": "{count} x {instance_type}, always on, on demand",
-    "basis.nat_gateway": "{count} always on at ${price:g} an hour, with {gib:,.0f} GiB a month{borrowed:joined}",
+    "basis.nat_gateway": "{count} always on at {price:rate} an hour, with {gib:,.0f} GiB a month{borrowed:joined}",
     "basis.pcs": "A {controller} controller, and a fee per instance-hour",
     "basis.discount": "{share:.1%} off the AWS lines above, but not Spot",
     "basis.support": "{plan}, on AWS charges before the discount",
     "basis.staff": "As configured",
     "basis.software": "As configured",
-    "basis.migration": "${cost:,.0f} once, spread over {years:g} years",
+    "basis.migration": "{cost:money} once, spread over {years:g} years",
     "basis.owned_nodes": "Hardware, maintenance and power of {cores:,} cores",
 }
 _WHAT_IFS = {
@@ -230,10 +234,10 @@ _ONE_JOB = {
     "choice.gpus": ", {gpus:g} GPUs",
     "billed_time": "Billed time: {boot:g} s boot + {run:,} s run{speed:joined} + {idle:g} s idle, and at least "
     "60 s = {seconds:,.0f} s.",
-    "billed_time.speed": " / speed {speed:g}",
-    "on_demand_sum": "On demand: {count} x ${price:.4f} an hour x {seconds:,.0f} s / 3,600 = ${cost:,.4f}.",
-    "spot_sum": "On Spot, with restarts after interruptions: {name} at ${price:.4f} an hour x {seconds:,.0f} s / "
-    "3,600 = ${cost:,.4f}.",
+    "billed_time.speed": " / speed {speed:.4f}",
+    "on_demand_sum": "On demand: {count} x {price:exact} an hour x {seconds:,.0f} s / 3,600 = {cost:exact}.",
+    "spot_sum": "On Spot, with restarts after interruptions: {name} at {price:exact} an hour x {seconds:,.0f} s / "
+    "3,600 = {cost:exact}.",
     "judged.run_time": "run time",
     "judged.time_limit": "time limit",
     "spot.queue": "It goes to Spot: its queue is in spot.queues.",
@@ -261,9 +265,11 @@ _ONE_JOB = {
     "note.alone": "This prices the run on instances of its own. Its share of a shared one is in job_costs.csv.",
     "note.assumed_gpus": "The log records no GPUs for this run: they come from site.gpus.",
     "note.run": "Run {number} of {runs} with this id.",
+    "note.tax": "With tax of {share:.1%}, that is {amount:money}{hourly:joined} on demand.",
+    "note.tax.hourly": " an hour",
     "note.no_limit": "The script sets no time limit, so there is only an hourly rate.",
     "note.array": "This is for one of {tasks:,} array tasks.",
-    "note.array_cost": "This is for one of {tasks:,} array tasks: ${cost:,.2f} on demand for all of them.",
+    "note.array_cost": "This is for one of {tasks:,} array tasks: {cost:money} on demand for all of them.",
 }
 _DECISION = {
     "decide.no_node": "No kind of node that you could own holds {jobs:,} of the jobs. Add one to new_cluster.nodes.",
@@ -297,6 +303,12 @@ _DECISION = {
 }
 SENTENCES = _DECISION | _CAUTIONS | _OWNING | _ASSUMPTIONS | _MONEY | _WHAT_IFS | _ONE_JOB
 _JOINERS = {"": ", ", "and": " and ", "joined": ""}
+_AMOUNTS: dict[str, Callable[[float], str]] = {
+    "about": about,
+    "money": money,
+    "rate": rate,
+    "exact": partial(money, decimals=4),
+}
 
 
 class _Wording(string.Formatter):
@@ -305,8 +317,22 @@ class _Wording(string.Formatter):
             return _JOINERS[spec].join(self.format_field(item, "") for item in value)
         if isinstance(value, Finding):
             return say(value).lower() if spec == "lower" else say(value)
-        return about(value) if spec == "about" and isinstance(value, float) else format(value, spec)
+        return (
+            _AMOUNTS[spec](value)
+            if spec in _AMOUNTS and isinstance(value, int | float)
+            else format(value, spec)
+        )
 
 
 def say(finding: Finding) -> str:
     return _Wording().format(SENTENCES[finding.code], **finding.values)
+
+
+def wording(config: Config) -> Say:
+    """`say` in the config's currency, for analyses, which call it from any thread."""
+    return partial(_say_for, config)
+
+
+@in_its_currency
+def _say_for(config: Config, finding: Finding) -> str:
+    return say(finding)

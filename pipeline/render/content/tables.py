@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
@@ -77,10 +78,15 @@ def commitments_table(report: Report) -> Table:
     plans = report.headline.commitments
     amounts = [*plans.instance.items(), (None, plans.compute)] if plans else []
     amounts.sort(key=lambda item: -item[1])
-    rows = [{"plan": plan_label(family), "hourly": amount} for family, amount in amounts if amount > 0]
+    rows: list[dict[str, Any]] = [
+        {"plan": plan_label(family), "hourly": amount} for family, amount in amounts if amount > 0
+    ]
     if several := len(rows) > 1:
         rows.append({"plan": "Total", "hourly": committed(report)})
-    shown = [Column("plan", "Savings Plan"), Column("hourly", "Commitment per hour", "commitment")]
+    shown = [Column("plan", "Savings Plan"), Column("hourly", "Commitment per hour", "rate")]
+    if report.currency != "USD":
+        rows = [row | {"dollars": row["hourly"] / report.config.finance.per_dollar} for row in rows]
+        shown.append(Column("dollars", "In US dollars, as AWS sells it", "dollar_rate"))
     return Table("Commitments to buy", shown, rows, total=several)
 
 

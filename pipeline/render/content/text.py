@@ -3,6 +3,8 @@
 import math
 import re
 
+from pipeline.render.content.currency import symbol, written_in
+
 MAX_NAME_LENGTH = 40
 MINUS = "\N{MINUS SIGN}"
 SYNTHETIC = "Synthetic workload: these jobs were generated, and describe no real cluster."
@@ -25,28 +27,31 @@ def quoted(name: str) -> str:
     return f"“{shorten(name, MAX_NAME_LENGTH)}”"
 
 
-def money(dollars: float, decimals: int | None = None) -> str:
-    """Whole dollars, or cents under $100, or enough digits to show that a tiny sum is not zero."""
-    size = abs(dollars)
+def money(amount: float, decimals: int | None = None) -> str:
+    """Whole units, or cents under 100, or enough digits to show that a tiny sum is not zero."""
+    size = abs(amount)
     if decimals is None:
         decimals = 0 if size >= 100 or size < 1e-7 else max(2, 1 - math.floor(math.log10(size)))
-    return f"{MINUS if round(dollars, decimals) < 0 else ''}${size:,.{decimals}f}"
+    if decimals == 3:  # in much of Europe, 40.111 is forty thousand
+        decimals = 4
+    return f"{MINUS if round(amount, decimals) < 0 else ''}{symbol()}{size:,.{decimals}f}"
 
 
-def about(dollars: float) -> str:
+def about(amount: float) -> str:
     """Three significant figures, for sentences: an estimate knows no more."""
-    rounded = float(f"{dollars:.3g}")
-    return f"${rounded / 1e6:,g} million" if rounded >= 1e6 else money(rounded)
+    rounded = float(f"{amount:.3g}")
+    return f"{symbol()}{rounded / 1e6:,g} million" if rounded >= 1e6 else money(rounded)
 
 
-def rate(dollars: float) -> str:
-    """A price per hour or per core-hour."""
-    return money(dollars, 4 if abs(dollars) < 1 else 3)
+def rate(amount: float) -> str:
+    """A price or a commitment per hour, or a price per core-hour."""
+    return money(amount, 4 if 0 < abs(amount) < 1 else 2)
 
 
-def commitment(dollars: float) -> str:
-    """Dollars per hour, to the tenth of a cent in which AWS sells them."""
-    return money(dollars, 3)
+def dollar_rate(dollars: float) -> str:
+    """As AWS sells a commitment, whatever the site's currency."""
+    with written_in("USD"):
+        return rate(dollars)
 
 
 def count(value: float) -> str:

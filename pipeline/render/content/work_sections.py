@@ -4,6 +4,7 @@ from pipeline.analyses.results import Report
 from pipeline.render.content import charts, tables
 from pipeline.render.content.answer import main_sum, unpriced_notes
 from pipeline.render.content.blocks import Section
+from pipeline.render.content.currency import currency_name
 from pipeline.render.content.ledger import ledger_sentence
 from pipeline.render.content.text import count, counted, quoted, share
 
@@ -105,7 +106,9 @@ def assumptions(report: Report) -> Section:
     return Section(
         "Assumptions",
         f"The figures rest on prices of {prices.as_of} and {counted(len(report.assumptions), 'assumption')}",
-        [f"Prices are for {prices.region}, in US dollars, before tax. Every setting is in summary.json."],
+        [
+            f"Prices are for {prices.region}, in {currency_name()}, before tax. Every setting is in summary.json."
+        ],
         tables=[tables.assumptions_table(report)],
         notes=[f"Source of prices: {prices.source}", *prices.notes],
     )

@@ -11,7 +11,8 @@ from xlsxwriter.utility import quote_sheetname
 
 from pipeline.render.content.blocks import Table
 from pipeline.render.content.charts import BLUE, GREY, INK, RULE
-from pipeline.render.content.text import printable, shorten
+from pipeline.render.content.currency import currency_name, symbol
+from pipeline.render.content.text import printable, sentence, shorten
 
 MAX_CELL_LENGTH = 32_767  # Excel's
 MAX_LINES = 12
@@ -19,9 +20,9 @@ SOFT = "#566472"
 _STYLES: dict[str, dict[str, Any]] = {
     "text": {},
     "code": {},
-    "money": {"num_format": "$#,##0.00"},
-    "rate": {"num_format": "$#,##0.0000"},
-    "commitment": {"num_format": "$#,##0.000"},
+    "money": {"num_format": "¤#,##0.00"},
+    "rate": {"num_format": "¤#,##0.0000"},
+    "dollar_rate": {"num_format": '"$"#,##0.0000'},
     "count": {"num_format": "#,##0"},
     "number": {"num_format": "#,##0.0"},
     "ratio": {"num_format": "0.0000"},
@@ -41,7 +42,11 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-_COMPACT_DOLLARS = '[>=1000000]$0.0#,,"M";[>=10000]$#,##0,"k";$#,##0'  # side by side, whole figures collide
+_COMPACT_MONEY = '[>=1000000]¤0.0#,,"M";[>=10000]¤#,##0,"k";¤#,##0'  # side by side, whole figures collide
+
+
+def _with_symbol(number_format: str) -> str:
+    return number_format.replace("¤", f'"{symbol()}"')
 
 
 class Book:
@@ -53,18 +58,20 @@ class Book:
     def style(self, *names: str) -> Any:
         if names not in self._formats:
             merged = {key: value for name in names for key, value in _STYLES[name].items()}
+            merged["num_format"] = _with_symbol(merged.get("num_format", "General"))
             self._formats[names] = self.workbook.add_format({"valign": "top", "font_color": INK} | merged)
         return self._formats[names]
 
-    def chart(self, kind: str, title: str, dollars: str, series: list[dict[str, Any]]) -> Any:
-        """A native chart whose value axis is in `dollars`."""
+    def chart(self, kind: str, title: str, unit: str, series: list[dict[str, Any]]) -> Any:
+        """A native chart whose value axis is money, such as "a year" by `unit`."""
         chart = self.workbook.add_chart({"type": kind})
         for one in series:
             chart.add_series(one)
-        values = {"name": dollars, "name_font": {"bold": False}, "num_format": "$#,##0", "min": 0}
+        name = sentence(f"{currency_name()} {unit}")
+        values = {"name": name, "name_font": {"bold": False}, "num_format": _with_symbol("¤#,##0"), "min": 0}
         values |= {"major_gridlines": {"visible": True, "line": {"color": RULE}}, "line": {"none": True}}
         if kind == "bar":
-            chart.set_x_axis(values | {"label_position": "high", "num_format": _COMPACT_DOLLARS})
+            chart.set_x_axis(values | {"label_position": "high", "num_format": _with_symbol(_COMPACT_MONEY)})
             chart.set_y_axis({"reverse": True})
         else:
             chart.set_y_axis(values)

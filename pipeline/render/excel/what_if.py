@@ -12,6 +12,7 @@ from pipeline.aws.savings_plans import PlanUsage
 from pipeline.aws.services import HOURS_PER_MONTH, SupportPlan
 from pipeline.costing.demand.period import HOURS_PER_YEAR
 from pipeline.render.content.answer import TOO_SHORT, terms
+from pipeline.render.content.currency import currency_name
 from pipeline.render.content.tables import NOT_INCLUDED, plan_label
 from pipeline.render.excel.sheet import Book, Tab
 from pipeline.settings.model import Commitments
@@ -57,7 +58,7 @@ def _commitment_inputs(sheet: Tab, held: Commitments, usage: PlanUsage) -> dict[
         {*held.instance, *usage.instance_order}, key=lambda name: (-held.instance.get(name, 0), name)
     )
     amounts = {None: held.compute} | {family: held.instance.get(family, 0) for family in families}
-    rows = {key: _input(sheet, plan_label(key), amount, "commitment", 1e9) for key, amount in amounts.items()}
+    rows = {key: _input(sheet, plan_label(key), amount, "rate", 1e9) for key, amount in amounts.items()}
     sheet.name_cells("ComputeCommitment", _cell(rows[None]))
     return rows
 
@@ -76,7 +77,9 @@ def write_what_if(sheet: Tab, report: Report, usage: PlanUsage | None) -> dict[s
     sheet.paragraph(
         "Change a yellow cell and the bill follows. The Summary sheet keeps the reported figures."
     )
-    sheet.paragraph(f"Commitments are dollars per hour in {terms(report)}." if usage else TOO_SHORT, "soft")
+    sheet.paragraph(
+        f"Commitments are {currency_name()} per hour in {terms(report)}." if usage else TOO_SHORT, "soft"
+    )
     sheet.heading("The whole cloud bill")
     labels = ["Item", "As reported, for the period", "With your changes, for the period"]
     sheet.head(*labels, *(["With your changes, a year"] if yearly else []))
@@ -129,7 +132,7 @@ def write_plan_order(book: Book, usage: PlanUsage, report: Report, inputs: dict[
     for rows in usage.instance_order.values():
         for turn, row in enumerate(rows):
             instance_order[rows[:turn], row] = usage.instance_ratio[rows[:turn]] / usage.instance_ratio[row]
-    # On-demand dollars covered by the Compute plan's last dollar, for each group in which it could run out.
+    # On-demand value covered by the Compute plan's last unit, for each group in which it could run out.
     reach = np.append(1 / usage.compute_ratio[usage.compute_order], 0)
     compute_order = np.fmin(1, np.outer(usage.compute_ratio, reach))
 
@@ -149,7 +152,7 @@ def write_plan_order(book: Book, usage: PlanUsage, report: Report, inputs: dict[
         "EC2 Instance plans: what each covers, and how much of that a row uses before a column's turn"
     )
     sheet.head("Group", *usage.families)
-    block("InstanceReach", ("On-demand dollars an hour",), np.zeros((1, size)))
+    block("InstanceReach", ("On-demand value an hour",), np.zeros((1, size)))
     sheet.row -= 1
     for family, rows in usage.instance_order.items():
         for row in rows:
@@ -160,5 +163,5 @@ def write_plan_order(book: Book, usage: PlanUsage, report: Report, inputs: dict[
     block("InstanceOrder", usage.families, instance_order)
     sheet.heading("Compute plan: the weight of each row if the plan runs out in a column's group")
     sheet.head("Runs out in", *(usage.families[row] for row in usage.compute_order), "none")
-    block("ComputeReach", ("On-demand dollars per dollar",), reach[None])
+    block("ComputeReach", ("On-demand value per unit committed",), reach[None])
     block("ComputeOrder", usage.families, compute_order)

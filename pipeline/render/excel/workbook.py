@@ -15,6 +15,7 @@ from pipeline.render.content import cluster, tables
 from pipeline.render.content.answer import basis, report_answer, unpriced_notes
 from pipeline.render.content.blocks import Answer
 from pipeline.render.content.charts import BLUE, GREY
+from pipeline.render.content.currency import in_its_currency
 from pipeline.render.content.plan import curve_table, plan_answer, pools_table, steps_table
 from pipeline.render.content.text import SYNTHETIC
 from pipeline.render.excel import what_if
@@ -29,6 +30,7 @@ MAX_FILES = 1000
 EXCEL_DAY_OF_EPOCH = 25569
 
 
+@in_its_currency
 def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None:
     answer = plan_answer(plan) if plan else report_answer(report)
     usage = report.plan_usage.merged(RATIO_TOLERANCE) if report.period.representative else None
@@ -52,7 +54,7 @@ def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None
 
 def _bars(sheet: Tab, rows: range, column: int, title: str, unit: str, at_column: int) -> None:
     series = sheet.series(rows, column, gap=60, fill={"color": BLUE})
-    chart = sheet.book.chart("bar", title, f"US dollars {unit}", [series])
+    chart = sheet.book.chart("bar", title, unit, [series])
     sheet.cells.insert_chart(rows[0] - 2, at_column, chart, {"x_offset": 20})
 
 
@@ -101,16 +103,16 @@ def _hourly(book: Book, report: Report, usage: PlanUsage | None) -> None:
     live = len(columns)
     if usage and usage.families:
         sheet.paragraph(
-            "The columns named after families hold the usage that Savings Plans may cover, in dollars at "
+            "The columns named after families hold the usage that Savings Plans may cover, at "
             "on-demand prices. “Left on demand” is what the commitments on the What if sheet do not cover.",
             "soft",
         )
-        dollars = usage.on_demand.round(6)
-        dollars[dollars == 0] = np.nan
+        amounts = usage.on_demand.round(6)
+        amounts[amounts == 0] = np.nan
         columns += [
             ("Left on demand", "money", np.empty(0)),  # formulas, written below
             ("Share of the hour", "share", usage.hour_shares),
-            *((family, "money", row) for family, row in zip(usage.families, dollars, strict=True)),
+            *((family, "money", row) for family, row in zip(usage.families, amounts, strict=True)),
         ]
     sheet.row += 1
     rows = sheet.columns(columns)
@@ -138,7 +140,7 @@ def _daily(book: Book, report: Report) -> None:
         for index, (label, colour) in enumerate(ways.values(), 1)
     ]
     if len(days) > 1:
-        chart = book.chart("line", "Instance cost, day by day", "US dollars a day", series)
+        chart = book.chart("line", "Instance cost, day by day", "a day", series)
         chart.set_x_axis({"date_axis": not relative, "num_format": "0" if relative else "d mmm yy"})
         book.workbook.get_worksheet_by_name("Summary").insert_chart(1, 4, chart, {"x_offset": 20})
 

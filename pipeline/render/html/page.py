@@ -15,6 +15,7 @@ from pipeline.render.content import work_sections as work
 from pipeline.render.content.answer import report_answer
 from pipeline.render.content.blocks import RISKS_TITLE, Brief, Reader, Section
 from pipeline.render.content.comparison import comparison_answer, comparison_sections
+from pipeline.render.content.currency import in_its_currency
 from pipeline.render.content.plan import curve_section, plan_answer, shopping_section, steps_section
 from pipeline.render.content.text import SYNTHETIC, printable
 
@@ -44,6 +45,7 @@ ON_SHOPPING_LIST = (cluster.cluster_section, work.quotas)
 WITHOUT_COSTS = (work.unpriced, work.assumptions, work.ledger)
 
 
+@in_its_currency
 def report_page(report: Report, plan: Plan | None = None) -> str:
     if not report.jobs.priced:
         return _page(report_answer(report), [build(report) for build in WITHOUT_COSTS])
@@ -54,6 +56,7 @@ def report_page(report: Report, plan: Plan | None = None) -> str:
     return _page(plan_answer(plan), first + rest)
 
 
+@in_its_currency
 def comparison_page(comparison: Comparison) -> str:
     return _page(comparison_answer(comparison), comparison_sections(comparison))
 

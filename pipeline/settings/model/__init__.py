@@ -81,6 +81,10 @@ class Config(Section):
     files: tuple[Path, ...] = field(default=(), compare=False)
 
     @property
+    def currency(self) -> str:
+        return self.finance.currency.upper()
+
+    @property
     def interest(self) -> float:
         """The yearly cost of capital."""
         rate = self.finance.discount_rate

@@ -44,7 +44,7 @@ class Spot(Section):
 
 
 class Commitments(Section):
-    """Dollars per hour."""
+    """Per hour, in finance.currency."""
 
     compute: float = setting(0, "Compute Savings Plan.")
     instance: Mapping[str, float] = setting({}, "EC2 Instance Savings Plans by family.", within=(0, 1e9))
@@ -76,7 +76,7 @@ class SavingsPlans(Section):
     payment: Payment = setting("all_upfront", "Payment option.")
     commitments: Literal["optimal", "cheapest", "none"] | Commitments = setting(
         "optimal",
-        "optimal: the cheapest that are worth taking. cheapest: whatever the risk. none. Or dollars "
+        "optimal: the cheapest that are worth taking. cheapest: whatever the risk. none. Or amounts "
         "per hour such as {compute: 10, instance: {c7a: 25}}.",
     )
     compute: Terms = setting(Terms(), "The term and payment of the Compute plan, where they differ.")

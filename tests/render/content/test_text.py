@@ -14,6 +14,8 @@ from pipeline.render.content import text
         (text.money, -250, f"{text.MINUS}$250"),
         (text.money, -1e-12, "$0"),
         (text.about, 1234567.8, "$1.23 million"),
+        (text.money, 0.0123, "$0.0123"),
+        (text.rate, 40.111, "$40.11"),
         (text.about, 999_700, "$1 million"),
         (text.about, 86_449, "$86,400"),
         (text.share, 0.00001, "<0.1%"),
