@@ -7,8 +7,18 @@ import numpy as np
 import pandas as pd
 
 from instance_types.gpus import GPU_CLASSES, gpu_class
-from pipeline.aws.parallelcluster import MAX_QUEUES, Deployment, Queue, Rules, by_importance, queue_name
+from pipeline.aws.parallelcluster import (
+    MAX_QUEUES,
+    Deployment,
+    JobRule,
+    Queue,
+    Rules,
+    by_importance,
+    queue_name,
+)
+from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import HOUR
+from pipeline.costing.demand.selection import kinds_matching
 from pipeline.costing.demand.shapes import MIB_PER_GIB
 from pipeline.costing.placement.replay.records import BACKFILL_DEPTH
 from pipeline.costing.placement.routing import MAX_EXPECTED_INTERRUPTIONS, MAX_POOL_INSTANCES, listed_caps
@@ -27,6 +37,7 @@ def deployment(scenario: Scenario, pools: pd.DataFrame) -> Deployment:
         queues=tuple(queue for queue in queues if queue not in left_out),
         left_out=tuple(left_out),
         rules=_rules(scenario),
+        licenses=dict(zip(scenario.tokens.features, scenario.token_limits, strict=True)),
         exclusive=placement.mode == "per_job",
         idle_seconds=placement.effective_idle_seconds,
         backfill_depth=BACKFILL_DEPTH,
@@ -64,6 +75,7 @@ def _queues(scenario: Scenario, pools: pd.DataFrame) -> list[Queue]:
             gpu_class=int(offers.gpu_class[row]),
             accelerated=bool(offers.accelerated[row]),
             efa=pool.efa,
+            admits=tuple(offers.admits[:, row].tolist()),
             hides_threads=pool.smt and scenario.config.site.cpu_unit == "core",
             work_price=float(offers.work_price[offer]),
             cost=pool.cost,
@@ -76,8 +88,6 @@ def _queues(scenario: Scenario, pools: pd.DataFrame) -> list[Queue]:
 
 def _rules(scenario: Scenario) -> Rules:
     config, placement, jobs, spot = scenario.config, scenario.placement, scenario.jobs, scenario.matching.spot
-    queue_codes, queue_names = jobs.labels("queue")
-    spot_codes = np.unique(queue_codes[scenario.matching.in_spot_queue])
     features = {feature for label in jobs.labels("features")[1] for feature in label.split(",")}
     interruptions_per_minute = spot.interruptions_per_hour / 60
     return Rules(
@@ -86,9 +96,26 @@ def _rules(scenario: Scenario) -> Rules:
         default_mib_per_host=config.workload.default_max_mem_gb * MIB_PER_GIB,
         default_gpu_class=gpu_class(config.instances.default_gpu) or 0,
         gpu_classes=gpu_classes({*jobs.labels("gpu_model")[1], *features}),
+        job_rules=tuple(
+            JobRule(
+                _logged_names(jobs, "queue", rule.queues),
+                _logged_names(jobs, "project", rule.projects),
+                tuple(map(str.lower, rule.licenses)) or None,
+            )
+            for rule in placement.rules
+        ),
         spot_max_minutes=spot.max_minutes,
-        spot_queues=tuple(sorted(queue_names[code] for code in spot_codes)),
+        spot_queues=_logged_names(jobs, "queue", spot.queues) or (),
         spot_queue_max_minutes=(
             MAX_EXPECTED_INTERRUPTIONS / interruptions_per_minute if interruptions_per_minute else math.inf
         ),
     )
+
+
+def _logged_names(jobs: Jobs, column: str, patterns: tuple[str, ...]) -> tuple[str, ...] | None:
+    """Lua has no regular expressions, so it is given the names that they match. None without patterns."""
+    if not patterns:
+        return None
+    codes, names = jobs.labels(column)
+    matched = np.unique(codes[kinds_matching(jobs, column, patterns, whole=True)])
+    return tuple(sorted(names[code] for code in matched))

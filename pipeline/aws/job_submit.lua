@@ -39,14 +39,32 @@ local function class_by_feature(features)
   if weakest and weakest > RULES.default_gpu_class then return weakest end
 end
 
+local function has(names, wanted)
+  for _, name in ipairs(names) do
+    if name == (wanted or "") then return true end
+  end
+  return false
+end
+
+-- The number of the first rule that applies, or 0.
+local function rule_number(job)
+  for number, rule in ipairs(RULES.job_rules) do
+    local licensed = not rule.licenses
+    for item in (job.licenses or ""):lower():gmatch("[^,;]+") do
+      licensed = licensed or has(rule.licenses, item:match("^[^:@*=]*"))
+    end
+    local in_queue = not rule.queues or has(rule.queues, job.partition)
+    local in_project = not rule.projects or has(rule.projects, job.account or job.default_account)
+    if licensed and in_queue and in_project then return number end
+  end
+  return 0
+end
+
 local function may_use_spot(job)
   local minutes = given(job.time_limit, slurm.NO_VAL)
   if minutes == 0 or minutes == slurm.INFINITE then minutes = nil end
   if minutes and minutes > RULES.spot_queue_max_minutes then return false end
-  for _, name in ipairs(RULES.spot_queues) do
-    if name == job.partition then return true end
-  end
-  return minutes ~= nil and minutes <= RULES.spot_max_minutes
+  return has(RULES.spot_queues, job.partition) or (minutes ~= nil and minutes <= RULES.spot_max_minutes)
 end
 
 local function read_need(job)
@@ -71,13 +89,14 @@ local function read_need(job)
     + (job.min_mem_per_cpu or 0) * need.cores
     + gpus_in(job.mem_per_tres) * need.gpus
   if need.mib == 0 then need.mib = math.ceil(RULES.default_mib_per_host * need.hosts) end
-  need.may_use_spot = may_use_spot(job)
+  need.may_use_spot, need.rule = may_use_spot(job), rule_number(job)
   return need
 end
 
 -- Which queue it goes to
 
 local function suits(queue, need)
+  if not queue.admits[need.rule + 1] then return false end
   if need.gpus == 0 then return not queue.accelerated end
   if queue.gpus == 0 then return false end
   if queue.gpu_class == UNKNOWN_GPU then return not need.named_class end
@@ -176,7 +195,7 @@ function slurm_job_submit(job, partitions, uid)
   if not names_a_queue(job) then
     local layout = choose(need, need.several_hosts) or choose(need, true)
     if not layout then
-      slurm.log_user("No queue of this cluster can hold this job's cores, memory and GPUs.")
+      slurm.log_user("No queue of this cluster may take this job and can hold its cores, memory and GPUs.")
       return slurm.ERROR
     end
     rewrite(job, need, layout)

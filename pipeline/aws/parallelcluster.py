@@ -43,6 +43,7 @@ class Queue:
     gpu_class: int  # -1 if unknown
     accelerated: bool
     efa: bool
+    admits: tuple[bool, ...]  # jobs under no rule, then those under each of `Rules.job_rules`
     hides_threads: bool
     work_price: float  # dollars per hour of run time at the site
     cost: float  # for the period
@@ -50,6 +51,15 @@ class Queue:
 
 def by_importance(queues: Iterable[Queue]) -> list[Queue]:
     return sorted(queues, key=lambda queue: (queue.tier != "main", -queue.cost))
+
+
+@dataclass(frozen=True)
+class JobRule:
+    """The site's names to which one of `placement.rules` applies. None stands for any."""
+
+    queues: tuple[str, ...] | None
+    projects: tuple[str, ...] | None
+    licenses: tuple[str, ...] | None  # in lower case
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,7 @@ class Rules:
     spot_max_minutes: float
     spot_queues: tuple[str, ...]  # the site's own names
     spot_queue_max_minutes: float
+    job_rules: tuple[JobRule, ...]
 
 
 @dataclass(frozen=True)
@@ -71,6 +82,7 @@ class Deployment:
     queues: tuple[Queue, ...]  # of two that cost a job the same, the first gets it
     left_out: tuple[Queue, ...]  # past MAX_QUEUES
     rules: Rules
+    licenses: Mapping[str, int]  # tokens by name
     exclusive: bool  # whether every job has its nodes to itself
     idle_seconds: float
     backfill_depth: int
@@ -87,6 +99,11 @@ def has_several_network_cards(instance_type: str) -> bool:
     return bool(_SEVERAL_NETWORK_CARDS.fullmatch(instance_type))
 
 
+def is_plain(name: str) -> bool:
+    """Whether slurm.conf, which has no escapes, can hold it as a name."""
+    return bool(re.fullmatch(r"[A-Za-z0-9_.-]+", name))
+
+
 def queue_name(instance_type: str, spot: bool, taken: Sequence[str]) -> str:
     """Lower-case letters, digits and hyphens, from a letter on, and unlike those taken."""
     stem = re.sub(r"^[^a-z]+", "", re.sub(r"[^a-z0-9]+", "-", instance_type.lower())) or "pool"
@@ -101,6 +118,7 @@ def scheduling_section(deployment: Deployment) -> dict[str, Any]:
     # The first is Slurm's default, so without the script it must suit most jobs, and those on several nodes.
     default = min(queues, key=lambda queue: (queue.accelerated, queue.spot, not queue.efa), default=None)
     queues.sort(key=lambda queue: queue is not default)
+    licenses = ",".join(f"{name}:{tokens}" for name, tokens in deployment.licenses.items() if is_plain(name))
     return {
         "Scheduler": "slurm",
         "SlurmSettings": {
@@ -109,6 +127,7 @@ def scheduling_section(deployment: Deployment) -> dict[str, Any]:
             "CustomSlurmSettings": [
                 {"JobSubmitPlugins": "lua"},
                 {"SchedulerParameters": _scheduler_parameters(deployment)},
+                *([{"Licenses": licenses}] if licenses else []),
             ],
         },
         "SlurmQueues": [_queue_section(queue, deployment.exclusive) for queue in queues],
@@ -174,6 +193,8 @@ def job_submit_script(deployment: Deployment) -> str:
 
 def _lua(value: object) -> str:
     """A literal. Text is spelled in bytes wherever it is not plain, so it cannot become code."""
+    if value is None:
+        return "nil"
     if isinstance(value, str):
         escaped = re.sub(rb"[^\w .-]", lambda byte: b"\\%03d" % byte[0][0], value.encode())
         return f'"{escaped.decode()}"'

@@ -12,6 +12,7 @@ from pipeline.aws.parallelcluster import (
     MAX_QUEUES,
     PLACEHOLDER_SUBNET,
     Deployment,
+    is_plain,
     job_submit_script,
     scheduling_section,
 )
@@ -53,7 +54,9 @@ def job_submit_lua(deployment: Deployment, *, synthetic: bool, anonymous: bool =
         "queue that holds it. A job that names one of these queues keeps it, and its own layout.",
     ]
     if anonymous:
-        comments.append("Anonymised: put your names back in spot_queues and gpu_classes before you use it.")
+        comments.append(
+            "Anonymised: it lacks your names for queues, projects, licences and GPUs, so write it again to use it."
+        )
     return _commented("--", comments) + job_submit_script(deployment)
 
 
@@ -92,6 +95,8 @@ def _departures_from_the_plan(deployment: Deployment, config: Config) -> Iterato
         yield "A cluster has one architecture: put the Graviton types below in a cluster of their own."
     if config.placement.owned_groups:
         yield "Your own nodes, which the plan fills first, are not part of this cluster."
+    if odd := [name for name in deployment.licenses if not is_plain(name)]:
+        yield f"Slurm cannot spell these licences, so add them to Licenses under other names: {', '.join(odd)}"
     if deployment.left_out:
         yield (
             f"A cluster holds at most {MAX_QUEUES} queues. These pools, the plan's cheapest, are left out. "

@@ -13,7 +13,7 @@ import pandas as pd
 from instance_types.provenance import UNDATED
 from pipeline.analyses.deployment import gpu_classes
 from pipeline.analyses.results import Comparison, PriceSource, Report
-from pipeline.aws.parallelcluster import Deployment
+from pipeline.aws.parallelcluster import Deployment, JobRule
 from pipeline.costing.demand.period import HOUR, Span
 from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
 from pipeline.jobs.ledger import Assumption, Ledger
@@ -91,9 +91,10 @@ def anonymized(report: Report) -> AnonymousReport:
 
 
 def anonymized_deployment(deployment: Deployment) -> Deployment:
-    """Without the site's names for its queues and GPUs."""
-    rules = replace(deployment.rules, spot_queues=(), gpu_classes=gpu_classes(()))
-    return replace(deployment, rules=rules)
+    """Without the site's names for its queues, projects, licences and GPUs."""
+    job_rules = (JobRule((), (), ()),) * len(deployment.rules.job_rules)
+    rules = replace(deployment.rules, spot_queues=(), gpu_classes=gpu_classes(()), job_rules=job_rules)
+    return replace(deployment, rules=rules, licenses={})
 
 
 def anonymized_comparison(comparison: Comparison) -> Comparison:

@@ -140,6 +140,25 @@ def test_memory_per_node_is_not_spread_over_nodes_that_the_job_did_not_count(two
     assert slurm.run("squeue", "-h", "-Si", "-o%m").stdout.split() == ["1000M", "20M"]
 
 
+def test_rules_choose_the_type_and_licences_are_declared(tmp_path, slurm_from):
+    rules = [
+        {"queues": ["pnr.*"], "projects": ["chip"], "allow": ["r7i"]},
+        {"licenses": ["VCS"], "allow": ["hpc6a"]},
+    ]
+    jobs = [job(queue="pnr1", project="chip"), job(queue="pnr1", project="other"), job(licenses="vcs=2")]
+    priced = scenario(
+        tmp_path, jobs, CLUSTERS["unlisted"] | {"placement.rules": rules, "spot.max_minutes": 0}
+    )
+    slurm = slurm_from(*cluster_files(priced), HARDWARE)
+    got = held(slurm, [["-ppnr1", "-Achip"], ["-ppnr1", "-Aother"], ["-Lvcs:2"]])
+    assert (
+        [queue for queue, *_ in got]
+        == planned_queues(priced)
+        == ["r7i-xlarge", "c7a-large", "hpc6a-48xlarge"]
+    )
+    assert "Total=2 " in slurm.run("scontrol", "show", "licenses").stdout
+
+
 def test_the_script_runs_in_a_newer_lua_and_names_stay_text(tmp_path, program):
     jobs = [job(queue=ODD_QUEUE, run=9 * HOUR), job(run=9 * HOUR), job(num_gpus=2, run=9 * HOUR)]
     name = "".join(f"\\{byte}" for byte in ODD_QUEUE.encode())

@@ -97,10 +97,16 @@ def test_the_config_keeps_to_parallelclusters_limits(tmp_path):
 
 
 @pytest.mark.parametrize("anonymize", [False, True])
-def test_an_anonymous_script_has_none_of_the_sites_names(tmp_path, anonymize):
-    jobs = table(job(queue="secretqueue"), job(num_gpus=1, gpu_model="secret_a100", features="secret_v100"))
-    pipeline.optimize(
-        jobs, tmp_path / "out", configure(tmp_path, {"spot.queues": ["secret.*"]}), anonymize=anonymize
+def test_anonymous_files_have_none_of_the_sites_names(tmp_path, anonymize):
+    jobs = table(
+        job(queue="secretqueue", project="secretproject", licenses="secrettool=1"),
+        job(num_gpus=1, gpu_model="secret_a100", features="secret_v100"),
     )
-    names = set(re.findall(r"secret\w*", (tmp_path / "out/job_submit.lua").read_text()))
-    assert names == (set() if anonymize else {"secretqueue", "secret_a100", "secret_v100"})
+    rules = [{"projects": ["secret.*"], "licenses": ["secrettool"], "allow": ["r7i"]}]
+    config = configure(tmp_path, {"spot.queues": ["secret.*"], "placement.rules": rules})
+    pipeline.optimize(jobs, tmp_path / "out", config, anonymize=anonymize)
+    text = "".join(
+        (tmp_path / "out" / name).read_text() for name in ("job_submit.lua", "parallelcluster.yaml")
+    )
+    private = {"secretqueue", "secretproject", "secrettool", "secret_a100", "secret_v100"}
+    assert set(re.findall(r"secret\w*", text)) == (set() if anonymize else private)
