@@ -179,9 +179,15 @@ def _opt_ins(config: Config) -> Iterator[tuple[Finding, dict[str, Any]]]:
     for region in options.regions:
         yield found("step.region", region=region), {"region": region}
     for years in options.term_years:
-        yield found("step.term", years=years), {"savings_plans.term_years": years}
+        yield found("step.term", years=years), _with_term(years)
     for minutes in options.spot_max_minutes:
         yield found("step.spot_limit", minutes=minutes), {"spot.max_minutes": minutes}
+
+
+def _with_term(years: int) -> dict[str, Any]:
+    """For both kinds of plan, whatever terms they had."""
+    follows = {"term_years": None}
+    return {"savings_plans": {"term_years": years, "compute": follows, "instance": follows}}
 
 
 def _bound(baseline: Scenario, final: Scenario, config: Config) -> float:
@@ -190,10 +196,10 @@ def _bound(baseline: Scenario, final: Scenario, config: Config) -> float:
     widest = {"spot.max_minutes": max((config.spot.max_minutes, *options.spot_max_minutes))}
     plans = final.period.representative and config.savings_plans.commitments != "none"
     others = (
-        baseline.vary({"region": region, "savings_plans.term_years": years, "instances.arch": arch, **widest})
-        for region, years, arch in product(
+        baseline.vary({"region": region, "instances.arch": arch, **term, **widest})
+        for region, term, arch in product(
             {config.region, *options.regions},
-            {config.savings_plans.term_years, *options.term_years},
+            [{}, *map(_with_term, options.term_years)],
             {config.instances.arch, tuple(sorted({*config.instances.arch, *options.arch}))},
         )
     )

@@ -12,7 +12,7 @@ from instance_types.columns import derived_columns
 from instance_types.names import family
 from instance_types.processors import clock_ghz, identify, processor_of
 from pipeline.render.content.currency import currency_name, in_its_currency
-from pipeline.render.content.text import counted, sentence, words
+from pipeline.render.content.text import counted, plan_terms, sentence
 from pipeline.settings import Config
 
 MAX_MOVES_LISTED = 10
@@ -22,7 +22,7 @@ _HOW_TO_USE = "To use it, name it in the setting prices.catalog."
 
 @in_its_currency
 def price_list(prices: pd.DataFrame, config: Config) -> str:
-    years, payment = config.savings_plans.term_years, config.savings_plans.payment
+    plans = config.savings_plans
     gpus = prices["gpus"].map("{:g} ".format) + prices["gpu_model"].fillna("GPU")
     per_dollar = config.finance.per_dollar or 1
     names = {"Region": prices["region"]} if prices["region"].nunique() > 1 else {}
@@ -40,7 +40,7 @@ def price_list(prices: pd.DataFrame, config: Config) -> str:
         "EFA": prices["efa"].map({True: "yes", False: "-"}),
     }
     rates = {"On demand": "on_demand", "Spot": "spot"}
-    rates |= {f"{plan.title()} SP": plan_column(plan, years, payment) for plan in ("instance", "compute")}
+    rates |= {f"{plan.title()} SP": plan_column(plan, *plans.terms(plan)) for plan in ("instance", "compute")}
     for title, column in rates.items():
         marks = ["~" if column in derived_columns(cell) else "" for cell in prices["derived"]]
         figures[title] = [
@@ -55,7 +55,7 @@ def price_list(prices: pd.DataFrame, config: Config) -> str:
     heading = (
         f"{sentence(currency_name())} per hour for Linux in {_place(prices)}, before tax. {_origin(prices)}"
     )
-    legend = f"Savings Plan (SP) rates are for {counted(years, 'year')}, {words(payment)}."
+    legend = f"SP rates are for {plan_terms(plans)}."
     legend += " A dash for a price means not sold, and ~ means derived, not published."
     speed = f"Speed is an estimate for one core against a {SPEED_AGAINST} core, from HEPiX and Spare Cores."
     return "\n".join([heading, "", *rows, "", legend, speed, *prices.attrs["notes"]])

@@ -92,3 +92,11 @@ def test_the_search_does_not_call_unpriced_jobs_a_saving_from_sharing(tmp_path):
     config = configure(tmp_path, BARE | pool("c7a.8xlarge", cap=1) | {"instances.allow": ["c7a"]})
     plan = pipeline.optimize(table(job(cores=32), job(cores=64, hosts=2)), config=config)
     assert "leave out the jobs that exceed a cap" in plan.steps["step"].iloc[-1]
+
+
+def test_another_term_is_tried_for_both_kinds_of_plan():
+    own_terms = {"compute": {"term_years": 1}, "instance": {"term_years": 1}}
+    settings = {"savings_plans": own_terms, "optimize.term_years": [3], "sensitivity.enabled": False}
+    plan = pipeline.optimize(table(*steady(10)), config=pipeline.load_config(None, BARE | settings))
+    assert [plan.config.savings_plans.terms(kind)[0] for kind in own_terms] == [3, 3]
+    assert plan.lower_bound <= plan.report.headline.cost

@@ -40,6 +40,7 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
         quota_table = pool.submit(quotas, base)
         per_job, by_queue = pool.submit(per_job_baseline, base), pool.submit(waits_by_queue, base)
         pending: list[Future[Any]] = [cluster, own, rightsizing, sums, backtest, curve, quota_table, *cases]
+        pending += [per_job, by_queue]  # leaving the pool cancels what was not waited for
         for done, future in enumerate(as_completed(pending), 1):
             future.result()
             progress("Pricing", done, len(pending))

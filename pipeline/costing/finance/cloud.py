@@ -16,7 +16,7 @@ from pipeline.costing.finance.lines import EVERY_YEAR, Kind, Line, Timing, yearl
 from pipeline.costing.findings import found
 from pipeline.costing.placement.offers import region_of, type_row
 from pipeline.settings import Config
-from pipeline.settings.model import Cloud
+from pipeline.settings.model import Cloud, Commitments
 from pipeline.support.errors import HpccostError
 
 
@@ -54,7 +54,7 @@ def cloud_lines(
     plan = services.support_plan(cloud.support, catalog.per_dollar, fixed_share)
     support = 12 * services.support_per_month(yearly_total(charges) / 12, plan) if plan else None
     tax = config.finance.tax * (yearly_total(charges) - saved + (support or 0))
-    capital = _cost_of_capital(priced, config) * (1 - discount) * (1 + config.finance.tax)
+    capital = cost_of_capital(priced.advice.commitments, config) * (1 - discount) * (1 + config.finance.tax)
     return [
         *charges,
         _line("discount", "by_use", -saved if discount else None, "prices.discount", share=discount),
@@ -74,11 +74,11 @@ def _borne_share(name: str, fixed_share: float, cloud: Cloud, usage: Usage) -> f
     return share
 
 
-def _cost_of_capital(priced: Priced, config: Config) -> float:
+def cost_of_capital(commitments: Commitments, config: Config) -> float:
     """Money paid upfront to AWS is tied up just as that for hardware is."""
     return sum(
         yearly * years * upfront * (Timing(years, interest=config.interest).yearly_share - 1 / years)
-        for yearly, years, upfront in obligations(priced.advice.commitments, config.savings_plans)
+        for yearly, years, upfront in obligations(commitments, config.savings_plans)
     )
 
 

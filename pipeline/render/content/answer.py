@@ -9,7 +9,17 @@ from pipeline.analyses.results import MAX_UNPRICED_SHARE, Cluster, Range, Report
 from pipeline.costing.demand.period import HOUR, MIN_REPRESENTATIVE_HOURS
 from pipeline.render.content.blocks import Answer, Caution, Tile
 from pipeline.render.content.currency import currency_name
-from pipeline.render.content.text import about, count, counted, duration, money, rate, sentence, share, words
+from pipeline.render.content.text import (
+    about,
+    count,
+    counted,
+    duration,
+    money,
+    plan_terms,
+    rate,
+    sentence,
+    share,
+)
 from pipeline.render.privacy import AnonymousReport, time_text
 
 OWN = "Against your own cluster"
@@ -52,8 +62,7 @@ def committed(report: Report) -> float:
 
 
 def terms(report: Report) -> str:
-    plans = report.config.savings_plans
-    return f"{plans.term_years}-year Savings Plans, {words(plans.payment)}"
+    return plan_terms(report.config.savings_plans)
 
 
 def unpriced_notes(report: Report) -> list[str]:

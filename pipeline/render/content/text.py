@@ -4,6 +4,7 @@ import math
 import re
 
 from pipeline.render.content.currency import symbol, written_in
+from pipeline.settings.model import SavingsPlans
 
 MAX_NAME_LENGTH = 40
 MINUS = "\N{MINUS SIGN}"
@@ -95,6 +96,16 @@ def duration(seconds: float) -> str:
 
 def words(key: str) -> str:
     return key.replace("_", " ")
+
+
+def plan_terms(plans: SavingsPlans) -> str:
+    """Such as "3-year Savings Plans, all upfront"."""
+    both = plans.terms("instance"), plans.terms("compute")
+    kinds = ["Savings"] if both[0] == both[1] else ["EC2 Instance", "Compute"]
+    return ", and ".join(
+        f"{years}-year {kind} Plans, {words(payment)}"
+        for kind, (years, payment) in zip(kinds, both, strict=False)
+    )
 
 
 def sentence(text: str) -> str:

@@ -7,13 +7,16 @@ applies both kinds of plan, with two small matrices that hold AWS's order. docs/
 import numpy as np
 from xlsxwriter.utility import xl_col_to_name, xl_range_abs, xl_rowcol_to_cell
 
-from pipeline.analyses.results import Report
+from pipeline.analyses.results import BillLine, Report
 from pipeline.aws.savings_plans import PlanUsage
-from pipeline.aws.services import HOURS_PER_MONTH, SupportPlan
+from pipeline.aws.services import DISCOUNTED, HOURS_PER_MONTH, PAID_TO_AWS, TAXED, SupportPlan
 from pipeline.costing.demand.period import HOURS_PER_YEAR
-from pipeline.render.content.answer import TOO_SHORT, terms
+from pipeline.costing.finance.cloud import cost_of_capital
+from pipeline.render.content.answer import TOO_SHORT
 from pipeline.render.content.currency import currency_name
+from pipeline.render.content.sentences import SENTENCES
 from pipeline.render.content.tables import NOT_INCLUDED, plan_label
+from pipeline.render.content.text import plan_terms
 from pipeline.render.excel.sheet import Book, Tab
 from pipeline.settings.model import Commitments
 
@@ -24,7 +27,7 @@ def _cell(row: int, column: int = LIVE) -> str:
     return str(xl_rowcol_to_cell(row, column, row_abs=True, col_abs=True))
 
 
-def _held(report: Report) -> Commitments:
+def _advised(report: Report) -> Commitments:
     return report.headline.commitments or Commitments(0, {})
 
 
@@ -52,15 +55,20 @@ def _input(sheet: Tab, label: str, value: float, kind: str, most: float) -> int:
     return sheet.row - 1
 
 
-def _commitment_inputs(sheet: Tab, held: Commitments, usage: PlanUsage) -> dict[str | None, int]:
+def _commitment_inputs(sheet: Tab, advised: Commitments, usage: PlanUsage) -> dict[str | None, int]:
     """The row of each family's commitment, and of the Compute plan's under None."""
     families = sorted(
-        {*held.instance, *usage.instance_order}, key=lambda name: (-held.instance.get(name, 0), name)
+        {*advised.instance, *usage.instance_order}, key=lambda name: (-advised.instance.get(name, 0), name)
     )
-    amounts = {None: held.compute} | {family: held.instance.get(family, 0) for family in families}
-    rows = {key: _input(sheet, plan_label(key), amount, "rate", 1e9) for key, amount in amounts.items()}
-    sheet.name_cells("ComputeCommitment", _cell(rows[None]))
-    return rows
+    amounts = {None: advised.compute} | {family: advised.instance.get(family, 0) for family in families}
+    return {key: _input(sheet, plan_label(key), amount, "rate", 1e9) for key, amount in amounts.items()}
+
+
+def _constant(sheet: Tab, label: str, value: float, kind: str) -> str:
+    sheet.put(0, label, "soft")
+    sheet.put(LIVE, value, kind, "soft")
+    sheet.row += 1
+    return _cell(sheet.row - 1)
 
 
 def _support_formula(plan: SupportPlan, charges: str, hours: str) -> str:
@@ -71,58 +79,103 @@ def _support_formula(plan: SupportPlan, charges: str, hours: str) -> str:
     return f"=MAX({plan.minimum_per_month:.10g},{tiers})*{hours}/{HOURS_PER_MONTH}"
 
 
+def _capital_formula(report: Report, inputs: dict[str | None, int], hours: str, after: str) -> str:
+    """`after` is the factor for discount and tax. The cost is in proportion to each kind's commitment."""
+    config = report.config
+    compute, instance = (
+        cost_of_capital(unit, config) for unit in (Commitments(1, {}), Commitments(0, {"": 1}))
+    )
+    yearly = "+".join(f"{instance if key else compute:.12g}*{_cell(row)}" for key, row in inputs.items())
+    yearly = yearly or f"{cost_of_capital(_advised(report), config):.12g}"
+    return f"=({yearly})*{hours}/{HOURS_PER_YEAR}*{after}"
+
+
+def _bill_lines(report: Report) -> list[BillLine]:
+    """With the cost of capital even where the report commits to nothing, since the reader may."""
+    lines, ties_up = list(report.bill.lines), cost_of_capital(Commitments(1, {"": 1}), report.config)
+    if ties_up and all(line.key != "capital" for line in lines):
+        lines.append(
+            BillLine("capital", SENTENCES["line.capital"], 0, 0, "", paid_to_aws=False, discounted=False)
+        )
+    return lines
+
+
 def write_what_if(sheet: Tab, report: Report, usage: PlanUsage | None) -> dict[str | None, str]:
-    """`usage` is None where the period allows no commitment. Returns the cells of the commitments."""
-    bill, yearly = report.bill, report.period.representative
+    """`usage` is None where the period allows no commitment. Returns a formula for each family's whole commitment."""
+    bill, yearly, lines, held = (
+        report.bill,
+        report.period.representative,
+        _bill_lines(report),
+        report.plan_usage.held,
+    )
     sheet.paragraph(
         "Change a yellow cell and the bill follows. The Summary sheet keeps the reported figures."
     )
     sheet.paragraph(
-        f"Commitments are {currency_name()} per hour in {terms(report)}." if usage else TOO_SHORT, "soft"
+        f"Commitments are {currency_name()} per hour in {plan_terms(report.config.savings_plans)}."
+        if usage
+        else TOO_SHORT,
+        "soft",
     )
     sheet.heading("The whole cloud bill")
     labels = ["Item", "As reported, for the period", "With your changes, for the period"]
     sheet.head(*labels, *(["With your changes, a year"] if yearly else []))
-    rows = {line.key: sheet.row + index for index, line in enumerate(bill.lines)}
-    total_row = sheet.row + len(rows)
+    first_row, total_row = sheet.row, sheet.row + len(lines)
 
     sheet.row = total_row + 1
     sheet.heading("What you can change")
     sheet.head("Setting", "As reported", "Your value")
     discount = _cell(_input(sheet, "Negotiated discount", report.config.prices.discount, "share", 1))
-    inputs = _commitment_inputs(sheet, _held(report), usage) if usage else {}
+    rate = report.config.finance.tax
+    tax = _cell(_input(sheet, "Tax rate", rate, "share", 1)) if rate else "0"
+    inputs = _commitment_inputs(sheet, _advised(report), usage) if usage else {}
     sheet.row += 1
-    sheet.put(0, "Hours in the period", "soft")
-    sheet.put(LIVE, report.period.hours, "number", "soft")
-    hours = _cell(sheet.row)
+    hours = _constant(sheet, "Hours in the period", report.period.hours, "number")
+    bought = {
+        key: _constant(sheet, f"Already bought: {plan_label(key)}", amount, "rate")
+        for key, amount in ((None, held.compute), *held.instance.items())
+        if amount
+    }
 
-    discounted = "+".join(f"N({_cell(rows[line.key])})" for line in bill.lines if line.discounted)
-    formulas = {"discount": f'=IF({discount}=0,"{NOT_INCLUDED}",-{discount}*({discounted}))'}
+    def added(keys: tuple[str, ...]) -> str:
+        return "+".join(f"N({_cell(row)})" for row, line in enumerate(lines, first_row) if line.key in keys)
+
+    formulas = {
+        "discount": f'=IF({discount}=0,"{NOT_INCLUDED}",-{discount}*({added(DISCOUNTED)}))',
+        "tax": f"={tax}*({added(TAXED)})",
+        "capital": _capital_formula(report, inputs, hours, f"(1-{discount})*(1+{tax})"),
+        "total": f"=SUM({_cell(first_row)}:{_cell(total_row - 1)})",
+    }
     if inputs:
-        committed = f"SUM({_cell(min(inputs.values()))}:{_cell(max(inputs.values()))})"
-        formulas["instances"] = f"={committed}*{hours}+SUM(OnDemandByHour)"
+        committed = ",".join(
+            [f"{_cell(min(inputs.values()))}:{_cell(max(inputs.values()))}", *bought.values()]
+        )
+        formulas["instances"] = f"=SUM({committed})*{hours}+SUM(OnDemandByHour)"
     if bill.support:
-        charges = "+".join(f"N({_cell(rows[line.key])})" for line in bill.lines if line.paid_to_aws)
-        formulas["support"] = _support_formula(bill.support, charges, hours)
-    rows["total"], formulas["total"] = total_row, f"=SUM({_cell(min(rows.values()))}:{_cell(total_row - 1)})"
-    figures = [(line.key, line.label, line.cost, line.yearly) for line in bill.lines]
+        formulas["support"] = _support_formula(bill.support, added(PAID_TO_AWS), hours)
+    figures = [(line.key, line.label, line.cost, line.yearly) for line in lines]
+    sheet.row = first_row
     for key, label, cost, per_year in [*figures, ("total", "Total", bill.cost, bill.yearly)]:
-        sheet.row, weight = rows[key], "total" if key == "total" else "text"
-        styles, live = ("money", "right", weight), _cell(rows[key])
+        weight = "total" if key == "total" else "text"
+        styles, live = ("money", "right", weight), _cell(sheet.row)
         shown = NOT_INCLUDED if cost is None else cost
         sheet.put(0, label, weight)
         sheet.put(REPORTED, shown, "soft", *styles)
-        sheet.formula(LIVE, formulas.get(key, f"={_cell(rows[key], REPORTED)}"), shown, *styles)
+        sheet.formula(LIVE, formulas.get(key, f"={_cell(sheet.row, REPORTED)}"), shown, *styles)
         if yearly:
             scaled = f"=IF(ISNUMBER({live}),{live}*{HOURS_PER_YEAR}/{hours},{live})"
             sheet.formula(YEARLY, scaled, shown if per_year is None else per_year, *styles)
+        sheet.row += 1
     sheet.name_cells("TotalBill", _cell(total_row))
-    return {key: f"'{sheet.name}'!{xl_rowcol_to_cell(row, LIVE)}" for key, row in inputs.items()}
+    return {
+        key: "+".join(f"'{sheet.name}'!{cell}" for cell in (_cell(row), bought.get(key)) if cell)
+        for key, row in inputs.items()
+    }
 
 
 def write_plan_order(book: Book, usage: PlanUsage, report: Report, inputs: dict[str | None, str]) -> None:
-    """The named ranges that `on_demand_formula` reads. `inputs` holds the cell of each family's commitment."""
-    size, held = len(usage.families), _held(report)
+    """The named ranges that `on_demand_formula` reads. `inputs` is what `write_what_if` returns."""
+    size, whole = len(usage.families), usage.held + _advised(report)
     sheet = Tab(book, "Plan order", "The order in which Savings Plans apply", [34, *[10] * max(size + 1, 8)])
     sheet.paragraph(
         "Working for the Hourly sheet. In each hour AWS applies EC2 Instance plans, then the Compute plan, "
@@ -157,11 +210,15 @@ def write_plan_order(book: Book, usage: PlanUsage, report: Report, inputs: dict[
     for family, rows in usage.instance_order.items():
         for row in rows:
             ratio = _cell(sheet.row - 5, row + 1)
-            covered = held.instance.get(family, 0) / usage.instance_ratio[row]
-            sheet.formula(row + 1, f"={inputs[family]}/{ratio}", covered, "ratio")
+            covered = whole.instance.get(family, 0) / usage.instance_ratio[row]
+            sheet.formula(row + 1, f"=({inputs[family]})/{ratio}", covered, "ratio")
     sheet.row += 1
     block("InstanceOrder", usage.families, instance_order)
     sheet.heading("Compute plan: the weight of each row if the plan runs out in a column's group")
     sheet.head("Runs out in", *(usage.families[row] for row in usage.compute_order), "none")
+    sheet.put(0, "Commitment an hour")
+    sheet.formula(1, f"={inputs[None]}", whole.compute, "rate")
+    sheet.name_cells("ComputeCommitment", _cell(sheet.row, 1))
+    sheet.row += 1
     block("ComputeReach", ("On-demand value per unit committed",), reach[None])
     block("ComputeOrder", usage.families, compute_order)

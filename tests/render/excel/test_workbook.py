@@ -10,7 +10,7 @@ import pytest
 
 import pipeline
 from pipeline.settings import override
-from tests.costing.support import BARE, HOUR, TYPES, configure, job, steady, table
+from tests.costing.support import BARE, BY_HAND, HOUR, TYPES, configure, job, steady, table
 from tests.render.support import HOSTILE, report_text, summary
 
 COMPUTE, DISCOUNT = "Compute plan, any family", "Negotiated discount"
@@ -95,6 +95,33 @@ def test_formulas_give_the_summary_and_follow_the_library(fortnight, full, recal
             assert live == (
                 ["not included"] * 2 if line["cost"] is None else pytest.approx(figures, rel=1e-7)
             )
+
+
+@pytest.mark.parametrize("commitments", ["optimal", "none"])
+def test_formulas_follow_tax_capital_plans_held_and_separate_terms(recalculate, tmp_path, commitments):
+    owned = [{"kind": "compute", "per_hour": 0.03}, {"kind": "instance", "family": "c7a", "per_hour": 0.02}]
+    settings = {
+        "finance": {"currency": "EUR", "per_dollar": 0.9, "tax": 0.21, "discount_rate": 0.08},
+        "prices.os_fee_per_vcpu_hour": 0.01,
+        "cloud": {"other": {"Link": 24_000, "Training": 500}, "support": "enterprise", "s3": {"gib": 900}},
+        "licenses": {"vcs": {"price_per_token_year": 9000}},
+        "workload.projects": ["ours"],
+        "savings_plans": {"owned": owned, "commitments": commitments, "compute": {"term_years": 1}},
+        "sensitivity.enabled": False,
+    }
+    ours = steady(10, cores=8, project="ours", licenses="vcs=2") + steady(10, mem=30, project="ours")[::2]
+    jobs, config = (
+        table(*ours, *steady(10, project="theirs")),
+        pipeline.load_config(None, BARE | BY_HAND | settings),
+    )
+    report = pipeline.report(jobs, tmp_path / "out", config)
+    cells, other = changed(config, 0.05, dict.fromkeys(report.plan_usage.instance_order, 0.04), 0.1)
+    bills = report.bill, pipeline.report(jobs, None, override(other, {"finance.tax": 0.1})).bill
+    book = tmp_path / "out" / "report.xlsx"
+    for sheet, bill in zip(recalculate([(book, {}), (book, cells | {"Tax rate": 0.1})]), bills, strict=True):
+        expected = {line.label: line.yearly for line in bill.lines if line.yearly} | {"Total": bill.yearly}
+        assert {label: sheet[label][3].value for label in expected} == pytest.approx(expected, rel=1e-4)
+    assert {"os_fee", "tax", "capital", "other", "licenses"} <= {line.key for line in bills[1].lines}
 
 
 def test_small_workbooks_recalculate_to_sums_worked_by_hand(recalculate, tmp_path):
