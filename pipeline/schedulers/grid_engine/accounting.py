@@ -70,7 +70,8 @@ class GridEngineAccounting(Reader):
 
 def _colons_in_name(cells: Cells) -> Array:
     """Some versions let them into a job's name. It ends where the numbers after it line up."""
-    colons, rows = np.zeros(len(cells.count), np.int64), np.arange(len(cells.count))
+    usual = cells.cell(_NAMES.index("submission_time")).numbers()
+    colons, rows = np.zeros(len(usual), np.int64), np.flatnonzero(np.isinf(usual) | ~(usual > 1e8))
     for surplus in range(_MOST_COLONS_IN_NAME + 1):
         number, priority, submitted = (
             cells.take(rows).cell(_NAMES.index(name) + surplus).numbers()

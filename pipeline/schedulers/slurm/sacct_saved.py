@@ -25,7 +25,6 @@ _WHOLE = {
     "nnodes",
     "allocnodes",
     "reqnodes",
-    "ntasks",
 }
 _NAMES = {"jobidraw", "user", "account", "group", "partition"}
 _NOT_IN_STEPS = ("partition", "user", "timelimit", "timelimitraw")

@@ -111,3 +111,7 @@ def test_colons_in_a_job_name(parse, name):
         parse(":".join([*cells[:4], name, *cells[5:]]) + sge(8)).table
         == parse(sge(7, slots=4) + sge(8)).table
     )
+
+
+def test_a_record_without_a_submit_time_is_not_shifted(parse):
+    assert parse(sge(7, submit=0)).job["job_id"] == "7"
