@@ -31,8 +31,8 @@ def _second_run_seconds(work: Callable[[], object]) -> float:
 
 def _timed_replay(base: Scenario, placement: Placement) -> tuple[float, Replay]:
     """Jobs a second, with routing and sorting, and what the replay gave."""
-    matching, period, results = base.matching, base.selection.period, []
-    seconds = _second_run_seconds(lambda: results.append(replay_fleet(matching, placement, period).result))
+    inputs, results = (base.matching, placement, base.selection.period, base.tokens, base.token_limits), []
+    seconds = _second_run_seconds(lambda: results.append(replay_fleet(*inputs).result))
     if (results[-1].placed.pool < 0).mean() > 0.01:
         sys.exit("jobs were left out")
     return len(base.jobs) / seconds, results[-1]

@@ -186,8 +186,12 @@ def test_at_the_break_even_a_thinned_log_costs_the_same_both_ways(tmp_path):
     own = {"on_prem": {"cores": 2000, "staff_per_year": 170_000}, "cloud.staff_per_year": 50_000}
     jobs, config = random_work(7, 5000), configure(tmp_path, BASE | own | {"sensitivity.enabled": False})
     own = pipeline.report(table(*jobs), config=config).on_prem
-    kept = random.Random(1).sample(jobs, round(len(jobs) * own.break_even_utilization / own.utilization))
-    assert pipeline.report(table(*kept), config=config).bill.yearly == pytest.approx(170_000, rel=0.03)
+    kept = round(len(jobs) * own.break_even_utilization / own.utilization)
+    # One thinning differs from another by about 2%.
+    bills = [
+        pipeline.scenario(table(*random.Random(seed).sample(jobs, kept)), config).yearly for seed in range(4)
+    ]
+    assert sum(bills) / 4 == pytest.approx(170_000, rel=0.03)
 
 
 def test_bursting_almost_nothing_costs_almost_what_owning_does(tmp_path):

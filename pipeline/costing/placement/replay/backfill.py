@@ -3,7 +3,7 @@
 from typing import Any
 
 from pipeline.costing.placement.replay import heap
-from pipeline.costing.placement.replay.nodes import open_node, set_reserved, units_in
+from pipeline.costing.placement.replay.nodes import running_node, set_reserved, stopped_node, units_in
 from pipeline.costing.placement.replay.records import NONE, Cluster, Work
 from pipeline.support.jit import step
 
@@ -19,48 +19,60 @@ def is_current(pool: Any, first_job: int, now: float) -> bool:
 
 @step
 def reserve(cluster: Cluster, work: Work, pool_number: int) -> None:
-    pool, now = cluster.pools[pool_number], cluster.state[0].now
+    state, pool = cluster.state[0], cluster.pools[pool_number]
     first = cluster.front[pool_number, pool.head]
-    if is_current(pool, first.job, now):
+    if is_current(pool, first.job, state.now):
         return
+    while pool.last_reserved != NONE:
+        set_reserved(cluster, pool.last_reserved, False)
+        pool.last_reserved = cluster.nodes[pool.last_reserved].reserved_before
     demand = work.demands[first.route, work.home_option[first.route]]
     pool.reserved_for, pool.reserved_from = first.job, _release_by_limits(cluster, pool, demand)
-    wait_seconds = pool.reserved_from - now
-    pool.replan_at = now + min(max(wait_seconds * _REPLAN_SHARE, _REPLAN_SECONDS[0]), _REPLAN_SECONDS[1])
+    pool.plan, wait_seconds = state.plans, pool.reserved_from - state.now
+    pool.replan_at = state.now + min(
+        max(wait_seconds * _REPLAN_SHARE, _REPLAN_SECONDS[0]), _REPLAN_SECONDS[1]
+    )
     left = demand.units + 0
-    for up in (True, False):  # as the job would be placed: running nodes first
-        for number in range(pool.first_node, pool.first_node + pool.opened):
-            node = cluster.nodes[number]
-            if node.up == up:
-                units = _units_soon(node, demand) if left > 0 else 0
-                set_reserved(cluster, number, units > 0)
-                left -= units
-    while left > 0:
-        set_reserved(cluster, open_node(cluster, pool_number), True)
-        left -= units_in((pool.cores, pool.mem, pool.gpus), demand)
+    while left > 0:  # as the job would be placed: running nodes in order, then stopped ones
+        if state.with_room:
+            number = cluster.with_room[0].job + 0
+            heap.pop(cluster.with_room, state.with_room)
+            state.with_room -= 1
+        else:
+            number = stopped_node(cluster, pool_number, True)
+        node = _soon(cluster, number)
+        left -= _units_soon(node, demand)
+        set_reserved(cluster, number, True)
+        node.reserved_before, pool.last_reserved = pool.last_reserved, number
 
 
 @step
 def _release_by_limits(cluster: Cluster, pool: Any, demand: Any) -> float:
-    """Suppose that running jobs end at their limits, until there is room. Nodes keep the room they then have."""
-    room = (pool.cap - pool.opened) * units_in((pool.cores, pool.mem, pool.gpus), demand)
-    for number in range(pool.first_node, pool.first_node + pool.opened):
-        node = cluster.nodes[number]
-        node.soon_cores, node.soon_mem, node.soon_gpus = node.cores, node.mem, node.gpus
-        room += _units_soon(node, demand)
-    deadlines, count, when = cluster.deadlines[pool.first_job :], pool.deadlines, cluster.state[0].now
+    """Suppose that running jobs end at their limits, until there is room. Lists the running nodes that then have some."""
+    state = cluster.state[0]
+    state.plans, state.with_room = state.plans + 1, 0
+    room, number = (pool.cap - pool.running) * units_in((pool.cores, pool.mem, pool.gpus), demand), NONE
+    while True:
+        number = running_node(cluster.tree, pool, demand, False, number + 1)
+        if number == NONE:
+            break
+        room += _units_soon(_soon(cluster, number), demand)
+        _note_room(cluster, number)
+    deadlines, count, when = cluster.deadlines[pool.first_job :], pool.deadlines, state.now
     while room < demand.units:
         index = cluster.first_piece[deadlines[0].job]
         when = when if index == NONE else max(when, deadlines[0].time)
         while index != NONE:
             piece = cluster.pieces[index]
-            node = cluster.nodes[piece.node]
-            room -= _units_soon(node, demand)
+            node = _soon(cluster, piece.node + 0)
+            before = _units_soon(node, demand)
             node.soon_cores += piece.cores
             node.soon_mem += piece.mem
             node.soon_gpus += piece.gpus
-            room += _units_soon(node, demand)
-            index = piece.next
+            after = _units_soon(node, demand)
+            if after and not before:
+                _note_room(cluster, piece.node + 0)
+            room, index = room + after - before, piece.next
         heap.pop(deadlines, count)
         count -= 1
     for at in range(count, pool.deadlines):  # put back those that still run
@@ -69,6 +81,26 @@ def _release_by_limits(cluster: Cluster, pool: Any, demand: Any) -> float:
             count += 1
     pool.deadlines = count
     return float(when)
+
+
+@step
+def _note_room(cluster: Cluster, number: int) -> None:
+    heap.push(cluster.with_room, cluster.state[0].with_room, 0.0, number)
+    cluster.state[0].with_room += 1
+
+
+@step
+def _soon(cluster: Cluster, number: int) -> Any:
+    """A node, whose future room starts from its present room when this plan first looks at it."""
+    node = cluster.nodes[number]
+    if node.plan != cluster.state[0].plans:
+        node.plan, node.soon_cores, node.soon_mem, node.soon_gpus = (
+            cluster.state[0].plans,
+            node.cores,
+            node.mem,
+            node.gpus,
+        )
+    return node
 
 
 @step

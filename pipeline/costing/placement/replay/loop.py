@@ -15,6 +15,7 @@ from pipeline.support.arrays import Array
 from pipeline.support.jit import kernel, step
 
 _STEPS = 1 << 17  # between returns to Python, which empties the buffers and notices Ctrl-C
+_FREED_NODES = 16  # past this many, every waiting job gets another look
 _WHOLE_QUEUE = 1 << 62
 
 
@@ -101,6 +102,7 @@ def _advance(cluster: Cluster, work: Work, placed: Placed, widest: int) -> bool:
         state.now = min(finish, arrival, due, stop)
         if state.now == np.inf:
             return False
+        state.freed = 0
         if state.now == finish:
             _finish(cluster, work)
         elif state.now == arrival:
@@ -122,6 +124,7 @@ def _empty_cluster(setup: Setup, widest: int) -> Cluster:
     pools, state = setup.pools.copy(), np.zeros(1, records.STATE)
     pools["first_node"], pools["first_job"] = room.cumsum() - room, pools["jobs"].cumsum() - pools["jobs"]
     pools["root"], pools["reserved_for"], pools["unreserved_stopped"] = 1, NONE, pools["cap"]
+    pools["last_reserved"] = NONE
     pools["free_cores"] = pools["unreserved_cores"] = pools["cap"] * pools["cores"]
     state["idle_seconds"], state["size_delay_seconds"] = setup.idle_seconds, setup.size_delay_seconds
     state[["free_piece", "first_idle", "last_idle"]], state["owned_pools"] = NONE, pools["owned"].sum()
@@ -138,6 +141,8 @@ def _empty_cluster(setup: Setup, widest: int) -> Cluster:
         first_piece=np.full(jobs, NONE, np.int32),
         finishes=np.zeros(jobs, records.TIMED),
         deadlines=np.zeros(pools["jobs"].sum(), records.TIMED),
+        freed=np.zeros(_FREED_NODES, np.int32),
+        with_room=np.zeros(room.max(initial=1), records.TIMED),
         front=np.zeros((len(pools), 4 * BACKFILL_DEPTH), records.WAITING),
         further_back=np.zeros(pools["jobs"].sum(), records.TIMED),
         free_tokens=setup.token_limits.copy(),

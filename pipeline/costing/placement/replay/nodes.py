@@ -156,6 +156,8 @@ def release(cluster: Cluster, job: int) -> int:
         _change(cluster, job, piece.node + 0, (0 - piece.cores, 0 - piece.mem, 0 - piece.gpus))
         cluster.first_piece[job], piece.next, state.free_piece = piece.next, state.free_piece, index
         state.pieces -= 1
+        cluster.freed[min(state.freed, len(cluster.freed) - 1)] = piece.node
+        state.freed += 1
     return int(node.pool)
 
 

@@ -53,5 +53,6 @@ def _insert(cluster: Cluster, work: Work, rank: float, job: int) -> int:
     entry = front[at]
     entry.rank, entry.job, entry.route = rank, job, route
     entry.cores, entry.limit_seconds = work.cores[route], work.limit_seconds[job] or NO_LIMIT_SECONDS
+    entry.needs_cores = entry.needs_mem = entry.kept_off_by = 0
     pool.in_front += 1
     return int(at - pool.head)

@@ -40,6 +40,8 @@ POOL = _record(
     unreserved_stopped=np.int64,
     head=np.int64,  # where its queue begins in `front`
     **dict.fromkeys(("in_front", "further_back", "deadlines"), np.int64),  # counts
+    last_reserved=np.int64,  # a node; each names the one before it
+    plan=np.int64,  # the number of its reservation
     reserved_for=np.int64,  # a job
     reserved_from=np.float64,
     replan_at=np.float64,
@@ -53,12 +55,22 @@ NODE = _record(
     jobs=np.int64,
     up=np.bool_,
     reserved=np.bool_,
+    reserved_before=np.int64,
+    plan=np.int64,  # which one its `soon_` room is from
     launched=np.float64,
     idle_since=np.float64,
     idle_before=np.int64,  # its neighbours in the line of idle nodes
     idle_after=np.int64,
 )
-WAITING = _record(rank=np.float64, job=np.int32, route=np.int32, cores=np.int32, limit_seconds=np.uint32)
+WAITING = _record(
+    rank=np.float64,
+    **dict.fromkeys(("job", "route", "cores"), np.int32),
+    limit_seconds=np.uint32,
+    # Once it has found no room: what a freed node must have for another look to be worth taking. Else 0.
+    needs_cores=np.int32,
+    needs_mem=np.int32,
+    kept_off_by=np.int64,  # the plan whose reserved nodes were its only room, or 0
+)
 # What one job holds on one node. A job's pieces are chained, and so are the unused ones.
 PIECE = _record(**_SMALL_SIZE, node=np.int32, next=np.int32)
 TOKEN_LINE = _record(
@@ -77,6 +89,9 @@ STATE = _record(
         ("arrived", "owned_pools", "due", "without_token", "finishes", "pieces", "leases", "changes"),
         np.int64,
     ),  # counts
+    plans=np.int64,  # reservations worked out so far
+    with_room=np.int64,
+    freed=np.int64,  # nodes that the last event freed
     free_piece=np.int64,
     first_idle=np.int64,
     last_idle=np.int64,
@@ -111,6 +126,8 @@ class Cluster(NamedTuple):
     first_piece: Array  # by job; NONE unless it runs
     finishes: Array  # a heap
     deadlines: Array  # a heap for each pool: when its jobs' time limits end
+    freed: Array  # the first few of those nodes
+    with_room: Array  # a heap of nodes, while a reservation is worked out
     front: Array  # by pool: the first jobs of its queue, in order
     further_back: Array  # a heap for each pool
     free_tokens: Array  # by feature

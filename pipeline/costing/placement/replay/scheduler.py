@@ -13,6 +13,7 @@ from pipeline.costing.placement.replay.queue import dequeue
 from pipeline.costing.placement.replay.records import NONE, Cluster, Placed, Work
 from pipeline.support.jit import step
 
+_ANY_SIZE = 2**31 - 1
 _interrupted_seconds = step(interrupted_seconds)
 
 
@@ -20,34 +21,55 @@ _interrupted_seconds = step(interrupted_seconds)
 def start_next_job(cluster: Cluster, work: Work, placed: Placed, home: int) -> bool:
     """The first job that has room, from `next_place` to `end_place` of a pool's queue."""
     state, pool, front = cluster.state[0], cluster.pools[home], cluster.front[home]
-    # Most jobs of a long queue are ruled out by their cores alone.
-    elsewhere = 0
+    if state.next_place >= min(state.end_place, pool.in_front):
+        return False
+    elsewhere = 0  # the most free cores on other nodes that these jobs may use
     for owned in range(state.owned_pools):
         elsewhere = max(elsewhere, cluster.pools[owned].free_cores if owned != home else 0)
     any_cores = max(pool.free_cores, elsewhere)
-    long_cores, long_seconds, failed_route, failed_seconds = any_cores, 0.0, NONE, 0
+    freed, unreserved_freed = _freed_room(cluster, False), _freed_room(cluster, True)
+    plan = _current_plan(cluster, home)
     for place in range(state.next_place, min(state.end_place, pool.in_front) if any_cores else 0):
         job = front[pool.head + place]
-        if job.cores > (long_cores if job.limit_seconds > long_seconds else any_cores):
-            continue
-        if (
-            state.burst_seconds
-            and not pool.owned
-            and job.cores > elsewhere
-            and not _may_burst(cluster, work, job)
+        # A job that found no room needs another look only when a node that it could use has been freed.
+        cores, mem = unreserved_freed if job.kept_off_by else freed
+        if (job.needs_cores > cores or job.needs_mem > mem) and (
+            job.kept_off_by == plan or not job.kept_off_by
         ):
             continue
-        if job.route == failed_route and job.limit_seconds >= failed_seconds:
+        job.needs_cores = job.needs_mem = job.kept_off_by = 0
+        is_long = plan and job.limit_seconds > pool.reserved_from - state.now
+        if job.cores > (max(pool.unreserved_cores, elsewhere) if is_long and place else any_cores):
+            continue
+        if job.cores > elsewhere and not pool.owned and not _may_burst(cluster, work, job):
             continue
         if _try_to_start(cluster, work, placed, job):
             dequeue(cluster, work, home, place)
             state.next_place, state.end_place = place, state.end_place - 1
             return True
-        if not state.burst_seconds:  # or else a like job may have waited long enough
-            failed_route, failed_seconds = job.route, job.limit_seconds
-        if backfill.is_current(pool, front[pool.head].job, state.now):
-            long_cores, long_seconds = max(pool.unreserved_cores, elsewhere), pool.reserved_from - state.now
+        plan = _current_plan(cluster, home)
     return False
+
+
+@step
+def _freed_room(cluster: Cluster, keep_off: bool) -> tuple[int, int]:
+    """The most cores and memory still free on a node that the last event freed."""
+    cores = mem = _ANY_SIZE if cluster.state[0].freed > len(cluster.freed) else 0
+    for at in range(min(cluster.state[0].freed, len(cluster.freed))):
+        node = cluster.nodes[cluster.freed[at]]
+        if node.cores and not (keep_off and node.reserved and not cluster.pools[node.pool].owned):
+            cores, mem = max(cores, node.cores), max(mem, node.mem)
+    return cores, mem
+
+
+@step
+def _current_plan(cluster: Cluster, home: int) -> int:
+    pool = cluster.pools[home]
+    return (
+        int(pool.plan)
+        if backfill.is_current(pool, cluster.front[home, pool.head].job, cluster.state[0].now)
+        else 0
+    )
 
 
 @step
@@ -63,17 +85,26 @@ def _may_burst(cluster: Cluster, work: Work, job: Any) -> bool:
 @step
 def _try_to_start(cluster: Cluster, work: Work, placed: Placed, job: Any) -> bool:
     """On the owned nodes, or else in the job's rented pool. True also if it steps out to wait for a token."""
+    needs_cores, needs_mem, kept_off_by = _ANY_SIZE, _ANY_SIZE, 0
     for option in range(work.demands.shape[1]):
         demand = work.demands[job.route, option]
-        if demand.pool == NONE or not _has_room(cluster, demand, False):
+        if demand.pool == NONE:
+            continue
+        needs_cores, needs_mem = min(needs_cores, demand.cores), min(needs_mem, demand.mem)
+        if not _has_room(cluster, demand, False):
             continue
         pool, keep_off = cluster.pools[demand.pool], False
         if not pool.owned and not _may_burst(cluster, work, job):
+            needs_cores = needs_mem = 0
             continue
         if pool.may_fill and pool.in_front and cluster.front[demand.pool, pool.head].job != job.job:
             backfill.reserve(cluster, work, demand.pool + 0)
             keep_off = job.limit_seconds > pool.reserved_from - cluster.state[0].now
             if keep_off and not _has_room(cluster, demand, True):
+                if demand.pool == work.home[job.route]:
+                    kept_off_by = pool.plan
+                else:  # another queue's plan may change unseen
+                    needs_cores = needs_mem = 0
                 continue
         else:
             pool.reserved_for = NONE  # the first job may take nodes that were reserved for another
@@ -84,6 +115,7 @@ def _try_to_start(cluster: Cluster, work: Work, placed: Placed, job: Any) -> boo
         else:
             tokens.step_out(cluster, token_set, job.rank, job.job + 0)
         return True
+    job.needs_cores, job.needs_mem, job.kept_off_by = needs_cores, needs_mem, kept_off_by
     return False
 
 
