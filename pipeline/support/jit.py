@@ -12,6 +12,7 @@ import numba
 from numba.core import caching, event
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
 @functools.cache
@@ -63,11 +64,19 @@ def kernel(function: _Function) -> _Function:
 
 def inner(function: _Function) -> _Function:
     """A helper that only kernels call. It has no Python entry point, which makes it quicker to compile."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(_Function, numba.njit(**options)(function))
+    return cast(_Function, numba.njit(**_INNER)(function))
+
+
+def _widened(kind: Any) -> Any:
+    if isinstance(kind, numba.types.BaseAnonymousTuple):
+        return numba.types.Tuple(list(map(_widened, kind)))
+    return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
 
 
 def step(function: _Function) -> _Function:
-    """An `inner` that makes no array. Arrays then pass in and out without reference counts, at no cost."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy", "_nrt": False}
-    return cast(_Function, numba.njit(**options)(function))
+    """An `inner` that makes no array. It is inlined without reference counts, so arguments cost nothing."""
+    compiled = numba.njit(**_INNER, _nrt=False, forceinline=True)(function)
+    # Numba would compile it again for each constant and each width of integer that it is called with.
+    typed = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: typed(tuple(map(_widened, kinds)), named)
+    return cast(_Function, compiled)

@@ -32,10 +32,10 @@ def reserve(cluster: Cluster, work: Work, pool_number: int) -> None:
     pool.replan_at = state.now + min(
         max(wait_seconds * _REPLAN_SHARE, _REPLAN_SECONDS[0]), _REPLAN_SECONDS[1]
     )
-    left = demand.units + 0
+    left = demand.units
     while left > 0:  # as the job would be placed: running nodes in order, then stopped ones
         if state.with_room:
-            number = cluster.with_room[0].job + 0
+            number = cluster.with_room[0].job
             heap.pop(cluster.with_room, state.with_room)
             state.with_room -= 1
         else:
@@ -64,20 +64,20 @@ def _release_by_limits(cluster: Cluster, pool: Any, demand: Any) -> float:
         when = when if index == NONE else max(when, deadlines[0].time)
         while index != NONE:
             piece = cluster.pieces[index]
-            node = _soon(cluster, piece.node + 0)
+            node = _soon(cluster, piece.node)
             before = _units_soon(node, demand)
             node.soon_cores += piece.cores
             node.soon_mem += piece.mem
             node.soon_gpus += piece.gpus
             after = _units_soon(node, demand)
             if after and not before:
-                _note_room(cluster, piece.node + 0)
+                _note_room(cluster, piece.node)
             room, index = room + after - before, piece.next
         heap.pop(deadlines, count)
         count -= 1
     for at in range(count, pool.deadlines):  # put back those that still run
         if cluster.first_piece[deadlines[at].job] != NONE:
-            heap.push(deadlines, count, deadlines[at].time, deadlines[at].job + 0)
+            heap.push(deadlines, count, deadlines[at].time, deadlines[at].job)
             count += 1
     pool.deadlines = count
     return float(when)

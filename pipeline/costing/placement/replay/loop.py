@@ -43,8 +43,8 @@ def _look_at(state: Any, first_pool: int, end_pool: int) -> None:
 
 @step
 def _finish(cluster: Cluster, work: Work) -> None:
-    state, job = cluster.state[0], cluster.finishes[0].job + 0
-    number, token_set = release(cluster, job), work.token_set[job] + 0
+    state, job = cluster.state[0], cluster.finishes[0].job
+    number, token_set = release(cluster, job), work.token_set[job]
     tokens.hold(cluster, work, token_set, -1)
     heap.pop(cluster.finishes, state.finishes)
     state.finishes -= 1
@@ -54,7 +54,7 @@ def _finish(cluster: Cluster, work: Work) -> None:
         heap.pop(deadlines, pool.deadlines)
         pool.deadlines -= 1
     if (token_set and tokens.step_in(cluster, work)) or pool.owned:  # jobs of any queue may now start
-        _look_at(state, NONE + 1, len(cluster.pools))
+        _look_at(state, 0, len(cluster.pools))
     elif pool.in_front:
         _look_at(state, number, number + 1)
 
@@ -63,7 +63,7 @@ def _finish(cluster: Cluster, work: Work) -> None:
 def _arrive(cluster: Cluster, work: Work) -> None:
     """Only the new job can start, since nothing has been freed."""
     state = cluster.state[0]
-    job = work.order[state.arrived] + 0
+    job = work.order[state.arrived]
     state.arrived += 1
     state.next_pool, state.next_place = work.home[work.route[job]], enqueue(cluster, work, job)
     state.end_pool, state.end_place = state.next_pool + 1, state.next_place + 1
@@ -76,7 +76,7 @@ def _fall_due(cluster: Cluster, work: Work, placed: Placed) -> None:
     job = work.order[state.due]
     state.due += 1
     if placed.pool[job] == NONE:
-        _look_at(state, work.home[work.route[job]] + 0, work.home[work.route[job]] + 1)
+        _look_at(state, work.home[work.route[job]], work.home[work.route[job]] + 1)
 
 
 @kernel

@@ -29,13 +29,13 @@ def units_in(room: Size, demand: Any) -> int:
 @step
 def running_node(tree: Array, pool: Any, demand: Any, keep_off: bool, first: int) -> int:
     """The lowest from `first` on with room for one unit. `keep_off` leaves out the reserved nodes."""
-    cores = demand.cores + 0
-    return _find(tree, pool, (cores, demand.mem + 0, demand.gpus + 0, cores if keep_off else 0, 0), first)
+    cores = demand.cores
+    return _find(tree, pool, (cores, demand.mem, demand.gpus, cores if keep_off else 0, 0), first)
 
 
 @step
 def stopped_node(cluster: Cluster, pool_number: int, keep_off: bool) -> int:
-    number = _find(cluster.tree, cluster.pools[pool_number], (0, 0, 0, 0, 2 if keep_off else 1), NONE + 1)
+    number = _find(cluster.tree, cluster.pools[pool_number], (0, 0, 0, 0, 2 if keep_off else 1), 0)
     return open_node(cluster, pool_number) if number == NONE else number
 
 
@@ -152,8 +152,8 @@ def release(cluster: Cluster, job: int) -> int:
         node = cluster.nodes[piece.node]
         node.jobs -= 1
         if not node.jobs:
-            _begin_idling(cluster, piece.node + 0)
-        _change(cluster, job, piece.node + 0, (0 - piece.cores, 0 - piece.mem, 0 - piece.gpus))
+            _begin_idling(cluster, piece.node)
+        _change(cluster, job, piece.node, (-piece.cores, -piece.mem, -piece.gpus))
         cluster.first_piece[job], piece.next, state.free_piece = piece.next, state.free_piece, index
         state.pieces -= 1
         cluster.freed[min(state.freed, len(cluster.freed) - 1)] = piece.node

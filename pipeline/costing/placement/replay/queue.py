@@ -19,7 +19,7 @@ def enqueue(cluster: Cluster, work: Work, job: int) -> int:
         if (last.rank, last.job) < (rank, job):
             heap.push(rest, pool.further_back - 1, rank, job)
             return BACKFILL_DEPTH
-        heap.push(rest, pool.further_back - 1, last.rank, last.job + 0)
+        heap.push(rest, pool.further_back - 1, last.rank, last.job)
         pool.in_front -= 1
     return _insert(cluster, work, rank, job)
 
@@ -33,7 +33,7 @@ def dequeue(cluster: Cluster, work: Work, home: int, place: int) -> None:
     pool.head = pool.head + 1 if pool.in_front else 0
     if pool.further_back:
         rest = cluster.further_back[pool.first_job :]
-        _insert(cluster, work, rest[0].time, rest[0].job + 0)
+        _insert(cluster, work, rest[0].time, rest[0].job)
         heap.pop(rest, pool.further_back)
         pool.further_back -= 1
 

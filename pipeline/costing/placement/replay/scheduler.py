@@ -98,7 +98,7 @@ def _try_to_start(cluster: Cluster, work: Work, placed: Placed, job: Any) -> boo
             needs_cores = needs_mem = 0
             continue
         if pool.may_fill and pool.in_front and cluster.front[demand.pool, pool.head].job != job.job:
-            backfill.reserve(cluster, work, demand.pool + 0)
+            backfill.reserve(cluster, work, demand.pool)
             keep_off = job.limit_seconds > pool.reserved_from - cluster.state[0].now
             if keep_off and not _has_room(cluster, demand, True):
                 if demand.pool == work.home[job.route]:
@@ -108,12 +108,12 @@ def _try_to_start(cluster: Cluster, work: Work, placed: Placed, job: Any) -> boo
                 continue
         else:
             pool.reserved_for = NONE  # the first job may take nodes that were reserved for another
-        token_set = work.token_set[job.job] + 0
+        token_set = work.token_set[job.job]
         if tokens.are_free(cluster, work, token_set):
             tokens.hold(cluster, work, token_set, 1)
             _start(cluster, work, placed, job, demand, keep_off)
         else:
-            tokens.step_out(cluster, token_set, job.rank, job.job + 0)
+            tokens.step_out(cluster, token_set, job.rank, job.job)
         return True
     job.needs_cores, job.needs_mem, job.kept_off_by = needs_cores, needs_mem, kept_off_by
     return False
@@ -140,20 +140,20 @@ def _has_room(cluster: Cluster, demand: Any, keep_off: bool) -> bool:
 def _start(cluster: Cluster, work: Work, placed: Placed, job: Any, demand: Any, keep_off: bool) -> None:
     """Fill running nodes in order, then launch more. The job starts when they have all booted."""
     state, pool = cluster.state[0], cluster.pools[demand.pool]
-    start, left = state.now, demand.units + 0
+    start, left = state.now, demand.units
     while left:
-        number = running_node(cluster.tree, pool, demand, keep_off, NONE + 1)
+        number = running_node(cluster.tree, pool, demand, keep_off, 0)
         if number == NONE:
-            number = stopped_node(cluster, demand.pool + 0, keep_off)
+            number = stopped_node(cluster, demand.pool, keep_off)
         node = cluster.nodes[number]
         units = min(left, units_in((node.cores, node.mem, node.gpus), demand))
-        take(cluster, job.job + 0, number, (units * demand.cores, units * demand.mem, units * demand.gpus))
+        take(cluster, job.job, number, (units * demand.cores, units * demand.mem, units * demand.gpus))
         start, left = max(start, node.launched + pool.boot_seconds), left - units
         placed.nodes[job.job] += 1
     placed.pool[job.job], placed.wait_seconds[job.job] = demand.pool, start - work.arrival[job.job]
     seconds = _interrupted_seconds(work.run_seconds[job.job] / pool.speed, pool.interruptions_per_hour)
-    heap.push(cluster.finishes, state.finishes, start + seconds, job.job + 0)
+    heap.push(cluster.finishes, state.finishes, start + seconds, job.job)
     state.finishes += 1
     if pool.may_fill:
-        heap.push(cluster.deadlines[pool.first_job :], pool.deadlines, start + job.limit_seconds, job.job + 0)
+        heap.push(cluster.deadlines[pool.first_job :], pool.deadlines, start + job.limit_seconds, job.job)
         pool.deadlines += 1

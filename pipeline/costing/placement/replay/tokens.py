@@ -42,7 +42,7 @@ def step_in(cluster: Cluster, work: Work) -> bool:
                     best, earliest = token_set, first
         if best == NONE:
             break
-        enqueue(cluster, work, earliest.job + 0)
+        enqueue(cluster, work, earliest.job)
         heap.pop(cluster.without_token[lines[best].first :], lines[best].count)
         hold(cluster, work, best, 1)
         lines[best].count -= 1
