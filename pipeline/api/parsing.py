@@ -62,7 +62,8 @@ def log_paths(logs: Logs) -> list[Path]:
 
 
 def config_files(config: Config) -> list[Path]:
-    return [*config.files, *([Path(config.prices.catalog)] if config.prices.catalog else [])]
+    named = (config.prices.catalog, config.site.cost_centers)
+    return [*config.files, *(Path(path) for path in named if path and isinstance(path, str))]
 
 
 def claim_table(table: Path, outputs: Outputs) -> None:

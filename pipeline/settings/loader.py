@@ -100,8 +100,9 @@ def _plain(value: Any, section_as: type[Node]) -> Any:
 def _layer(data: Node, source: str, folder: Path) -> Node:
     layer: Node = _tidy(data, schema())
     validate(layer, source)
-    if catalog := layer.get("prices", {}).get("catalog"):
-        layer["prices"]["catalog"] = str((folder / Path(catalog).expanduser()).absolute())
+    for section, key in (("prices", "catalog"), ("site", "cost_centers")):
+        if (path := layer.get(section, {}).get(key)) and isinstance(path, str):
+            layer[section][key] = str((folder / Path(path).expanduser()).absolute())
     return layer
 
 

@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from pipeline.analyses.owning import energy
+from pipeline.analyses.owning.cost_centers import center_shares, read_cost_centers
+from pipeline.analyses.owning.purchases import plans_table, rented_pools
 from pipeline.analyses.owning.results import OPTIONS, Decision, Option
 from pipeline.analyses.owning.years import Year, plan_years
 from pipeline.analyses.report.cautions import cautions
@@ -47,16 +50,20 @@ _INPUTS: dict[str, Callable[[CashRow], bool]] = {
 }
 
 
-def decide(given: Scenario, say: Say, progress: Progress) -> Decision:
+def decide(given: Scenario, say: Say, progress: Progress, *, cloud_only: bool = False) -> Decision:
     config = given.config
     if not given.selection.period.representative:
         raise HpccostError("A decision over years needs at least seven days of logs.")
-    costs = cash.new_cluster_costs(config)
+    costs = cash.NOTHING_TO_BUY if cloud_only else cash.new_cluster_costs(config)
+    centers = read_cost_centers(config)
     years, options, reasons = plan_years(given, costs), dict[str, Option | None](), dict[str, str]()
     progress("Sizing the options", 0, len(OPTIONS))
     rented = years.cloud()
     counts = tally_jobs(rented[0].scenario, say).counts
     for done, name in enumerate(OPTIONS, 1):
+        if cloud_only and name != "cloud":
+            options[name], reasons[name] = None, say(found("decide.withheld"))
+            continue
         try:
             planned = rented if name == "cloud" else getattr(years, name)()
             reason = _cannot_run(name, planned[0].scenario, rented[0].scenario, counts)
@@ -69,14 +76,15 @@ def decide(given: Scenario, say: Say, progress: Progress) -> Decision:
     if not possible:
         raise HpccostError(" ".join(["No option can run this work.", *reasons.values()]))
     best = min(possible, key=lambda name: round(possible[name].present_cost, 2))
-    if best != "hybrid":  # owning all or none is a mix too
+    if best != "hybrid" and not cloud_only:  # owning all or none is a mix too
         options["hybrid"] = replace(possible[best], same_as=best)
         possible.pop("hybrid", None)
         reasons.pop("hybrid", None)
     winner, rate = possible.pop(best), config.interest
     rivals = sorted(possible, key=lambda name: possible[name].present_cost)
     tie = TIE_SHARE * (winner.present_cost - cash.common_present_cost(winner.rows, costs, config))
-    findings = (*_about_the_options(config, costs, options), *cautions(rented[0].scenario, counts))
+    about_options = () if cloud_only else _about_the_options(config, costs, options)
+    findings = (*about_options, *cautions(rented[0].scenario, counts))
     return Decision(
         config=config,
         currency=config.finance.currency.upper(),
@@ -89,12 +97,14 @@ def decide(given: Scenario, say: Say, progress: Progress) -> Decision:
         too_close=tuple(name for name in rivals if possible[name].present_cost - winner.present_cost < tie),
         ahead_from_year=_ahead_from(winner, possible[rivals[0]], rate) if rivals else None,
         switch_points=_switch_points(winner, possible, rate, say),
+        center_shares=center_shares(rented[0].scenario, centers),
         jobs=counts,
         period=given.selection.period,
         prices=price_source(given),
         synthetic=bool(given.ledger and given.ledger.synthetic),
         findings=findings,
         warnings=tuple(map(say, findings)),
+        cloud_only=cloud_only,
     )
 
 
@@ -122,6 +132,7 @@ def _option(planned: list[Year], costs: NewClusterCosts, config: Config, say: Sa
     rows = (*owning.rows, *renting.rows)
     by_year = np.array([row.by_year for row in rows]).reshape(-1, len(planned)).sum(axis=0)
     names = [node.name for node in costs.kinds]
+    rented_kwh = np.array([energy.rented_kwh(each) for each in scenarios])
     return Option(
         rows=rows,
         labels=tuple(say(found(f"cash.{row.key}", name=row.name)) for row in rows),
@@ -132,6 +143,10 @@ def _option(planned: list[Year], costs: NewClusterCosts, config: Config, say: Sa
         nodes=dict(zip(names, owning.bought.sum(axis=0).tolist(), strict=True)),
         bought_by_year=dict(zip(names, map(tuple, owning.bought.T.tolist()), strict=True)),
         owned_kwh_by_year=owning.kwh,
+        rented_kwh_by_year=tuple(rented_kwh.tolist()),
+        co2_tonnes_by_year=energy.co2_tonnes(np.array(owning.kwh), rented_kwh, config),
+        pools=rented_pools(scenarios[0]),
+        plans=plans_table(bought, config),
         waits=scenarios[0].waits,
         burst_share=scenarios[0].rented_share,
         scenarios=tuple(scenarios),

@@ -28,6 +28,12 @@ class Option:
     nodes: Mapping[str, int]  # bought in all years, by kind
     bought_by_year: Mapping[str, tuple[int, ...]]
     owned_kwh_by_year: tuple[float, ...]  # with cooling
+    rented_kwh_by_year: tuple[float, ...]
+    co2_tonnes_by_year: tuple[float, ...] | None  # None where the grid's carbon is not known
+    pools: pd.DataFrame  # rented in the first year: instance_type, spot, max_instances, peak_instances, yearly
+    # year (from 1), family (None for a Compute plan), per_hour (as AWS sells it), term_years, and with
+    # discount and tax: yearly, total, upfront.
+    plans: pd.DataFrame
     waits: Waits  # in the first year
     burst_share: float  # of the first year's core-hours
     # Each year's cluster. Its usage is that year's; its jobs and nodes may be fewer, by that year's scale.
@@ -50,12 +56,23 @@ class Decision(Overview):
     # How far one input must move for another option to win, at the same sizes; nearest first:
     # input, change_share (for the discount rate, the change in the rate), winner.
     switch_points: pd.DataFrame
+    center_shares: pd.DataFrame  # a row for each cost centre and a column for each year, which sums to 1
     jobs: JobCounts
     period: Period
     prices: PriceSource
     synthetic: bool
     findings: tuple[Finding, ...]
     warnings: tuple[str, ...]
+    cloud_only: bool = False  # for readers outside the site: nothing is recommended, and the rest is withheld
+
+    @property
+    def distinct(self) -> dict[str, Option]:
+        """The options that can run the work, without a hybrid that is only one of the others."""
+        return {name: option for name, option in self.options.items() if option and not option.same_as}
+
+    def cost_centers(self, option: Option) -> pd.DataFrame:
+        """The option's cash, with a row for each cost centre and a column for each year."""
+        return self.center_shares if self.center_shares.empty else self.center_shares * option.cash_by_year
 
     def overview(self) -> dict[str, object]:
         costs = {name: option and round(option.present_cost) for name, option in self.options.items()}

@@ -71,6 +71,9 @@ class NewClusterCosts:
         return np.asarray(self.prices * share + self.kwh_per_node * self.price_per_kwh)
 
 
+NOTHING_TO_BUY = NewClusterCosts((), OnPrem(cores=1), 1, 0, 1, 0, None, None, None, None)
+
+
 def new_cluster_costs(config: Config) -> NewClusterCosts:
     today, new = config.on_prem or OnPrem(cores=1), config.new_cluster
     if new is None:
@@ -138,7 +141,8 @@ def owning_rows(needed: Sequence[Array], keeps_todays: Sequence[bool], costs: Ne
         "own_software": in_use * today["software"],
     }
     amounts |= {(key, None): row.astype(float) for key, row in unnamed.items()}
-    kwh = kwh + todays * (costs.today.power_kw or 0) * (costs.today.pue or 1) * HOURS_PER_YEAR
+    if price_per_kwh := costs.today.price_per_kwh or costs.price_per_kwh:
+        kwh = kwh + unnamed["todays_power"] / price_per_kwh
     day_one = float(bought[0] @ costs.prices + unnamed["installation"][0])
     return Owning(_rows("owned", amounts), bought, tuple(kwh.tolist()), day_one)
 

@@ -70,7 +70,11 @@ class Site(Section):
     )
     cost_centers: str | Mapping[str, str] | None = setting(
         None,
-        "Who pays, for `decide`: a map from patterns of projects, queues or users to names, or a CSV file of them.",
+        "Who pays, for `decide`: a map from patterns of projects, queues or users to names, or a CSV file of them "
+        "with the columns pattern and name.",
+    )
+    kg_co2_per_kwh: float | None = setting(
+        None, "Carbon of your electricity, for `decide`. null is that of the AWS region's grid.", within=(0, 2)
     )
     cores_per_host: int = setting(
         64, "Cores of a typical host. Used only where the log gives no hosts.", within=(1, 20_000_000)
