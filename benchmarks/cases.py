@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pipeline
 from benchmarks import configs, inputs, workloads
-from benchmarks.commands import Command, expect, parsed, priced, printed, wrote
+from benchmarks.commands import Command, decided, expect, parsed, priced, printed, wrote
 from benchmarks.harness import MILLION, TEN_MILLION, THOUSAND, Bench, Case, CaseSkipped, Result, Run, Target
 from benchmarks.inputs import Input, Source, written
 from benchmarks.targets import (
@@ -141,6 +141,14 @@ def _reporting() -> Iterator[Case]:
     yield from _both(
         "optimize RICC", _optimize(_ricc_table), [seconds(30, None), megabytes(1000, None)], max_jobs=0
     )
+    decide = Command(
+        "decide INPUT -c decide.yaml -o out",
+        "pipeline.decide(INPUT, Path('out'), pipeline.load_config('decide.yaml'))",
+        decided,
+        _ricc_table,
+        {"decide.yaml": configs.DECIDE},
+    )
+    yield from _both("decide RICC", decide, [seconds(60, None), megabytes(1000, None)], max_jobs=0)
     explain = Command(
         "explain INPUT {job_id}",
         "print(pipeline.explain(INPUT, '{job_id}'))",

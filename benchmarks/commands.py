@@ -68,6 +68,12 @@ def parsed(table: str) -> Check:
     return check
 
 
+def decided(folder: Path, run: Run, source: Input | None) -> None:
+    """The decision in `out` has five years of all three options."""
+    options = json.loads((folder / "out/decision.json").read_text())["options"].values()
+    expect("years of each option", [option and len(option["cash_by_year"]) for option in options], [5] * 3)
+
+
 def priced(folder: Path, run: Run, source: Input | None) -> None:
     """The report in `out` priced every job of the input."""
     summary = json.loads((folder / "out/summary.json").read_text())

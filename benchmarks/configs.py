@@ -50,3 +50,16 @@ JOB_SCRIPT = """\
 #SBATCH --time=12:00:00
 srun ./solve
 """
+
+# Five years with growth, so that no two years are alike.
+DECIDE = """
+site: {gpus: none}
+finance: {years: 5, discount_rate: 0.04, growth: {cpu: 0.15}}
+new_cluster:
+  fixed_price: 600000
+  pue: 1.4
+  price_per_kwh: 0.2
+  nodes:
+    - {name: cpu, cores: 192, memory_gib: 768, price: 25000, watts: 1000}
+    - {name: large memory, cores: 192, memory_gib: 3072, price: 50000, watts: 1200}
+"""

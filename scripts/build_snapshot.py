@@ -205,7 +205,9 @@ def energy_factors(wheels: Path) -> dict[str, Any]:
         "pue": constants["PUE_AVG"],
         "vcpu_watts": constants["MAX_WATTS_AVG"],
         "gib_watts": round(constants["MEMORY_COEFFICIENT"] * 1000, 6),
-        "gpu_watts": {name: constants["MAX_WATTS_BY_COMPUTE_PROCESSOR"][card] for name, card in cards.items()},
+        "gpu_watts": {
+            name: constants["MAX_WATTS_BY_COMPUTE_PROCESSOR"][card] for name, card in cards.items()
+        },
         "kg_co2_per_kwh": {
             region: round(tonnes[region] * 1000, 4) for region in sorted(filter(REGION.fullmatch, tonnes))
         },

@@ -35,7 +35,7 @@ def _options(
 
 for command in (
     *(costs.estimate, job_table.parse, costs.report, costs.demo, costs.compare, costs.optimize),
-    *(costs.explain, costs.quote, job_table.collect, init.init),
+    *(costs.decide, costs.explain, costs.quote, job_table.collect, init.init),
 ):
     app.command()(for_typer(command))
 

@@ -49,11 +49,21 @@ def report(
 
 
 def demo(run: Run, output: OutputDir = REPORTS, *, publishing: Publishing) -> Outcome:
-    """Estimate a synthetic workload."""
-    from pipeline.render.terminal import report_summary
+    """Estimate a synthetic workload, and decide whether to own or rent for it."""
+    from rich.console import Group
+
+    from pipeline.api.deciding import demo_decision
+    from pipeline.render.content.ledger import line
+    from pipeline.render.terminal import decision_summary, report_summary
 
     result = pipeline.demo(output, run.config(), progress=run.progress, **publishing)
-    return Outcome(report_summary(result), [output / "report.html"])
+    wrote = [output / "report.html"]
+    try:
+        decision = demo_decision(result, output, progress=run.progress, **publishing)
+    except pipeline.HpccostError as error:  # such as a window of a few days. The report stands
+        return Outcome(Group(report_summary(result), line(f"No decision was made. {error}")), wrote)
+    shown = Group(report_summary(result), line(""), decision_summary(decision, brief_only=True))
+    return Outcome(shown, [*wrote, output / "decision.html"])
 
 
 def compare(
@@ -92,6 +102,16 @@ def optimize(
     plan = pipeline.optimize(table, output, run.config(**selection), progress=run.progress, **publishing)
     wrote = [output / "plan.yaml", output / "report.html"]
     return Outcome(plan_summary(plan), wrote, incomplete=not plan.report.jobs.priced)
+
+
+def decide(
+    run: Run, table: Table, output: OutputDir = REPORTS, *, selection: Selection, publishing: Publishing
+) -> Outcome:
+    """Own, rent or both: the business case over the years."""
+    from pipeline.render.terminal import decision_summary
+
+    decision = pipeline.decide(table, output, run.config(**selection), progress=run.progress, **publishing)
+    return Outcome(decision_summary(decision), [output / "decision.html", output / "decision.xlsx"])
 
 
 def explain(

@@ -1,4 +1,4 @@
-"""The files of a report, a plan and a comparison, staged so that they appear together."""
+"""The files of a report, a plan, a comparison and a decision, staged so that they appear together."""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,19 +9,22 @@ import pandas as pd
 import pyarrow as pa
 import yaml
 
+from pipeline.analyses.owning.results import Decision
 from pipeline.analyses.results import Comparison, Plan, Report
 from pipeline.render.content.text import SYNTHETIC
+from pipeline.render.decision.workbook import write_decision_workbook
 from pipeline.render.excel.workbook import write_workbook
-from pipeline.render.html.page import comparison_page, report_page
+from pipeline.render.html.page import comparison_page, decision_page, report_page
 from pipeline.render.parallelcluster import job_submit_lua, scheduling_yaml
 from pipeline.render.privacy import (
     anonymized,
     anonymized_comparison,
+    anonymized_decision,
     anonymized_deployment,
     comparison_without_paths,
     without_paths,
 )
-from pipeline.render.summary import comparison_json, declared_columns, summary_json
+from pipeline.render.summary import comparison_json, decision_json, declared_columns, summary_json
 from pipeline.settings import to_dict
 from pipeline.settings.template import config_yaml
 from pipeline.support.outputs import Outputs
@@ -30,6 +33,7 @@ from pipeline.tables import write_csv
 REPORT_FILES = ("report.html", "summary.json", "hourly.csv", "report.xlsx")
 PLAN_FILES = ("plan.yaml", "parallelcluster.yaml", "job_submit.lua")
 COMPARISON_FILES = ("compare.html", "compare.json", "compare.csv")
+DECISION_FILES = ("decision.html", "decision.json", "decision.xlsx")
 JOB_COSTS = "job_costs.csv"
 
 
@@ -66,6 +70,14 @@ def write_comparison(
     _write_text(page, comparison_page(shown))
     _write_text(summary, comparison_json(shown))
     _write_frame(scenarios, shown.scenarios, "scenarios", shown.synthetic)
+
+
+def write_decision(decision: Decision, folder: Path, outputs: Outputs, *, anonymize: bool = False) -> None:
+    shown = anonymized_decision(decision) if anonymize else decision
+    page, summary, workbook = _stage_summaries(DECISION_FILES, folder, outputs)
+    _write_text(page, decision_page(shown))
+    _write_text(summary, decision_json(shown, anonymized=anonymize))
+    write_decision_workbook(workbook, shown)
 
 
 def _stage_summaries(names: tuple[str, ...], folder: Path, outputs: Outputs) -> list[Path]:

@@ -12,11 +12,15 @@ import pandas as pd
 
 from instance_types.provenance import UNDATED
 from pipeline.analyses.deployment import gpu_classes
+from pipeline.analyses.owning.cost_centers import UNMATCHED
+from pipeline.analyses.owning.results import Decision, Option
 from pipeline.analyses.results import Comparison, PriceSource, Report
 from pipeline.aws.parallelcluster import Deployment, JobRule
 from pipeline.costing.demand.period import HOUR, Span
+from pipeline.costing.findings import found
 from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
 from pipeline.jobs.ledger import Assumption, Ledger
+from pipeline.render.content.sentences import say
 from pipeline.settings import Config, flatten, to_dict
 from pipeline.settings.public import HIDDEN, public_part
 from pipeline.settings.window import epoch_seconds, utc_text
@@ -54,7 +58,9 @@ def without_paths(report: Report) -> Report:
 
 def comparison_without_paths(comparison: Comparison) -> Comparison:
     configs = {name: _config_without_paths(config) for name, config in comparison.configs.items()}
-    differences = _without_values(comparison.differences, ("site.clusters", "site.host_cores"))
+    differences = _without_values(
+        comparison.differences, ("site.clusters", "site.host_cores", "site.cost_centers")
+    )
     for name, config in configs.items():
         if "prices.catalog" in differences.index and config.prices.catalog:
             differences.loc["prices.catalog", name] = config.prices.catalog
@@ -111,6 +117,38 @@ def anonymized_comparison(comparison: Comparison) -> Comparison:
     return replace(comparison, scenarios=scenarios, differences=differences, configs=configs, prices=prices)
 
 
+def anonymized_decision(decision: Decision) -> Decision:
+    """With kinds of node, cost centres and the site's own lines numbered."""
+    config, new = _anonymous_config(decision.config, lambda date: HIDDEN), decision.config.new_cluster
+    kinds = {node.name: f"kind {n}" for n, node in enumerate(new.nodes if new else (), 1)}
+    names = {name: f"other cost {n}" for n, name in enumerate(decision.config.cloud.other, 1)} | kinds
+    if config.new_cluster:
+        nodes = zip(config.new_cluster.nodes, kinds.values(), strict=True)
+        renamed = tuple(replace(node, name=name) for node, name in nodes)
+        config = replace(config, new_cluster=replace(config.new_cluster, nodes=renamed))
+
+    def hidden(option: Option) -> Option:
+        rows = tuple(replace(row, name=names.get(row.name or "")) for row in option.rows)
+        return replace(
+            option,
+            rows=rows,
+            labels=tuple(say(found(f"cash.{row.key}", name=row.name)) for row in rows),
+            nodes={kinds[name]: count for name, count in option.nodes.items()},
+            bought_by_year={kinds[name]: counts for name, counts in option.bought_by_year.items()},
+        )
+
+    centers = [name for name in decision.center_shares.index if name != UNMATCHED]
+    return replace(
+        decision,
+        config=config,
+        options={name: option and hidden(option) for name, option in decision.options.items()},
+        center_shares=decision.center_shares.rename(
+            {name: f"centre {n}" for n, name in enumerate(centers, 1)}
+        ),
+        prices=_anonymous_prices(decision.prices, decision.config),
+    )
+
+
 def _without_values(differences: pd.DataFrame, settings: Iterable[str]) -> pd.DataFrame:
     """One row for each of these settings, which says only where it departs from the base."""
     differences = differences.copy()
@@ -127,6 +165,8 @@ def _config_without_paths(config: Config) -> Config:
     site, catalog = config.site, config.prices.catalog
     host_cores = {f"{HIDDEN} {n}": cores for n, cores in enumerate(site.host_cores.values(), 1)}
     site = replace(site, clusters=dict.fromkeys(site.clusters, HIDDEN), host_cores=host_cores)
+    if isinstance(site.cost_centers, str):
+        site = replace(site, cost_centers=PurePath(site.cost_centers).name)
     prices = replace(config.prices, catalog=catalog and PurePath(catalog).name)
     return replace(config, site=site, prices=prices, files=())
 

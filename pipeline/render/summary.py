@@ -1,4 +1,4 @@
-"""`summary.json` and `compare.json`: a result as plain data, declared field by field."""
+"""`summary.json`, `compare.json` and `decision.json`: a result as plain data, declared field by field."""
 
 import json
 import math
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline import __version__
+from pipeline.analyses.owning.results import Decision, Option
 from pipeline.analyses.results import Comparison, Plan, Report
 from pipeline.jobs.parse_settings import applied_settings
 from pipeline.render.privacy import AnonymousReport, time_text
@@ -36,7 +37,7 @@ FIELDS = {
     "max_instances cost yearly mean_wait_hours p95_wait_hours meets_max_wait chosen",
     "plan": "steps curve lower_bound lower_bound_yearly gap_share plans_tried pools",
     "steps": "step cost yearly saving saving_yearly",
-    "pools": "instance_type spot efa gpus smt max_instances peak_instances launches jobs cost",
+    "pools": "instance_type spot efa gpus smt max_instances peak_instances launches jobs cost yearly",
     "prices": "region as_of source notes",
     # Not setting_digests: a guessed name could be checked against them.
     "ledger": "records jobs invalid skipped files assumptions starttime endtime synthetic covers_starttime "
@@ -70,6 +71,12 @@ FIELDS = {
     "unpriced": "reason jobs core_hours core_hour_share",
     "hourly": "hour cores gpus instances on_demand_cost spot_cost savings_plans_cost "
     "spot_and_savings_plans_cost spot_part commitment_part on_demand_part usage_at_plan_rates",
+    "decision": "currency recommended runner_up margin too_close ahead_from_year discount_rate reasons "
+    "switch_points jobs prices synthetic warnings",
+    "option": "present_cost cash_by_year nodes waits same_as due_on_day_one locked_in bought_by_year burst_share "
+    "pools plans owned_kwh_by_year rented_kwh_by_year co2_tonnes_by_year",
+    "switch_points": "key input change_share winner",
+    "plans": "year family per_hour term_years yearly total upfront",
     "scenarios": f"name yearly cost change_share {_WAYS} commitment_per_hour unpriced_jobs "
     "unpriced_core_hour_share period_hours on_prem_yearly price_date same_work mean_wait_hours p95_wait_hours",
 }
@@ -145,3 +152,17 @@ def comparison_json(comparison: Comparison) -> str:
         "warnings": comparison.warnings,
     }
     return _document(content)
+
+
+def decision_json(decision: Decision, *, anonymized: bool) -> str:
+    def described(option: Option) -> dict[str, Any]:
+        lines = [
+            {"key": row.key, "label": label, "owner": row.owner, "by_year": row.by_year}
+            for row, label in zip(option.rows, option.labels, strict=True)
+        ]
+        centers = {name: cash.tolist() for name, cash in decision.cost_centers(option).iterrows()}
+        return {**_plain(option, "option"), "lines": lines, "cost_centers": centers}
+
+    options = {name: option and described(option) for name, option in decision.options.items()}
+    content = _plain(decision, "decision") | {"anonymized": anonymized, "period_hours": decision.period.hours}
+    return _document(content | {"options": options} | ({"recommended": None} if decision.cloud_only else {}))

@@ -8,6 +8,7 @@ from rich.console import Group, JustifyMethod, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from pipeline.analyses.owning.results import Decision
 from pipeline.analyses.results import Comparison, Explanation, Need, Plan, Report
 from pipeline.render.content import cluster, tables
 from pipeline.render.content import plan as planning
@@ -18,6 +19,8 @@ from pipeline.render.content.comparison import comparison_answer, differences_ta
 from pipeline.render.content.currency import currency_name, in_its_currency
 from pipeline.render.content.ledger import bullets, grid, line
 from pipeline.render.content.text import SYNTHETIC, counted, duration, money, number, rate, shorten
+from pipeline.render.decision.brief import decision_brief, operator_notes
+from pipeline.render.decision.sections import cash_table, nodes_table, waits_table
 
 BAR_WIDTH = 24
 MAX_POOLS_LISTED = 8
@@ -127,6 +130,14 @@ def plan_summary(plan: Plan) -> RenderableType:
 def comparison_summary(comparison: Comparison) -> RenderableType:
     shown = scenarios_table(comparison), differences_table(comparison)
     return _summary(comparison_answer(comparison), *shown, tiles=False)
+
+
+@in_its_currency
+def decision_summary(decision: Decision, *, brief_only: bool = False) -> RenderableType:
+    if brief_only:
+        return _summary(replace(decision_brief(decision), risks=()), tiles=False)
+    shown = cash_table(decision), nodes_table(decision), waits_table(decision)
+    return _summary(replace(decision_brief(decision), cautions=()), *shown, notes=operator_notes(decision))
 
 
 def _need_text(need: Need) -> str:

@@ -10,7 +10,7 @@ HIDDEN = "hidden"
 # By section. The money among them gets this far only with --show-costs.
 PUBLIC = {
     "": "region",
-    "site": "cpu_unit cores_per_host",
+    "site": "kg_co2_per_kwh cpu_unit cores_per_host",
     "site.gpus": "count",
     "site.lsf": "memory_unit memory_scope license_scope",
     "site.grid_engine": "memory_scope gpu_scope license_scope",

@@ -210,3 +210,20 @@ def test_bursting_almost_nothing_costs_almost_what_owning_does(tmp_path):
 
     assert yearly([]) == pytest.approx(3e5, rel=0.01)
     assert yearly(["fsx_lustre"]) == pytest.approx(3e5 + 1.1 * 12 * 0.14 * 240_000, rel=0.01)
+
+
+def test_energy_and_carbon(tmp_path):
+    """Cloud Carbon Footprint has 3.5 W a vCPU, 0.392 W a GiB, a PUE of 1.135, and 0.4106 kg a kWh in Ohio."""
+    own, _, cloud = decided(tmp_path).options.values()
+    rented = 10 * (32 * 3.5 + 64 * 0.392) / 1000 * 1.135 * 8760
+    assert cloud.rented_kwh_by_year[0] == pytest.approx(rented, rel=0.002)
+    assert cloud.co2_tonnes_by_year[0] == pytest.approx(rented * 0.4106 / 1000, rel=0.002)
+    assert own.co2_tonnes_by_year[0] == pytest.approx(10 * 0.5 * 1.2 * 8760 * 0.4106 / 1000)
+    today = {"cores": 320, "years_left": 1, "power_per_year": 7000}
+    stated = decided(tmp_path, {"site.kg_co2_per_kwh": 0.1, "on_prem": today}).options["own"]
+    assert stated.co2_tonnes_by_year[0] == pytest.approx(7000 / 0.25 * 0.1 / 1000)
+
+
+def test_maintenance_that_new_nodes_lack_is_pointed_out(tmp_path):
+    decision = decided(tmp_path, {"on_prem": {"cores": 320, "maintenance_per_year": 1000}})
+    assert "decide.no_maintenance" in [finding.code for finding in decision.findings]

@@ -201,6 +201,8 @@ def _about_the_options(
             yield found("only_on_premises" if at_home else "only_in_cloud", item=found(f"item.{item}"))
     if costs.facility_per_year is None:
         yield found("decide.no_facility")
+    if costs.today.maintenance_per_year and costs.maintenance_per_year is None:
+        yield found("decide.no_maintenance")
     if not config.site.cpu and any(node.cpu for node in costs.kinds):
         yield found("decide.speeds_unused")
     own = options["own"]

@@ -26,5 +26,9 @@ def plans_table(bought: Sequence[PlanBought], config: Config) -> pd.DataFrame:
         for family, per_hour in (*plan.amount.instance.items(), (None, plan.amount.compute)):
             if yearly := per_hour * HOURS_PER_YEAR * paid_share:
                 total = yearly * plan.years
-                rows.append((plan.year + 1, family, per_hour, plan.years, yearly, total, total * plan.upfront_share))
-    return pd.DataFrame(rows, columns=["year", "family", "per_hour", "term_years", "yearly", "total", "upfront"])
+                rows.append(
+                    (plan.year + 1, family, per_hour, plan.years, yearly, total, total * plan.upfront_share)
+                )
+    return pd.DataFrame(
+        rows, columns=["year", "family", "per_hour", "term_years", "yearly", "total", "upfront"]
+    )

@@ -30,7 +30,9 @@ class Option:
     owned_kwh_by_year: tuple[float, ...]  # with cooling
     rented_kwh_by_year: tuple[float, ...]
     co2_tonnes_by_year: tuple[float, ...] | None  # None where the grid's carbon is not known
-    pools: pd.DataFrame  # rented in the first year: instance_type, spot, max_instances, peak_instances, yearly
+    pools: (
+        pd.DataFrame
+    )  # rented in the first year: instance_type, spot, max_instances, peak_instances, yearly
     # year (from 1), family (None for a Compute plan), per_hour (as AWS sells it), term_years, and with
     # discount and tax: yearly, total, upfront.
     plans: pd.DataFrame

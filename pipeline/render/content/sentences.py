@@ -278,7 +278,9 @@ _DECISION = {
     "decide.too_few": "The counts in new_cluster.nodes are too few to keep up with the work.",
     "decide.long_waits": "With the counts in new_cluster.nodes, owning does not meet placement.max_wait in every year.",
     "decide.withheld": "Withheld, since it would show the site's own costs.",
-    "decide.invented": "The costs of owning, and any that the config leaves out, are invented for this demo.",
+    "decide.invented": "The costs of owning, and of storage and staff in the cloud, are invented for this demo.",
+    "decide.no_maintenance": "Today's nodes cost maintenance and the new ones none. Set "
+    "new_cluster.maintenance_per_year, to 0 if the warranty covers it.",
     "decide.no_facility": "Floor space for your own nodes is not included, which favours owning.",
     "decide.speeds_unused": "The new nodes' processors count for nothing until site.cpu says what yours is.",
     "input.aws_prices": "AWS's prices, or the dollar",

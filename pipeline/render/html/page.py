@@ -8,6 +8,7 @@ from pathlib import Path
 import jinja2
 
 from pipeline import __version__
+from pipeline.analyses.owning.results import Decision
 from pipeline.analyses.results import Comparison, Plan, Report
 from pipeline.render.content import cluster
 from pipeline.render.content import cost_sections as cost
@@ -18,6 +19,8 @@ from pipeline.render.content.comparison import comparison_answer, comparison_sec
 from pipeline.render.content.currency import in_its_currency
 from pipeline.render.content.plan import curve_section, plan_answer, shopping_section, steps_section
 from pipeline.render.content.text import SYNTHETIC, printable
+from pipeline.render.decision.brief import decision_brief
+from pipeline.render.decision.sections import decision_sections
 
 TEMPLATES = files("pipeline.render.html") / "templates"
 # In reading order. Each gives None when it has nothing to say.
@@ -59,6 +62,11 @@ def report_page(report: Report, plan: Plan | None = None) -> str:
 @in_its_currency
 def comparison_page(comparison: Comparison) -> str:
     return _page(comparison_answer(comparison), comparison_sections(comparison))
+
+
+@in_its_currency
+def decision_page(decision: Decision) -> str:
+    return _page(decision_brief(decision), decision_sections(decision))
 
 
 def _plotly_script() -> str:

@@ -74,7 +74,9 @@ class Site(Section):
         "with the columns pattern and name.",
     )
     kg_co2_per_kwh: float | None = setting(
-        None, "Carbon of your electricity, for `decide`. null is that of the AWS region's grid.", within=(0, 2)
+        None,
+        "Carbon of your electricity, for `decide`. null is that of the AWS region's grid.",
+        within=(0, 2),
     )
     cores_per_host: int = setting(
         64, "Cores of a typical host. Used only where the log gives no hosts.", within=(1, 20_000_000)

@@ -1,0 +1,1 @@
+"""What `decide` shows: its brief, its sections and its workbook."""
