@@ -42,9 +42,9 @@ def read_cost_centers(config: Config) -> dict[str, str]:
 
 def center_shares(cloud: Scenario, centers: Mapping[str, str]) -> pd.DataFrame:
     """A row for each centre and a column for each year, which sums to 1. `cloud` rents all of the first year."""
-    if not centers:
-        return pd.DataFrame()
     finance, jobs = cloud.config.finance, cloud.jobs
+    if not centers:
+        return pd.DataFrame(columns=range(finance.years), dtype=float)
     growth = np.where(jobs.count("num_gpus") > 0, finance.growth.gpu, finance.growth.cpu)
     weights = _cost_by_kind(cloud)[:, None] * (1 + growth[:, None]) ** np.arange(finance.years)
     names = np.array([*centers.values(), UNMATCHED], object)

@@ -74,7 +74,7 @@ class Decision(Overview):
 
     def cost_centers(self, option: Option) -> pd.DataFrame:
         """The option's cash, with a row for each cost centre and a column for each year."""
-        return self.center_shares if self.center_shares.empty else self.center_shares * option.cash_by_year
+        return self.center_shares * list(option.cash_by_year)
 
     def overview(self) -> dict[str, object]:
         costs = {name: option and round(option.present_cost) for name, option in self.options.items()}

@@ -159,7 +159,7 @@ def _cash_flows(book: Book, name: str, decision: Decision, inputs: _Inputs) -> s
         sheet.head("Cost centre", *heads)
     for center, by_year in decision.center_shares.iterrows():
         parts = [f"={part!r}*{letter}{total}" for part, letter in zip(by_year.tolist(), letters, strict=True)]
-        _flow(sheet, str(center), parts, (by_year * option.cash_by_year).tolist(), inputs.rate)
+        _flow(sheet, str(center), parts, (by_year * list(option.cash_by_year)).tolist(), inputs.rate)
     return f"{quote_sheetname(sheet.name)}!B{total}"
 
 

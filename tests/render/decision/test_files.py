@@ -115,4 +115,4 @@ def test_libreoffice_recomputes_our_figures_and_those_of_a_rerun(program, tmp_pa
         book = openpyxl.load_workbook(tmp_path / f"again/{name}.xlsx", data_only=True)
         costs = [row[1] for row in book["Decision"].values][-3:]
         assert costs == pytest.approx(list(present(decision).values()), rel=1e-4)
-        assert list(book["Rent"].values)[-1][1] == pytest.approx(costs[2])  # the only cost centre
+        assert list(book["Rent"].values)[-2][1] == pytest.approx(costs[2])  # the centre that has all jobs
