@@ -8,8 +8,8 @@ site:
     "gpu*": Machine learning
     "*": Other research
 finance:
-  currency: EUR  # of every amount here and in on-prem.yaml
-  per_dollar: 0.92
+  currency: USD  # of every amount here and in on-prem.yaml
+  # per_dollar: 0.92  # with another currency, such as EUR
   tax: 0.21
   years: 5
   discount_rate: 0.04
