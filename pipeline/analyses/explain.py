@@ -1,25 +1,32 @@
 """Why one run gets its instance: its needs, the arithmetic, and the types that came nearest."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from instance_types.gpus import GPU_CLASSES
+from instance_types.processors import THREAD_SHARE, identify, processor_of
 from pipeline.analyses.results import Explanation, Need
 from pipeline.analyses.ways import price_source
 from pipeline.costing.demand.period import HOUR
-from pipeline.costing.demand.shapes import MIB_PER_GIB, PEAK_FILL, default_memory_gib
+from pipeline.costing.demand.shapes import MIB_PER_GIB, PEAK_FILL, Shapes, default_memory_gib
 from pipeline.costing.findings import Finding, Say, found
 from pipeline.costing.placement.fit import fill, shares, suits, unpriced_reasons
 from pipeline.costing.placement.matching import Matching
-from pipeline.costing.placement.offers import Offers, exclusion
+from pipeline.costing.placement.offers import Offers, exclusion, stated_speed, type_row
 from pipeline.costing.scenario import Scenario
+from pipeline.settings.model.compute import Rule
 
 _NEAREST = 3  # losers of each sort
 _ALONE = {"placement.mode": "per_job", "placement.idle_seconds": None}
 _UNFILTERED = {"starttime": None, "endtime": None, "exclude": (), "queues": (), "projects": ()}
-_ANY_TYPE = {"instances": {"arch": ("x86_64", "arm64"), "allow": ("*",), "deny": (), "min_ghz": 0}}
+_ANY_TYPE = {
+    "instances": {"arch": ("x86_64", "arm64"), "allow": ("*",), "deny": (), "min_ghz": 0},
+    "placement.rules": (),
+}
 
 
 def explain_run(table: Scenario, row: int, say: Say) -> Explanation:
@@ -28,7 +35,12 @@ def explain_run(table: Scenario, row: int, say: Say) -> Explanation:
     job = table.all_jobs.where(np.arange(len(table.table)) == row)
     scenario = table.vary({"workload": _UNFILTERED, **(_ALONE if shared else {})}, jobs=job)
     matching, offers = scenario.matching, scenario.offers
-    notes = {"note.alone": shared, "note.assumed_gpus": job.kinds["gpus_assumed"][int(job.kind[0])].as_py()}
+    rule = int(scenario.needs.shapes.rule[0])
+    notes = {
+        "note.alone": shared,
+        "note.rule": rule,
+        "note.assumed_gpus": job.kinds["gpus_assumed"][int(job.kind[0])].as_py(),
+    }
     plain, short = scenario.fleet_without_spot.charges(slice(1)), scenario.fleet.charges(slice(1))
     offer, count, spot_offer = int(plain.offer[0]), int(plain.count[0]), int(short.offer[0])
     priced, on_spot = count > 0, bool(offers.is_spot(spot_offer))
@@ -57,7 +69,7 @@ def explain_run(table: Scenario, row: int, say: Say) -> Explanation:
         spot_cost=spot_cost if on_spot else None,
         steps=tuple(map(say, steps)),
         losers=_losers(scenario, say),
-        notes=tuple(say(found(code)) for code, holds in notes.items() if holds),
+        notes=tuple(say(found(code, number=rule)) for code, holds in notes.items() if holds),
         prices=price_source(scenario),
         currency=scenario.config.currency,
         tax=scenario.config.finance.tax,
@@ -95,17 +107,47 @@ def _need(scenario: Scenario, say: Say) -> Need:
 def _arithmetic(scenario: Scenario, billed_seconds: float) -> Iterator[Finding]:
     offers, placement, fit = scenario.offers, scenario.config.placement, scenario.matching.fit
     offer = fit.offer[0]
-    gpus, speed = offers.gpus[offer], offers.speed[offer]
+    gpus, speed = offers.gpus[offer], offers.speed[offer] / _of_its_kind(scenario, "pace", 1)
     size = {"name": offers.names[offer], "cores": offers.cores[offer], "gib": offers.memory_gib[offer]}
     yield found("choice", count=fit.count[0], gpus=[found("choice.gpus", gpus=gpus)] if gpus else [], **size)
     yield found(
         "billed_time",
         boot=placement.boot_seconds,
-        run=scenario.jobs.work_seconds()[0],
+        run=scenario.jobs.run_seconds[0],
         speed=[found("billed_time.speed", speed=speed)] if speed != 1 else [],
         idle=placement.effective_idle_seconds,
         seconds=billed_seconds,
     )
+    yield from _speed_arithmetic(scenario, int(offer), float(speed))
+
+
+def _of_its_kind(scenario: Scenario, column: str, otherwise: Any) -> Any:
+    """Only a mixed site's jobs have a processor and a pace of their own."""
+    job = scenario.jobs
+    return job.kinds[column][int(job.kind[0])].as_py() if column in job.kinds.column_names else otherwise
+
+
+def _speed_arithmetic(scenario: Scenario, offer: int, speed: float) -> Iterator[Finding]:
+    site, offers, pace = scenario.config.site, scenario.offers, _of_its_kind(scenario, "pace", 1)
+    name, mixed = offers.names[offer], [found("speed.mixed", pace=pace)] if pace != 1 else []
+    if stated := stated_speed(name, scenario.config.instances):
+        yield found("speed.stated", speed=stated, mixed=mixed)
+    elif site.cpu and (there := processor_of(name)) and not offers.accelerated[offer]:
+        here, row = identify(_of_its_kind(scenario, "cpu", site.cpu)), type_row(scenario.catalog, name)
+        whole_core = site.cpu_unit == "thread" and row["vcpus"] == row["cores"]
+        yield found(
+            "speed.estimated",
+            there=there.generation,
+            there_score=there.score,
+            whose=found("speed.site" if isinstance(site.cpu, str) else "speed.job"),
+            here=here.generation,
+            here_score=here.score,
+            thread=[found("speed.thread", share=THREAD_SHARE)] if whole_core else [],
+            why=[found("speed.why_thread", share=THREAD_SHARE)] if whole_core else [],
+            speed=speed,
+        )
+    elif site.cpu:
+        yield found("speed.none", mixed=mixed)
 
 
 def _spot_verdict(matching: Matching, on_spot: bool) -> Finding:
@@ -126,7 +168,11 @@ def _losers(scenario: Scenario, say: Say) -> pd.DataFrame:
 
     The cheapest type that each setting bars is always among them.
     """
-    matching, shape, offers = scenario.matching, scenario.needs.shapes, scenario.vary(_ANY_TYPE).offers
+    matching, unbarred, config = scenario.matching, scenario.vary(_ANY_TYPE), scenario.config
+    shape, offers = unbarred.needs.shapes, unbarred.offers
+    rule = (Rule(), *config.placement.rules)[scenario.needs.shapes.rule[0]]
+    by_rule = () if rule.stay else rule.allow
+    instances = config.instances if by_rule is None else replace(config.instances, allow=by_rule)
     arch = dict(
         zip(*scenario.catalog.table.select(["instance_type", "arch"]).to_pydict().values(), strict=True)
     )
@@ -139,7 +185,9 @@ def _losers(scenario: Scenario, say: Say) -> pd.DataFrame:
     dearer, too_small, barred = [], [], []
     for row in np.argsort(work_price, kind="stable"):
         name = offers.names[row]
-        ruled_out = exclusion(name, arch[name], scenario.config.instances)
+        ruled_out = exclusion(name, arch[name], instances)
+        if ruled_out == "allow" and by_rule is not None:
+            ruled_out = "rule"
         if name == winner or np.isnan(work_price[row]):
             continue
         if fits[row] and not ruled_out:
@@ -148,7 +196,7 @@ def _losers(scenario: Scenario, say: Say) -> pd.DataFrame:
         elif work_price[row] < best and fits[row]:
             barred.append((row, found(f"lost.{ruled_out}", arch=arch[name])))
         elif work_price[row] < best and not ruled_out and offers.accelerated[row] == bool(shape.gpus[0]):
-            too_small.append((row, _shortfall(matching, offers, row)))
+            too_small.append((row, _shortfall(shape, bool(matching.fit.may_split[0]), offers, row)))
     cheapest_by_setting = {reason.code: (row, reason) for row, reason in barred[::-1]}
     barred = [each for each in barred if each in barred[-_NEAREST:] or each in cheapest_by_setting.values()]
     rows = [
@@ -160,8 +208,7 @@ def _losers(scenario: Scenario, say: Say) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def _shortfall(matching: Matching, offers: Offers, row: int) -> Finding:
-    shape = matching.needs.shapes
+def _shortfall(shape: Shapes, may_split: bool, offers: Offers, row: int) -> Finding:
     if not suits(shape, offers, np.array([row]))[0, 0]:
         return found("lost.weak_gpu" if offers.gpus[row] else "lost.no_gpu")
     short = {
@@ -169,7 +216,7 @@ def _shortfall(matching: Matching, offers: Offers, row: int) -> Finding:
         "memory": shape.mem_mib[0] > offers.usable_mib[row],
         "gpus": shape.gpus[0] > offers.gpus[row],
     }
-    if not matching.fit.may_split[0]:
+    if not may_split:
         why = found("several.one_host")
     elif offers.efa[row]:
         needed = np.ceil(fill(shape, offers.cores[row], offers.usable_mib[row], offers.gpus[row]))[0]

@@ -196,6 +196,9 @@ class Report(Overview):
     bill: Bill
     on_prem: OnPremCost | None  # without it, `bill.yearly` is the break-even cost of the site's cluster
     range: Range | None
+    # None if a region was chosen. Else the whole bill, roughly, in those nearest to site.timezone: region, cost,
+    # yearly, change_share, more_unpriced_jobs (a bill that leaves any out is not for the same work).
+    near_regions: pd.DataFrame | None
     backtest: Backtest | None
     rightsizing: RightSizing | None
     cluster: Cluster | None  # the report's own placement in shared mode; in per-job mode, the alternative

@@ -60,6 +60,7 @@ def quote(script: str | Path, config: Config | None = None) -> Explanation:
         "gpu_model": request.gpu_model,
         "max_mem_gb": request.mem_gb,
         "queue": request.queue,
+        "project": request.project,
         "features": request.features,
         "licenses": request.licenses,
         "time_limit_seconds": limit_seconds,

@@ -11,6 +11,8 @@ from instance_types.aws.refresh import RegionUpdate
 from instance_types.columns import derived_columns
 from instance_types.names import family
 from instance_types.processors import clock_ghz, identify, processor_of
+from pipeline.costing.demand.pace import site_processor
+from pipeline.costing.placement.offers import type_speed
 from pipeline.render.content.currency import currency_name, in_its_currency
 from pipeline.render.content.text import counted, plan_terms, sentence
 from pipeline.settings import Config
@@ -29,10 +31,10 @@ def price_list(prices: pd.DataFrame, config: Config) -> str:
     names["Type"] = prices["instance_type"]
     processors = [processor_of(name) for name in prices["instance_type"]]
     names["Processor"] = [each.generation if each else "-" for each in processors]
-    usual_score = identify(SPEED_AGAINST).score
+    speeds, about_speeds = _speeds(prices, config)
     figures = {
         "GHz": [f"{ghz:.1f}" if ghz else "-" for ghz in map(clock_ghz, prices["instance_type"])],
-        "Speed": [f"{each.score / usual_score:.2f}" if each else "-" for each in processors],
+        **speeds,
         "Cores": prices["cores"].map(str),
         "vCPUs": prices["vcpus"].map(str),
         "GiB": prices["memory_gib"].map("{:.5g}".format),
@@ -57,8 +59,31 @@ def price_list(prices: pd.DataFrame, config: Config) -> str:
     )
     legend = f"SP rates are for {plan_terms(plans)}."
     legend += " A dash for a price means not sold, and ~ means derived, not published."
-    speed = f"Speed is an estimate for one core against a {SPEED_AGAINST} core, from HEPiX and Spare Cores."
-    return "\n".join([heading, "", *rows, "", legend, speed, *prices.attrs["notes"]])
+    return "\n".join([heading, "", *rows, "", legend, about_speeds, *prices.attrs["notes"]])
+
+
+def _speeds(prices: pd.DataFrame, config: Config) -> tuple[dict[str, list[str]], str]:
+    """By title, a column for each of the site's processors; and what they mean."""
+    site, names = config.site, prices["instance_type"]
+    if not site.cpu:
+        usual_score, processors = identify(SPEED_AGAINST).score, map(processor_of, names)
+        return {"Speed": [f"{each.score / usual_score:.2f}" if each else "-" for each in processors]}, (
+            f"Speed is an estimate for one core against a {SPEED_AGAINST} core, from HEPiX and Spare Cores. "
+            "Costs do not use it until site.cpu names your processor."
+        )
+    texts = [site.cpu] if isinstance(site.cpu, str) else site.cpu.values()
+    scores = dict(site_processor("site.cpu", text) for text in texts)
+    types = list(zip(names, prices["vcpus"] > prices["cores"], strict=True))
+    return {
+        "Speed" if len(scores) == 1 else f"Speed vs {generation}": [
+            f"{type_speed(name, has_smt, config.instances, site.cpu_unit, score):.2f}"
+            for name, has_smt in types
+        ]
+        for generation, score in scores.items()
+    }, (
+        f"Speed is what costs use, against a {site.cpu_unit} of your {' or '.join(scores)}. It is an estimate from "
+        "HEPiX and Spare Cores, unless instances.speed states it."
+    )
 
 
 def export_summary(prices: pd.DataFrame, path: Path) -> str:

@@ -6,6 +6,7 @@ Text from a ledger or a price file can hold anything, so anonymous output replac
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
+from itertools import compress
 from pathlib import PurePath
 
 import pandas as pd
@@ -78,8 +79,13 @@ def anonymized(report: Report) -> AnonymousReport:
         return tuple((start - origin, end - origin) for start, end in spans)
 
     start, end = period.start - origin, period.end - origin
+    # The regions near the site would tell where it is.
+    public = [finding.code != "near_regions" for finding in report.findings]
     hidden = replace(
         report,
+        near_regions=None if report.near_regions is None else report.near_regions[:0],
+        findings=tuple(compress(report.findings, public)),
+        warnings=tuple(compress(report.warnings, public)),
         config=_anonymous_config(report.config, relative),
         prices=_anonymous_prices(report.prices, report.config),
         ledger=ledger and _anonymous_ledger(ledger, relative),

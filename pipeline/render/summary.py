@@ -26,7 +26,7 @@ FIELDS = {
     "report": "prices ledger gpu_hours purchases bill range backtest rightsizing cluster per_job waits waits_by_queue "
     "outside_period_cost "
     "unrequested_gpu_cost failed_cost retried_cost commitment_curve breakdowns memory_by_runtime rates "
-    "quotas unpriced warnings assumptions",
+    "near_regions quotas unpriced warnings assumptions",
     "jobs": "total priced unpriced filtered_out on_spot unpriced_core_hour_share unpriced_gpu_hour_share",
     "commitments": "compute instance",
     "on_prem": "lines annual_cost sunk_per_year avoidable_per_year utilization utilization_measured "
@@ -51,6 +51,7 @@ FIELDS = {
     "support": "label minimum_per_month tiers",
     "range": "cases low high low_yearly high_yearly",
     "cases": "factor case cost yearly change_share",
+    "near_regions": "region cost yearly change_share more_unpriced_jobs",
     "backtest": "commitments cost hindsight_cost uncommitted_cost regret_share utilization",
     "rightsizing": "headroom jobs measured_share saving saving_yearly saving_share by",
     "by": "name jobs saving",

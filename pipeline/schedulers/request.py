@@ -26,6 +26,7 @@ class Request:
     queue: str | None
     array_tasks: int  # 1 for a plain job
     features: str | None = None  # as in the job table, for `site.gpus`
+    project: str | None = None  # as in the job table, for `placement.rules`
     licenses: str | None = None  # as in the job table
     notes: tuple[str, ...] = ()  # what was assumed or passed over
 

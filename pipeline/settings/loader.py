@@ -134,9 +134,11 @@ def _tidy(value: Any, node: Node) -> Any:
 
 
 def _apply(config: Config, layers: Iterable[Node], source: str) -> Config:
+    layers = list(layers)
+    states_region = config.states_region or any("region" in layer for layer in layers)
     merged = _build(Config, functools.reduce(_merge, layers, values(config)), f"{source}: ")
     check(merged, config)
-    return dataclasses.replace(config, **values(merged))
+    return dataclasses.replace(config, **values(merged), states_region=states_region)
 
 
 def _merge(base: Any, layer: Any) -> Any:

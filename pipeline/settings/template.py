@@ -45,7 +45,10 @@ def config_yaml(config: Config) -> str:
 def commented_yaml(config: Config, notes: Sequence[str] = ()) -> str:
     """Every setting under its description; those at their default are commented out."""
     lines = [line for text in (_INTRODUCTION, *notes) for line in _comment(text, "")]
-    return "\n".join([*lines, *_section(schema(), _changed(_portable(config), schema()), "")]) + "\n"
+    given = _changed(_portable(config), schema()) | (
+        {"region": config.region} if config.states_region else {}
+    )
+    return "\n".join([*lines, *_section(schema(), given, "")]) + "\n"
 
 
 def _portable(config: Config) -> Node:

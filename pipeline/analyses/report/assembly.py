@@ -5,6 +5,7 @@ from typing import Any
 
 from pipeline.analyses import ways
 from pipeline.analyses.licenses import license_use
+from pipeline.analyses.regions import about_the_region, near_regions
 from pipeline.analyses.report import sensitivity, series
 from pipeline.analyses.report.assumptions import assumptions
 from pipeline.analyses.report.breakdowns import add_up, breakdowns, presentable
@@ -34,19 +35,21 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
         own = pool.submit(compare_with_own, base, tally, say)
         cases = [pool.submit(case.run, base) for case in sensitivity.range_cases(base)]
         rightsizing = pool.submit(rightsize, base)
+        regions = pool.submit(near_regions, base)
         sums = pool.submit(add_up, base)
         backtest = pool.submit(sensitivity.backtest, base)
         curve = pool.submit(sensitivity.commitment_curve, base)
         quota_table = pool.submit(quotas, base)
         per_job, by_queue = pool.submit(per_job_baseline, base), pool.submit(waits_by_queue, base)
         pending: list[Future[Any]] = [cluster, own, rightsizing, sums, backtest, curve, quota_table, *cases]
-        pending += [per_job, by_queue]  # leaving the pool cancels what was not waited for
+        pending += [per_job, by_queue, regions]  # leaving the pool cancels what was not waited for
         for done, future in enumerate(as_completed(pending), 1):
             future.result()
             progress("Pricing", done, len(pending))
     totals, outcomes = sums.result(), [case.result() for case in cases]
     tables = breakdowns(base, totals)
     findings = (*first, *cautions(base, tally.counts), *about_what_ifs(base, cluster.result(), outcomes))
+    findings += tuple(about_the_region(base, regions.result()))
     by_state = tables["state"].set_index("name")["cost"].rename(str.upper)
     return Report(
         config=base.config,
@@ -61,6 +64,7 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
         bill=ways.bill(base, say),
         on_prem=own.result(),
         range=sensitivity.summarize_range(base, outcomes, say),
+        near_regions=regions.result(),
         backtest=backtest.result(),
         rightsizing=rightsizing.result(),
         cluster=cluster.result(),

@@ -5,15 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from instance_types.processors import UnknownProcessorError, identify
+from instance_types.processors import Processor, UnknownProcessorError, identify
 from pipeline.costing.demand.jobs import Jobs
 from pipeline.jobs.site_facts import named
 from pipeline.support.errors import HpccostError
 
 
 def processor_score(key: str, text: str) -> float:
+    return site_processor(key, text).score
+
+
+def site_processor(key: str, text: str) -> Processor:
     try:
-        return identify(text).score
+        return identify(text)
     except UnknownProcessorError as error:
         raise HpccostError(f"{key}: {error}") from error
 
@@ -22,10 +26,11 @@ def with_pace(jobs: Jobs, cpu: str | Mapping[str, str] | None) -> Jobs:
     """Speeds are against the site's processor. On a mixed site that is the mean one, weighted by work."""
     if not isinstance(cpu, Mapping) or not cpu:
         return replace(jobs, site_score=processor_score("site.cpu", cpu)) if isinstance(cpu, str) else jobs
-    score = np.zeros(len(jobs.kinds))
+    score, texts = np.zeros(len(jobs.kinds)), np.full(len(jobs.kinds), "", object)
     for pattern, text in reversed(list(cpu.items())):  # the first that matches wins
         matches = [named(jobs.kinds[column], pattern) for column in ("queue", "partition", "features")]
-        score[np.logical_or.reduce(matches) | (pattern == "*")] = processor_score(f"site.cpu.{pattern}", text)
+        kinds = np.logical_or.reduce(matches) | (pattern == "*")
+        score[kinds], texts[kinds] = processor_score(f"site.cpu.{pattern}", text), text
     if not score.all():
         codes, queues = jobs.labels("queue")
         missed = ", ".join(repr(queues[code]) for code in np.unique(codes[score == 0])[:10])
@@ -34,4 +39,7 @@ def with_pace(jobs: Jobs, cpu: str | Mapping[str, str] | None) -> Jobs:
         )
     work = np.bincount(jobs.kind, jobs.run_seconds, len(score)) * jobs.count("num_cores") + 1e-9
     mean = float(np.average(score, weights=work))
-    return replace(jobs, site_score=mean, kinds=jobs.kinds.append_column("pace", [score / mean]))
+    pace = np.where(jobs.count("num_gpus") > 0, 1, score / mean)  # a GPU job takes as long on any processor
+    return replace(
+        jobs, site_score=mean, kinds=jobs.kinds.append_column("pace", [pace]).append_column("cpu", [texts])
+    )

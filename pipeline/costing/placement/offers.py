@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fnmatch import translate
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -123,8 +123,17 @@ def _specificity(pattern: str) -> tuple[bool, int]:
     return not re.search(wildcards, pattern.partition(".")[0]), len(re.sub(wildcards, "", pattern))
 
 
-def _estimated_speed(name: str, has_smt: bool, cpu_unit: str, site_score: float | None) -> float:
-    """1 where a processor is unknown, and with accelerators, whose jobs seldom wait for the CPU."""
+def stated_speed(name: str, instances: Instances) -> float | None:
+    patterns = [pattern for pattern in instances.speed if any_of((pattern,)).match(name)]
+    return instances.speed[max(patterns, key=_specificity)] if patterns else None
+
+
+def type_speed(
+    name: str, has_smt: bool, instances: Instances, cpu_unit: str, site_score: float | None
+) -> float:
+    """Unless stated, 1 where a processor is unknown, and with accelerators, whose jobs seldom wait for the CPU."""
+    if stated := stated_speed(name, instances):
+        return stated
     processor = processor_of(name)
     if not site_score or not processor or is_accelerated(name):
         return 1
@@ -164,12 +173,7 @@ def allowed_offers(
     def numbers(column: str) -> Array:
         return np.asarray(table[column].to_numpy(), float)
 
-    speeds = sorted(instances.speed.items(), key=lambda entry: _specificity(entry[0]), reverse=True)
-
-    def speed_of(name: str, has_smt: bool) -> float:
-        stated = (speed for pattern, speed in speeds if any_of((pattern,)).match(name))
-        return next(stated, None) or _estimated_speed(name, has_smt, cpu_unit, site_score)
-
+    speed_of = partial(type_speed, instances=instances, cpu_unit=cpu_unit, site_score=site_score)
     gpus = np.nan_to_num(numbers("gpus"))
     classes = (gpu_class(model) for model in table["gpu_model"].to_pylist())
     usable_gib = numbers("memory_gib") * (1 - instances.memory_reserved)

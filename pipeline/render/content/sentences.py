@@ -18,6 +18,11 @@ _CAUTIONS = {
     "unknown_speed": "A cloud core is taken to be exactly as fast as yours. That is the largest unknown here: a "
     "current core does up to twice the work of one from 2016. Find out your processor (lscpu prints it) "
     "and set site.cpu.",
+    "no_region": "No region was chosen, so these are the prices of {region}. Others can cost far more: set region.",
+    "near_regions": "In the regions nearest to your time zone, the bill would be {regions}.",
+    "near_regions.more": "about {share:.0%} higher in {region}",
+    "near_regions.less": "about {share:.0%} lower in {region}",
+    "near_regions.partial": "incomplete in {region} (no type there holds {jobs:,} of the jobs)",
     "tokens_need_shared_mode": "Licence tokens limit the jobs only with placement.mode: shared.",
     "idle_licenses": "No job holds {count} of the features named in licenses. Check their spelling.",
     "idle_rules": "In placement.rules, no job falls under rule {numbers}, so it changes nothing.",
@@ -235,6 +240,16 @@ _ONE_JOB = {
     "billed_time": "Billed time: {boot:g} s boot + {run:,} s run{speed:joined} + {idle:g} s idle, and at least "
     "60 s = {seconds:,.0f} s.",
     "billed_time.speed": " / speed {speed:.4f}",
+    "speed.stated": "Speed {speed:.4f} is from instances.speed{mixed:joined}.",
+    "speed.mixed": ", against your mean processor, on which this run's work takes {pace:.4f} times as long",
+    "speed.estimated": "Speed is an estimate: this type's {there} core scores {there_score:.4g} in HEPScore23, and "
+    "{whose} {here} core {here_score:.4g}. {there_score:.4g} / {here_score:.4g}{thread:joined} = {speed:.4f}."
+    "{why:joined}",
+    "speed.site": "your",
+    "speed.job": "this job's own",
+    "speed.thread": " / {share:g}",
+    "speed.why_thread": " Your CPUs are threads, each {share:g} of a core, and on this type each gets a whole core.",
+    "speed.none": "No speed is estimated for a type with an accelerator or an unscored processor{mixed:joined}.",
     "on_demand_sum": "On demand: {count} x {price:exact} an hour x {seconds:,.0f} s / 3,600 = {cost:exact}.",
     "spot_sum": "On Spot, with restarts after interruptions: {name} at {price:exact} an hour x {seconds:,.0f} s / "
     "3,600 = {cost:exact}.",
@@ -251,6 +266,7 @@ _ONE_JOB = {
     "lost.tie": "costs the same",
     "lost.arch": "{arch} is not in instances.arch",
     "lost.allow": "not in instances.allow",
+    "lost.rule": "not allowed by its rule in placement.rules",
     "lost.min_ghz": "its clock is not known to reach instances.min_ghz",
     "lost.deny": "in instances.deny",
     "lost.weak_gpu": "its GPU is of a weaker class",
@@ -264,6 +280,7 @@ _ONE_JOB = {
     "several.no_efa": "no EFA to span several",
     "note.alone": "This prices the run on instances of its own. Its share of a shared one is in job_costs.csv.",
     "note.assumed_gpus": "The log records no GPUs for this run: they come from site.gpus.",
+    "note.rule": "It falls under rule {number} of placement.rules.",
     "note.run": "Run {number} of {runs} with this id.",
     "note.tax": "With tax of {share:.1%}, that is {amount:money}{hourly:joined} on demand.",
     "note.tax.hourly": " an hour",

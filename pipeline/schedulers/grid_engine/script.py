@@ -10,10 +10,10 @@ from pipeline.schedulers.request import Given, Option, Request, Script, array_si
 from pipeline.settings.model import Site
 from pipeline.support.units import GIB
 
-_READ = ("-pe", "-q", "-t")
+_READ = ("-pe", "-q", "-t", "-P", "-A")
 _NO_BEARING = (
-    "-A", "-a", "-ac", "-b", "-C", "-c", "-ckpt", "-cwd", "-dl", "-e", "-h", "-hold_jid", "-hold_jid_ad",
-    "-i", "-j", "-js", "-M", "-m", "-N", "-notify", "-now", "-o", "-P", "-p", "-R", "-r", "-S", "-shell",
+    "-a", "-ac", "-b", "-C", "-c", "-ckpt", "-cwd", "-dl", "-e", "-h", "-hold_jid", "-hold_jid_ad",
+    "-i", "-j", "-js", "-M", "-m", "-N", "-notify", "-now", "-o", "-p", "-R", "-r", "-S", "-shell",
     "-sync", "-tc", "-terse", "-V", "-v", "-w", "-wd",
 )  # fmt: skip
 _ADVICE = "Ask for slots with -pe, and name a GPU resource in site.grid_engine.gpu_resources"
@@ -74,6 +74,7 @@ def read(script: Script) -> Request:
         mem_gb=size * (slots if settings.memory_scope == "slot" else 1) / GIB if size > 0 else None,
         time_limit_seconds=math.ceil(limit) if limit > 0 else None,
         queue=re.split("[,@]", given.text("-q"))[0] or None,
+        project=given.text("-P", "-A") or None,
         array_tasks=array_size(given.get("-t")),
         licenses=held_licenses(asked.licenses[0].decode(), slots if settings.license_scope == "slot" else 1),
     )

@@ -125,6 +125,9 @@ def _request(macros: Given, script: Script) -> Request:
         mem_gb=mib and mib * nodes * MIB / GIB,
         time_limit_seconds=min(filter(None, (amount(name.lower()) for name in TIME_LIMITS)), default=None),
         queue=None,
+        project=next(
+            (text(name).strip('"') for name in ("accountinggroup", "projectname") if name in names), None
+        ),
         array_tasks=1,
         licenses=licenses(text("concurrencylimits").strip('"')),
     )

@@ -9,10 +9,10 @@ from pipeline.schedulers.lsf.licenses import default_scope, reserved
 from pipeline.schedulers.request import Given, Option, Request, Script, array_size
 from pipeline.support.units import GIB, unit_gib
 
-_SIZING = ("-n", "-nnodes", "-W", "-M", "-gpu", "-q", "-J")
+_SIZING = ("-n", "-nnodes", "-W", "-M", "-gpu", "-q", "-J", "-P")
 _NO_BEARING = (
     "-B", "-b", "-cwd", "-E", "-e", "-env", "-eo", "-Ep", "-G", "-g", "-H", "-i", "-Jd", "-K", "-L", "-N",
-    "-Ne", "-o", "-oo", "-outdir", "-P", "-r", "-rn", "-sla", "-sp", "-U", "-u", "-w",
+    "-Ne", "-o", "-oo", "-outdir", "-r", "-rn", "-sla", "-sp", "-U", "-u", "-w",
 )  # fmt: skip
 _GPU_NO_BEARING = ("-", "", "aff", "block", "glink", "gpack", "j_exclusive", "mode", "mps", "nvlink")
 _ADVICE = "Ask for cores with -n, and for GPUs with -gpu num=2"
@@ -79,6 +79,7 @@ def read(script: Script) -> Request:
         mem_gb=memory,
         time_limit_seconds=_seconds(given["-W"]) if "-W" in given else None,
         queue=given.text("-q").partition(" ")[0] or None,
+        project=given.text("-P") or None,
         array_tasks=array_size(indices and replace(given["-J"], value=indices[1])),
         licenses=reserved(script.site, requirement, tasks, times(0, "host" if by_host else "job")),
     )

@@ -18,7 +18,7 @@ from pipeline.schedulers.pbs.fields import (
 from pipeline.schedulers.request import Given, Option, Request, Script, array_size
 from pipeline.support.units import GIB
 
-_FLAGS = "JLlnqtW" + "AaCcDdEefhIjkMmNoPpRrSuVvwXz"  # those that are read, and those with no bearing on size
+_FLAGS = "AJLlnPqtW" + "aCcDdEefhIjkMmNopRrSuVvwXz"  # those that are read, and those with no bearing on size
 _SHAPES = ("select", "nodes", "mppwidth", "procs", "ncpus")  # the first that is given counts
 _RESOURCES = (
     *_SHAPES, "mppdepth", "mppnppn", "ngpus", "gpus", "gpu", "gres", "gpu_model", "gpu_type", "mem", "pmem",
@@ -74,6 +74,7 @@ def read(script: Script) -> Request:
         mem_gb=size / GIB or None,
         time_limit_seconds=_seconds(asked["walltime"]) if "walltime" in asked else None,
         queue=flags.text("-q").partition("@")[0] or None,
+        project=flags.text("-P", "-A") or None,
         array_tasks=array_size(flags.get("-J") or flags.get("-t")),
         features=",".join(filter(None, features)) or None,
         licenses=held_licenses(names, asked.text("gres"), asked.text("software"), *tokens),

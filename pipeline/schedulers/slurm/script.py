@@ -15,7 +15,7 @@ from pipeline.support.units import unit_gib
 _SHORT = {
     "a": "--array", "c": "--cpus-per-task", "C": "--constraint", "G": "--gpus", "n": "--ntasks",
     "N": "--nodes", "p": "--partition", "t": "--time", "w": "--nodelist", "B": "--extra-node-info",
-    "L": "--licenses",
+    "L": "--licenses", "A": "--account",
 }  # fmt: skip
 _LONG = (
     *_SHORT.values(), "--ntasks-per-node", "--tasks-per-node", "--ntasks-per-gpu", "--cpus-per-gpu",
@@ -24,7 +24,7 @@ _LONG = (
     "--tres-per-task",
 )  # fmt: skip
 _NO_BEARING = (
-    "--account", "--acctg-freq", "--begin", "--chdir", "--clusters", "--comment", "--container",
+    "--acctg-freq", "--begin", "--chdir", "--clusters", "--comment", "--container",
     "--contiguous", "--cpu-freq", "--deadline", "--dependency", "--distribution", "--error", "--exclude",
     "--export", "--export-file", "--get-user-env", "--gpu-bind", "--gpu-freq", "--gres-flags", "--hold",
     "--input", "--job-name", "--kill-on-invalid-dep", "--mail-type", "--mail-user", "--mem-bind", "--nice",
@@ -32,7 +32,7 @@ _NO_BEARING = (
     "--propagate", "--qos", "--quiet", "--requeue", "--reservation", "--signal", "--switches", "--time-min",
     "--verbose", "--wait", "--wait-all-nodes", "--wckey", "--workdir",
 )  # fmt: skip
-_SHORT_NO_BEARING = "AbdDeHiJkmMoqQvWx"
+_SHORT_NO_BEARING = "bdDeHiJkmMoqQvWx"
 _LOOK_ALIKES = ("--ntasks-per-core", "--threads-per-core", "--nodefile")  # real, and no typos
 _SHORT_FLAGS = "HIOQsvW"  # these take no value, so another option may follow in the same word
 
@@ -87,6 +87,7 @@ def read(script: Script) -> Request:
         mem_gb=memory or None,
         time_limit_seconds=_seconds(given["--time"]) if "--time" in given else None,
         queue=given.text("--partition").partition(",")[0] or None,
+        project=given.text("--account") or None,
         array_tasks=array_size(given.get("--array")),
         features=feature_names(given.text("--constraint"))[0],
         licenses=held_licenses(given.text("--licenses")),

@@ -13,6 +13,8 @@ from pipeline.settings.section import Section, setting
 __all__ = ["Cloud", "Commitments", "Config", "OnPrem", "Placement", "Pool", "SavingsPlans", "Tiers"]
 __all__ += ["GpuRule", "GridEngine", "Instances", "Lsf", "Site", "Spot", "Workload"]
 
+DEFAULT_REGION = "us-east-2"
+
 
 class Sensitivity(Section):
     enabled: bool = setting(True, "false leaves the range out, which is quicker.")
@@ -51,7 +53,7 @@ class Optimize(Section):
 
 
 class Config(Section):
-    region: str = setting("us-east-2", "AWS region. us-east-2 sells the hpc families.")
+    region: str = setting(DEFAULT_REGION, "AWS region. us-east-2 sells the hpc families.")
     site: Site = setting(Site(), "Facts about the cluster that its logs leave out.")
     workload: Workload = setting(Workload(), "Which jobs to price.")
     prices: Prices = setting(Prices(), "Where prices come from.")
@@ -79,6 +81,13 @@ class Config(Section):
     )
     # The files it was read from, so that no output replaces one.
     files: tuple[Path, ...] = field(default=(), compare=False)
+    states_region: bool = field(
+        default=False, compare=False
+    )  # a file or an override does, even as the default
+
+    @property
+    def region_is_chosen(self) -> bool:
+        return self.states_region or self.region != DEFAULT_REGION
 
     @property
     def currency(self) -> str:
