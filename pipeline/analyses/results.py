@@ -321,7 +321,13 @@ class Plan(Overview):
     plans_tried: int
     # To set up, in either mode: instance_type, spot, efa, gpus, smt, peak_instances, cost.
     pools: pd.DataFrame
-    deployment: Deployment  # what parallelcluster.yaml and job_submit.lua are written from
+    deployment: Deployment  # what the files for Slurm or LSF are written from
+
+    @property
+    def is_for_lsf(self) -> bool:
+        ledger, stated = self.report.ledger, self.config.optimize.scheduler
+        formats = {file.format for file in ledger.files if file.jobs} if ledger else set()
+        return stated == "lsf" or (stated == "auto" and formats == {"lsf"})
 
     @property
     def currency(self) -> str:

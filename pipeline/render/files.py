@@ -24,6 +24,7 @@ from pipeline.render.privacy import (
     comparison_without_paths,
     without_paths,
 )
+from pipeline.render.resource_connector import lsf_settings, templates_json
 from pipeline.render.summary import comparison_json, decision_json, declared_columns, summary_json
 from pipeline.settings import to_dict
 from pipeline.settings.template import config_yaml
@@ -31,7 +32,9 @@ from pipeline.support.outputs import Outputs
 from pipeline.tables import write_csv
 
 REPORT_FILES = ("report.html", "summary.json", "hourly.csv", "report.xlsx")
-PLAN_FILES = ("plan.yaml", "parallelcluster.yaml", "job_submit.lua")
+SLURM_FILES = ("parallelcluster.yaml", "job_submit.lua")
+LSF_FILES = ("awsprov_templates.json", "lsf_settings.txt")
+PLAN_FILES = ("plan.yaml", *SLURM_FILES, *LSF_FILES)
 COMPARISON_FILES = ("compare.html", "compare.json", "compare.csv")
 DECISION_FILES = ("decision.html", "decision.json", "decision.xlsx")
 JOB_COSTS = "job_costs.csv"
@@ -55,10 +58,17 @@ def write_plan(plan: Plan, folder: Path, outputs: Outputs, *, anonymize: bool = 
     else:
         settings = "# hpccost report TABLE -c plan.yaml gives this plan's report again.\n"
         settings += config_yaml(plan.config)
-    config, scheduling, script = _stage_summaries(PLAN_FILES, folder, outputs)
+    wanted, stale = (LSF_FILES, SLURM_FILES) if plan.is_for_lsf else (SLURM_FILES, LSF_FILES)
+    for name in stale:
+        outputs.remove(folder / name, "report")
+    config, pools, scheduler = _stage_summaries(("plan.yaml", *wanted), folder, outputs)
     _write_text(config, f"# {SYNTHETIC}\n{settings}" if report.synthetic else settings)
-    _write_text(scheduling, scheduling_yaml(deployment, shown.config, synthetic=report.synthetic))
-    _write_text(script, job_submit_lua(deployment, synthetic=report.synthetic, anonymous=anonymize))
+    if plan.is_for_lsf:
+        _write_text(pools, templates_json(shown))
+        _write_text(scheduler, lsf_settings(shown, anonymous=anonymize))
+    else:
+        _write_text(pools, scheduling_yaml(deployment, shown.config, synthetic=report.synthetic))
+        _write_text(scheduler, job_submit_lua(deployment, synthetic=report.synthetic, anonymous=anonymize))
     _write_figures(report, shown, folder, outputs, job_level=not anonymize)
 
 

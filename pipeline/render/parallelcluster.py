@@ -12,10 +12,12 @@ from pipeline.aws.parallelcluster import (
     MAX_QUEUES,
     PLACEHOLDER_SUBNET,
     Deployment,
+    Queue,
     is_plain,
     job_submit_script,
     scheduling_section,
 )
+from pipeline.render.content.currency import in_its_currency
 from pipeline.render.content.text import SYNTHETIC, duration, money, printable
 from pipeline.settings import Config
 
@@ -29,6 +31,7 @@ _INSTALL = (
 )
 
 
+@in_its_currency
 def scheduling_yaml(deployment: Deployment, config: Config, *, synthetic: bool) -> str:
     comments = [
         f"The Scheduling section of an AWS ParallelCluster 3 config, for the plan in {config.region}.",
@@ -43,7 +46,7 @@ def scheduling_yaml(deployment: Deployment, config: Config, *, synthetic: bool) 
     ]
     body = yaml.safe_dump({"Scheduling": scheduling_section(deployment)}, sort_keys=False)
     body = body.replace(PLACEHOLDER_SUBNET, f"{PLACEHOLDER_SUBNET}  # PLACEHOLDER: put your subnet here")
-    return _commented("#", comments) + body
+    return commented("#", comments) + body
 
 
 def job_submit_lua(deployment: Deployment, *, synthetic: bool, anonymous: bool = False) -> str:
@@ -57,10 +60,10 @@ def job_submit_lua(deployment: Deployment, *, synthetic: bool, anonymous: bool =
         comments.append(
             "Anonymised: it lacks your names for queues, projects, licences and GPUs, so write it again to use it."
         )
-    return _commented("--", comments) + job_submit_script(deployment)
+    return commented("--", comments) + job_submit_script(deployment)
 
 
-def _commented(mark: str, comments: Iterable[str]) -> str:
+def commented(mark: str, comments: Iterable[str]) -> str:
     lines = (line for comment in comments for line in textwrap.wrap(printable(comment), 116) or [""])
     return "".join(f"{mark} {line}".rstrip() + "\n" for line in lines)
 
@@ -71,9 +74,17 @@ def _about_the_network(deployment: Deployment, region: str) -> Iterator[str]:
             "Queues with EFA need a private subnet with a NAT gateway. Their instances have several network "
             "interfaces, and AWS gives such an instance no public address."
         )
-    sold_in = {queue.instance_type: zones(region, queue.instance_type) for queue in deployment.queues}
+    yield from about_zones(deployment.queues, region)
+
+
+def is_graviton(instance_type: str) -> bool:
+    return bool(re.match(r"[a-z]+\d+g", instance_type))
+
+
+def about_zones(queues: Iterable[Queue], region: str) -> Iterator[str]:
+    sold_in = {queue.instance_type: zones(region, queue.instance_type) for queue in queues}
     if sold_in:
-        yield "Each queue's subnet must be in a zone that sells its type. By zone id, as far as is known:"
+        yield "Each subnet must be in a zone that sells its type. By zone id, as far as is known:"
     for instance_type, ids in sorted(sold_in.items()):
         yield f"  {instance_type}: {', '.join(ids) or 'not known'}"
 
@@ -91,7 +102,7 @@ def _departures_from_the_plan(deployment: Deployment, config: Config) -> Iterato
             "The plan gives Spot to some jobs because they ran briefly. Slurm cannot know that in advance, so "
             f"they need a time limit of at most {duration(deployment.rules.spot_max_minutes * 60)}."
         )
-    if len({bool(re.match(r"[a-z]+\d+g", queue.instance_type)) for queue in deployment.queues}) > 1:
+    if len({is_graviton(queue.instance_type) for queue in deployment.queues}) > 1:
         yield "A cluster has one architecture: put the Graviton types below in a cluster of their own."
     if config.placement.owned_groups:
         yield "Your own nodes, which the plan fills first, are not part of this cluster."

@@ -3,7 +3,7 @@
 import re
 import reprlib
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +24,6 @@ def _either(if_true: str, if_false: str, value: Any) -> str:
     return if_true if word in ("true", "yes", "on") else if_false
 
 
-def _seconds(value: Any) -> int:
-    if not re.fullmatch(r"[0-9]{1,9}(:[0-9][0-9]){1,2}", str(value)):
-        raise ValueError("must be minutes and seconds, such as '2:00'")
-    return reduce(lambda total, part: total * 60 + int(part), value.split(":"), 0)
-
-
 def _patterns(value: Any) -> list[str]:
     return [f"{prefix or ''}*" for prefix in (value if isinstance(value, list) else [value])]
 
@@ -39,7 +33,7 @@ def _payment(value: Any) -> str:
 
 
 _MODEL = "consumption_model_mapping"
-# That tool's key: our key, and how the value changes. Of two keys for one setting, the first decides.
+# That tool's key: our key, and how the value changes.
 _EQUIVALENTS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "instance_mapping.region_name": ("region", _same),
     "instance_mapping.hyperthreading": ("site.cpu_unit", partial(_either, "thread", "core")),
@@ -49,15 +43,33 @@ _EQUIVALENTS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     f"{_MODEL}.minimum_cpu_speed": ("instances.min_ghz", _same),
     f"{_MODEL}.maximum_minutes_for_spot": ("spot.max_minutes", _same),
     f"{_MODEL}.ec2_savings_plan_duration": ("savings_plans.term_years", _same),
-    f"{_MODEL}.compute_savings_plan_duration": ("savings_plans.term_years", _same),
+    f"{_MODEL}.compute_savings_plan_duration": ("savings_plans.compute.term_years", _same),
     f"{_MODEL}.ec2_savings_plan_payment_option": ("savings_plans.payment", _payment),
-    f"{_MODEL}.compute_savings_plan_payment_option": ("savings_plans.payment", _payment),
+    f"{_MODEL}.compute_savings_plan_payment_option": ("savings_plans.compute.payment", _payment),
     "jobs.queueregexps": ("workload.queues", _same),
     "jobs.projectregexps": ("workload.projects", _same),
-    "computeclustermodel.boottime": ("placement.boot_seconds", _seconds),
-    "computeclustermodel.idletime": ("placement.idle_seconds", _seconds),
-    "computeclustermodel.shareinstances": ("placement.mode", partial(_either, "shared", "per_job")),
 }
+# What that tool assumes without a key for it, and what our default would change.
+_BASIS: tuple[tuple[dict[str, Any], str], ...] = (
+    ({"placement.mode": "per_job"}, "by default jobs share instances, which usually costs less."),
+    (
+        {"placement.arrival": "start"},
+        "by default jobs arrive when they became eligible, so peaks are higher.",
+    ),
+    ({"placement.boot_seconds": 0, "placement.idle_seconds": 0}, "by default boot and idle time are billed."),
+    (
+        {"instances.memory_reserved": 0},
+        "by default the system keeps 5% of memory, so some jobs need a larger type.",
+    ),
+    (
+        {"spot.judge_by": "run_time", "spot.interruptions_per_hour": 0},
+        "by default Spot goes by time limit, so fewer jobs get it, and restarts are billed.",
+    ),
+    (
+        {"savings_plans.commitments": "cheapest"},
+        "by default only plans that are worth their risk are bought.",
+    ),
+)
 _ADVICE = {
     "version": "It has no effect on cost.",
     "job_file_batch_size": "It has no effect on cost.",
@@ -75,37 +87,36 @@ def convert_config(path: Path, base: Config) -> tuple[Config, list[str]]:
             f"{path} is not hpc-cost-simulator's config: it has none of that tool's keys. "
             "To start from an hpccost config, name it with -c."
         )
-    config, notes = base, []
-    settings: dict[str, Any] = {}
+    config = override(base, {key: value for settings, _ in _BASIS for key, value in settings.items()})
+    notes = [f"{' and '.join(settings)}: {change}" for settings, change in _BASIS]
+    notes.insert(0, "These settings keep hpc-cost-simulator's basis. Delete one to get hpccost's default.")
     for known, (setting, translate) in _EQUIVALENTS.items():
         if known not in given:
             continue
         key, value = given[known]
         try:
-            converted = translate(value)
-            if settings.setdefault(setting, converted) == converted:
-                config = override(config, {setting: converted})
-            else:
-                notes.append(
-                    f"{key} is not used: one {setting}, {settings[setting]}, covers both kinds of plan."
-                )
+            config = override(config, {setting: translate(value)})
         except ValueError as error:
             raise HpccostError(f"{path}: {key} {error}, not {reprlib.repr(value)}.") from error
         except HpccostError as error:
             raise HpccostError(f"{path}, {key}: {str(error).removeprefix('--set: ')}") from error
+    for name in ("term_years", "payment"):  # the Compute plan states only where it differs
+        if getattr(config.savings_plans.compute, name) == getattr(config.savings_plans, name):
+            config = override(config, {f"savings_plans.compute.{name}": None})
     notes += [
-        f"{key} has no equivalent. {_ADVICE.get(known.rpartition('.')[2], '')}".strip()
+        f"{key} is not used: that tool's job analyzer never reads it."
+        if known.startswith("computeclustermodel.")
+        else f"{key} has no equivalent. {_ADVICE.get(known.rpartition('.')[2], '')}".strip()
         for known, (key, _) in given.items()
         if known not in _EQUIVALENTS
     ]
-    if any(re.match(r"[a-z]+\d+g|a1", pattern) for pattern in settings.get("instances.allow", ())):
+    if any(
+        re.match(r"[a-z]+\d+g|a1", pattern)
+        for pattern in config.instances.allow
+        if pattern not in base.instances.allow
+    ):
         config = override(config, {"instances.arch": ["x86_64", "arm64"]})
         notes.append("The list names Graviton families, so instances.arch allows arm64 too.")
-    if config.spot.max_minutes and config.spot.judge_by != "run_time":
-        notes.append(
-            "hpc-cost-simulator picks Spot runs by run time, and hpccost by time limit where one is logged. "
-            "Set spot.judge_by to run_time to compare the two."
-        )
     if not any(pattern.startswith(("g", "p", "*")) for pattern in config.instances.allow):
         notes.append(
             "instances.allow has no GPU family, so GPU jobs will be unpriced. Add one, such as 'g6.*'."

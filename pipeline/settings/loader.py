@@ -61,7 +61,13 @@ def _file_layers(path: Path, files: list[Path]) -> list[Node]:
             f"{path}: `extends` goes round in a circle, or through more than {MAX_DEPTH} files."
         )
     files.append(path.resolve())
-    layer = _layer(read_yaml(path), str(path), path.parent)
+    data = read_yaml(path)
+    if {"instance_mapping", "consumption_model_mapping"} & {key.lower() for key in data}:
+        raise HpccostError(
+            f"{path} is hpc-cost-simulator's config. Convert it with `hpccost init --from {path}`, "
+            "and give -c the file that it writes."
+        )
+    layer = _layer(data, str(path), path.parent)
     base = layer.pop("extends", None)
     return [layer] if base is None else [*_file_layers(path.parent / Path(base).expanduser(), files), layer]
 

@@ -49,7 +49,7 @@ PUBLIC = {
     "years_left",
     "sensitivity": "enabled speed spot_price demand boot_seconds memory_reserved",
     "report": "by_user memory_bands_gib runtime_bands_minutes rightsizing_headroom",
-    "optimize": "regions arch term_years spot_max_minutes",
+    "optimize": "regions arch term_years spot_max_minutes scheduler",
 }
 
 

@@ -42,7 +42,7 @@ def test_the_template_lists_every_setting_at_its_default(cli, tmp_path):
     assert load_config(path) == load_config()
     assert not [key for key, _ in settings() if f"{key.rpartition('.')[2]}:" not in text]
     # Uncommented, a line states the default. Sections that are off by default are left off.
-    text = re.sub(r"(?m)^( *)(on_prem|owned):\n(\1 +#.*\n)+", "", text)
+    text = re.sub(r"(?m)^( *)(on_prem|owned|new_cluster):\n(\1 +#.*\n)+", "", text)
     path.write_text(re.sub(r"(?m)^( *)# ", r"\1", text))
     assert yaml.safe_load(path.read_text())["spot"]["max_minutes"] == 60
     assert load_config(path) == load_config()
@@ -115,16 +115,23 @@ def test_the_simulators_config_is_converted(cli, tmp_path):
         "region": "eu-central-1",
         "site": {"cpu_unit": "thread"},
         "workload": {"queues": ["-test", ".*"]},
-        "instances": {"allow": ["c5.*", "hpc*"], "min_ghz": 3},
-        "placement": {"mode": "shared", "boot_seconds": 90, "idle_seconds": 600},
-        "savings_plans": {"term_years": 1, "payment": "no_upfront"},
+        "instances": {"allow": ["c5.*", "hpc*"], "min_ghz": 3, "memory_reserved": 0},
+        "placement": {"mode": "per_job", "arrival": "start", "boot_seconds": 0, "idle_seconds": 0},
+        "spot": {"judge_by": "run_time", "interruptions_per_hour": 0},
+        "savings_plans": {
+            "term_years": 1,
+            "payment": "no_upfront",
+            "compute": {"term_years": 3},
+            "commitments": "cheapest",
+        },
         "report": {"memory_bands_gib": [2, 8], "runtime_bands_minutes": [5, 50]},
     }
     assert load_config(tmp_path / "hpccost.yaml") == load_config(overrides=converted)
     for word in (
         "SchedulingFrequency",
         "range_maximum",
-        "compute_savings_plan_duration",
+        "IdleTime is not used",
+        "by default jobs share",
     ):
         assert word in notes
         assert word in (tmp_path / "hpccost.yaml").read_text()
@@ -135,15 +142,21 @@ def test_the_simulators_config_is_converted(cli, tmp_path):
     ("text", "message"),
     [
         ("region: us-east-1", "name it with -c"),
-        (SIMULATOR.replace("1:30", "soon"), "BootTime must be minutes and seconds"),
+        (SIMULATOR.replace("True", "maybe"), "hyperthreading must be true or false"),
         (SIMULATOR.replace("45", "-1"), "maximum_minutes_for_spot: spot.max_minutes must be at least 0"),
     ],
-    ids=["ours", "time", "range"],
+    ids=["ours", "switch", "range"],
 )
 def test_a_config_that_cannot_be_converted(cli, tmp_path, text, message):
     (tmp_path / "config.yml").write_text(text)
     code, _, error = cli("init", "--from", "config.yml")
     assert (code, message in error, (tmp_path / "hpccost.yaml").exists()) == (2, True, False)
+
+
+def test_the_simulators_config_given_to_c_points_to_init(cli, tmp_path):
+    (tmp_path / "config.yml").write_text(SIMULATOR)
+    code, _, error = cli("prices", "show", "-c", "config.yml")
+    assert (code, "hpccost init --from config.yml" in error) == (2, True)
 
 
 def test_a_list_with_graviton_families_allows_arm(cli, tmp_path):

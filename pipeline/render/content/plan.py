@@ -13,6 +13,10 @@ PLAN_FILES_NOTE = (
     "plan.yaml holds these settings. parallelcluster.yaml and job_submit.lua set up AWS ParallelCluster "
     "to match."
 )
+LSF_FILES_NOTE = (
+    "plan.yaml holds these settings. awsprov_templates.json and lsf_settings.txt set up LSF's resource connector. "
+    "The second lists what LSF cannot be told, for which the bill will differ."
+)
 
 
 def plan_answer(plan: Plan) -> Answer:
@@ -90,7 +94,7 @@ def shopping_section(plan: Plan, limit: int) -> Section:
         finding += f" and commit {money(committed(report), 2)} an hour"
         buying = f" The commitments are {terms(report)}, in {report.prices.region}."
     shown = [tables.commitments_table(report), pools_table(plan, limit), tables.quotas_table(report)]
-    notes = [PLAN_FILES_NOTE, *unpriced_notes(report)]
+    notes = [LSF_FILES_NOTE if plan.is_for_lsf else PLAN_FILES_NOTE, *unpriced_notes(report)]
     return Section(
         "Shopping list", finding, [cluster.placement_sentence(report) + buying], tables=shown, notes=notes
     )

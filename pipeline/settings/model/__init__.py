@@ -50,6 +50,9 @@ class Optimize(Section):
     arch: tuple[Architecture, ...] = setting((), "Architectures that may be added.")
     term_years: tuple[Literal[1, 3], ...] = setting((), "Other plan terms.")
     spot_max_minutes: tuple[float, ...] = setting((), "Other values of spot.max_minutes.", within=(0, 1e9))
+    scheduler: Literal["auto", "slurm", "lsf"] = setting(
+        "auto", "What the plan's files are for. auto: lsf if all the logs were LSF's, and else slurm."
+    )
 
 
 class Config(Section):
