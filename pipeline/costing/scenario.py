@@ -6,7 +6,7 @@ and `vary` hands its result on to any scenario that gives it the same inputs.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 from instance_types import Catalog
 from pipeline.costing.buying.advice import Advice
@@ -57,6 +57,18 @@ class Shifts:
     billed_period: Period | None = None  # a short log's period stretches with its runs, and salaries must not
 
 
+class _Once(Generic[_Result]):
+    """A `cached_property` without Python 3.11's lock, which would make all scenarios wait for each other."""
+
+    def __init__(self, method: Callable[["Scenario"], _Result]) -> None:
+        self._method, self.__doc__ = method, method.__doc__
+
+    def __get__(self, scenario: "Scenario | None", _: type) -> _Result:
+        if scenario is None:  # asked of the class, as help() does
+            return cast(_Result, self)
+        return cast(_Result, vars(scenario).setdefault(self._method.__name__, self._method(scenario)))
+
+
 class Scenario(Overview):
     def __init__(
         self, table: Jobs, ledger: Ledger | None, config: Config, prices: Callable[[Config], Catalog]
@@ -78,46 +90,46 @@ class Scenario(Overview):
             held = self._stages[name] = inputs, function(*inputs)
         return cast(_Result, held[1])
 
-    @property
+    @_Once
     def catalog(self) -> Catalog:
         """In the site's currency."""
         config = self.config
         listed = self._stage("catalog", lambda *_: self._prices(config), config.region, config.prices.catalog)
         return self._stage("currency", in_currency, listed, config.finance.per_dollar or 1)
 
-    @property
+    @_Once
     def all_jobs(self) -> Jobs:
         """The table with the site's facts, before any filter."""
         default_gib = self.config.workload.default_max_mem_gb
         jobs = self._stage("all jobs", with_site_facts, self.table, self.ledger, self._site, default_gib)
         return self._stage("pace", with_pace, jobs, self.config.site.cpu)
 
-    @property
+    @_Once
     def _site(self) -> Site:
         """Without its processor and the unit of its CPUs, which change no job's needs."""
         return replace(self.config.site, cpu_unit="core", cpu=None)
 
-    @property
+    @_Once
     def selection(self) -> Selection:
         config, table = self.config, self.all_jobs
         window, excluded = window_seconds(config), tuple(excluded_seconds(config))
         return self._stage("selection", select, table, self.ledger, config.workload, window, excluded)
 
-    @property
+    @_Once
     def jobs(self) -> Jobs:
         return self.selection.jobs if self.shifts.jobs is None else self.shifts.jobs
 
-    @property
+    @_Once
     def needs(self) -> Needs:
         config = self.config
         defaults = config.workload.default_max_mem_gb, config.instances.default_gpu
         return self._stage("needs", find_needs, self.jobs, self._site, *defaults, config.placement.rules)
 
-    @property
+    @_Once
     def tokens(self) -> Tokens:
         return self._stage("tokens", find_tokens, self.jobs)
 
-    @property
+    @_Once
     def matching(self) -> Matching:
         config, plans = self.config, self.config.savings_plans
         allowed, cores = (
@@ -131,13 +143,13 @@ class Scenario(Overview):
             "shifted offers", Offers.scaled, listed, self.shifts.speed, self.shifts.spot_price
         )
         spot = config.spot if self.shifts.layout.use_spot else config.spot.unused()
-        return self._stage("matching", match, self.jobs, self.needs, offers, fit, spot)
+        return self._stage("matching", match, self.jobs, self.needs, offers, fit, spot, config.placement.mode)
 
-    @property
+    @_Once
     def offers(self) -> Offers:
         return self.matching.offers
 
-    @property
+    @_Once
     def placement(self) -> Placement:
         """The config's, with the pools, caps and times that it leaves open filled in."""
         given, layout, period = self.config.placement, self.shifts.layout, self.selection.period
@@ -152,12 +164,12 @@ class Scenario(Overview):
         fleet = self._place("fleet", self.matching, uncapped)
         return self._stage("caps", with_caps, uncapped, fleet, layout.cap_level, delay_hours)
 
-    @property
+    @_Once
     def fleet(self) -> Fleet:
         """The instances that run the jobs."""
         return self._place("fleet", self.matching, self.placement)
 
-    @property
+    @_Once
     def fleet_without_spot(self) -> Fleet:
         if not self.matching.uses_spot or not self.offers.is_spot(self.fleet.used_offers()).any():
             return self.fleet
@@ -172,34 +184,34 @@ class Scenario(Overview):
         name = f"capped {name}" if placement.has_caps else name
         return self._stage(name, replay_fleet, *inputs, self.tokens, self.token_limits)
 
-    @property
+    @_Once
     def token_limits(self) -> tuple[int, ...]:
         return self.tokens.limits(self.config.licenses)
 
-    @property
+    @_Once
     def rented_share(self) -> float:
         """Of the core-hours that run anywhere."""
         if not self.placement.owned_groups:
             return 1
         return self._stage("rented share", rented_share, self.jobs, self.fleet, self.offers, self.period)
 
-    @property
+    @_Once
     def fixed_share(self) -> float:
         """How much of the cloud's fixed lines this work bears."""
         return self.selection.work_share * self.rented_share
 
-    @property
+    @_Once
     def waits(self) -> Waits:
         return self._stage("waits", measure_waits, self.jobs, self.fleet)
 
-    @property
+    @_Once
     def period(self) -> Period:
         """With both ends closed, unlike the selection's."""
         period = self.selection.period
         fleets = (None, None) if period.representative else (self.fleet, self.fleet_without_spot)
         return self._stage("period", close_period, period, self.jobs, *fleets)
 
-    @property
+    @_Once
     def usage(self) -> Usage:
         return self._stage(
             "shifted usage", Usage.scaled, self._measure("usage", self.fleet), self.shifts.usage
@@ -209,12 +221,12 @@ class Scenario(Overview):
         boot_seconds = self.config.placement.boot_seconds
         return self._stage(name, measure, self.jobs, fleet, self.offers, self.period, boot_seconds)
 
-    @property
+    @_Once
     def priced(self) -> Priced:
         """The instance bill, with Spot and commitments."""
         return self._buy("priced", self.usage)
 
-    @property
+    @_Once
     def priced_without_spot(self) -> Priced:
         if self.fleet_without_spot is self.fleet:
             return self.priced
@@ -226,7 +238,7 @@ class Scenario(Overview):
         self._stage("families", check_families, self.catalog, commitments, held)
         return self._stage(name, buy, usage, commitments, held, self.selection.is_peak, self.shifts.near)
 
-    @property
+    @_Once
     def lines(self) -> tuple[Line, ...]:
         """The whole bill."""
         config, hours = self.config, self._billed_period.hours
@@ -236,7 +248,7 @@ class Scenario(Overview):
             *license_lines(self.tokens, config.licenses, self.selection.work_share),
         )
 
-    @property
+    @_Once
     def yearly_bill(self) -> list[Line]:
         """For `cash.py`, which dates commitments and hardware itself and works out what follows from them."""
         on_demand = float(self.priced.coverage.left.sum()) * HOURS_PER_YEAR / self._billed_period.hours
@@ -244,17 +256,17 @@ class Scenario(Overview):
         others = [line for line in self.lines if line.key not in dated and line.owner != "owned"]
         return [Line("on_demand", "cloud", "by_use", on_demand), *others]
 
-    @property
+    @_Once
     def cost(self) -> float:
         """The whole bill for the period."""
         return self._billed_period.share_of(yearly_total(self.lines))
 
-    @property
+    @_Once
     def yearly(self) -> float | None:
         """The whole bill for a year, if the period can stand for one."""
         return self._billed_period.yearly(self.cost)
 
-    @property
+    @_Once
     def _billed_period(self) -> Period:
         return self.shifts.billed_period or self.period
 

@@ -24,7 +24,8 @@ whole-bill:
     migration: {cost: 120000, years: 3}
   on_prem:
     {cores: 4800, purchase_price: 2400000, cost_of_capital: 0.04, staff_per_year: 300000, power_kw: 70, pue: 1.5, price_per_kwh: 0.15}
-first-release: {placement.mode: per_job, placement.arrival: start, instances.memory_reserved: 0, savings_plans.commitments: cheapest}
+first-release:
+  {placement.mode: per_job, placement.arrival: start, instances.memory_reserved: 0, savings_plans.commitments: cheapest, cloud.nat_gateway.count: 0}
 per-job: {placement.mode: per_job}
 long-waits: {placement.max_wait: 12}
 shared-capped:

@@ -20,7 +20,7 @@ def test_the_wait_that_a_cap_costs_is_stated(tmp_path):
 
 
 def test_a_spot_pools_cap_does_not_bind_jobs_on_demand(tmp_path):
-    jobs = [job(cores=2, time_limit_seconds=DAY)] * 5 + [job(cores=2)]
+    jobs = [job(cores=2, time_limit_seconds=DAY)] * 5 + [job(cores=2, time_limit_seconds=HOUR)]
     settings = {"spot.max_minutes": 60, "placement.idle_seconds": 0, "sensitivity.enabled": False}
     report = priced(tmp_path, jobs, SHARED | settings | pool("c7a.large", cap=1, spot=True))
     assert (report.compute_cost["on_demand"], report.period.hours) == (pytest.approx(6 * 0.10), 2)

@@ -56,6 +56,12 @@ def spot_type(job, config):
     run = seconds(job["finish_time"]) - seconds(job["start_time"])
     judged = run if config.spot.judge_by == "run_time" else job["time_limit_seconds"] or run
     short = config.spot.max_minutes > 0 and judged <= config.spot.max_minutes * 60
+    if (
+        config.placement.mode == "shared"
+        and config.spot.judge_by == "time_limit"
+        and not job["time_limit_seconds"]
+    ):
+        short = False
     if best_fit(job, config)[1] > 1 or not (short or job["queue"] in config.spot.queues):
         return None
     sold = [kind for kind, count in candidates(job, config) if count == 1 and kind["spot"]]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pipeline.analyses.design import replay_steps
+from pipeline.analyses.design import is_large, recommend, replay_steps
 from pipeline.analyses.results import Cluster, PerJob
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.placement.layout import Layout
@@ -49,7 +49,9 @@ def describe_cluster(scenario: Scenario) -> Cluster | None:
         if not scenario.priced.cost or not can_replay_aside(scenario):
             return None
         plain = {"mode": "shared", "pools": "auto", "owned": None, "more_owned": ()}
-        scenario = scenario.vary({"placement": plain}, billed_period=period)
+        shared = scenario.vary({"placement": plain})
+        # On a large log the search would take many times as long as the report that was asked for.
+        scenario = (shared if is_large(scenario) else recommend(shared)).vary(billed_period=period)
     matching, fleet, priced = scenario.matching, scenario.fleet, scenario.priced
     assert isinstance(fleet, SharedFleet)
     offers, result, pool_offers = matching.offers, fleet.result, fleet.routes.offers

@@ -33,10 +33,12 @@ class Matching:
         return replace(self, may_use_spot=np.zeros_like(self.may_use_spot))
 
 
-def match(jobs: Jobs, needs: Needs, offers: Offers, fit: Fit, spot: Spot) -> Matching:
+def match(jobs: Jobs, needs: Needs, offers: Offers, fit: Fit, spot: Spot, mode: str) -> Matching:
+    """Slurm cannot know that a job without a time limit will be short, so only `per_job` goes by its run time."""
     in_queue, max_seconds = kinds_matching(jobs, "queue", spot.queues, whole=True), spot.max_minutes * 60
     by_run_time = (jobs.limit_seconds == 0) | (spot.judge_by == "run_time")
     short = (np.where(by_run_time, jobs.run_seconds, jobs.limit_seconds) <= max_seconds) & (max_seconds > 0)
+    short &= (jobs.limit_seconds > 0) | (mode == "per_job" or spot.judge_by == "run_time")
     fits = (fit.spot_offer != offers.unpriced)[needs.shape]
     return Matching(
         jobs, needs, offers, fit, spot, in_queue, by_run_time, (short | in_queue[jobs.kind]) & fits

@@ -48,7 +48,7 @@ def reserve(cluster: Cluster, work: Work, pool_number: int) -> None:
 
 @step
 def _release_by_limits(cluster: Cluster, pool: Any, demand: Any) -> float:
-    """Suppose that running jobs end at their limits, until there is room. Lists the running nodes that then have some."""
+    """Suppose that jobs end at their limits, until there is room. Lists the running nodes that then have some."""
     state = cluster.state[0]
     state.plans, state.with_room = state.plans + 1, 0
     room, number = (pool.cap - pool.running) * units_in((pool.cores, pool.mem, pool.gpus), demand), NONE
