@@ -2,24 +2,33 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from instance_types.provenance import is_over_a_year_old
 from pipeline.analyses import ways
 from pipeline.analyses.design import recommend
 from pipeline.analyses.report.cautions import about_the_config, about_the_log
 from pipeline.analyses.report.on_prem import staying_cost
 from pipeline.analyses.report.unpriced import tally_jobs
 from pipeline.analyses.results import MAX_UNPRICED_SHARE, Bill, Comparison, PriceSource
+from pipeline.aws.savings_plans import obligations
 from pipeline.costing.findings import Finding, Say, found
 from pipeline.costing.scenario import Scenario
 from pipeline.settings import Config, flatten, to_dict
+from pipeline.settings.section import changed_keys
+from pipeline.settings.validation import check
 from pipeline.support.arrays import ratio, threads
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
+
+MAX_CAUSES = 4  # each costs a replay, so beyond this a whole section of settings is one cause
+_MONEY_ONLY = ("cloud", "finance", "on_prem", "prices.discount")  # these leave the cluster as it is
+_IDLE = ("new_cluster", "optimize", "report", "sensitivity", "site.cost_centers")  # these change no bill
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,8 @@ class _Entry:
     bill: Bill
     prices: PriceSource
     cautions: list[Finding]
+    risks: tuple[str, ...]
+    steps: list[tuple[list[str], Bill]]  # from the base: settings, and the bill once they too are changed
 
 
 def compare_configs(
@@ -42,7 +53,7 @@ def compare_configs(
         try:
             scenario = recommend(base.vary(configs[name]))
             base = scenario if name == first else base
-            return _entry(scenario, say)
+            return _entry(scenario, list(_steps(base, scenario, say)), say)
         except HpccostError as error:
             raise HpccostError(f"Scenario {name}: {error}") from error
 
@@ -83,6 +94,8 @@ def compare_configs(
         contenders=tuple(contenders["name"]),
         cheapest=contenders["name"][contenders[basis].idxmin()],
         ranking=ranking,
+        causes=_causes(entries, basis),
+        risks={name: entry.risks for name, entry in entries.items()},
         bills=pd.concat(lines, axis=1, sort=False),
         differences=_differences(configs),
         configs=configs,
@@ -92,13 +105,14 @@ def compare_configs(
     )
 
 
-def _entry(scenario: Scenario, say: Say) -> _Entry:
+def _entry(scenario: Scenario, steps: list[tuple[list[str], Bill]], say: Say) -> _Entry:
     config, tally, commitments = scenario.config, tally_jobs(scenario, say), scenario.priced.commitments
     row = {
         "yearly": scenario.yearly,
         "cost": scenario.cost,
         **{way: priced.cost for way, priced in ways.ways(scenario).items()},
         "commitment_per_hour": commitments and commitments.total,
+        **_committed(scenario),
         "mean_wait_hours": scenario.waits.planned.mean_hours,
         "p95_wait_hours": scenario.waits.planned.p95_hours,
         "core_hours": tally.core_hours,
@@ -111,9 +125,80 @@ def _entry(scenario: Scenario, say: Say) -> _Entry:
         "on_prem_yearly": config.on_prem and staying_cost(scenario),
         "price_date": scenario.catalog.as_of,
     }
-    return _Entry(
-        row, ways.bill(scenario, say), ways.price_source(scenario), list(about_the_config(scenario))
+    cautions, risks = list(about_the_config(scenario)), tuple(_risks(scenario))
+    return _Entry(row, ways.bill(scenario, say), ways.price_source(scenario), cautions, risks, steps)
+
+
+def _committed(scenario: Scenario) -> dict[str, float | None]:
+    config = scenario.config
+    owed = [each for each in obligations(scenario.priced.advice.commitments, config.savings_plans) if each[0]]
+    paid_share = (1 - config.prices.discount) * (1 + config.finance.tax)
+    return {
+        "term_years": max((years for _, years, _ in owed), default=None),
+        "committed_yearly": paid_share * sum(yearly for yearly, _, _ in owed),
+        "committed_total": paid_share * sum(yearly * years for yearly, years, _ in owed),
+        "upfront": paid_share * sum(yearly * years * share for yearly, years, share in owed),
+    }
+
+
+def _risks(scenario: Scenario) -> Iterator[str]:
+    used, types = (
+        {scenario.offers.offer_names[offer] for offer in scenario.usage.used},
+        scenario.catalog.table,
     )
+    arch = dict(zip(types["instance_type"].to_pylist(), types["arch"].to_pylist(), strict=True))
+    if any(arch.get(name) == "arm64" for name in used):
+        yield "arm"
+    if any(name.startswith("hpc") for name in used):
+        yield "hpc"
+    if is_over_a_year_old(scenario.catalog.as_of):
+        yield "old_prices"
+
+
+def _steps(base: Scenario, goal: Scenario, say: Say) -> Iterator[tuple[list[str], Bill]]:
+    """One setting at a time, each on top of the last. One that cannot stand alone joins the next."""
+    keys = sorted(key for key in changed_keys(base.config, goal.config) if not key.startswith(_IDLE))
+    groups: dict[str, list[str]] = {}
+    for key in sorted(keys, key=lambda key: not key.startswith(_MONEY_ONLY)):
+        groups.setdefault(key.partition(".")[0] if len(keys) > MAX_CAUSES else key, []).append(key)
+    *earlier, last = list(groups.values()) or [[]]
+    scenario, pending = base, list[str]()
+    for group in earlier:
+        pending += group
+        config = scenario.config
+        for key in pending:
+            config = _copied(key, goal.config, config)
+        with suppress(HpccostError):
+            check(config, scenario.config)
+            same_cluster = all(key.startswith(_MONEY_ONLY) for key in pending)
+            step = scenario.vary(config) if same_cluster else recommend(scenario.vary(config))
+            yield pending, ways.bill(step, say)
+            scenario, pending = step, []
+    if last:
+        yield pending + last, ways.bill(goal, say)
+
+
+def _copied(key: str, source: Any, into: Any) -> Any:
+    name, _, rest = key.partition(".")
+    value = getattr(source, name)
+    return replace(into, **{name: _copied(rest, value, getattr(into, name)) if rest else value})
+
+
+def _causes(entries: Mapping[str, _Entry], basis: str) -> pd.DataFrame:
+    def amounts(bill: Bill) -> pd.Series:
+        lines = [(line.label, getattr(line, basis) or 0.0) for line in bill.lines]
+        return pd.DataFrame(lines).groupby(0)[1].sum()
+
+    rows, first = [], amounts(next(iter(entries.values())).bill)
+    for name, entry in entries.items():
+        before, pending = first, list[str]()
+        for keys, bill in entry.steps:
+            pending += keys
+            if getattr(bill, basis) is not None:  # a step's window may be too short for a year
+                moved = (after := amounts(bill)).sub(before, fill_value=0)
+                rows.append((name, tuple(pending), float(moved.sum()), moved.abs().idxmax()))
+                before, pending = after, []
+    return pd.DataFrame(rows, columns=["name", "settings", "change", "line"])
 
 
 def _differences(configs: Mapping[str, Config]) -> pd.DataFrame:

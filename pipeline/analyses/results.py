@@ -280,11 +280,15 @@ class Comparison(Overview):
     # name, yearly, cost (the whole bill), change_share (against the first), one column for each of WAYS,
     # commitment_per_hour, mean_wait_hours, p95_wait_hours, unpriced_jobs,
     # unpriced_core_hour_share, period_hours, on_prem_yearly, price_date,
+    # term_years (the longest), and with discount and tax committed_yearly, committed_total and upfront,
     # same_work (whether the bill is for the base's core-hours).
     scenarios: pd.DataFrame
     contenders: tuple[str, ...]  # those for the base's work that leave the least of it unpriced
     cheapest: str  # of the contenders
     ranking: pd.DataFrame  # the contenders and the base's own cluster, cheapest first: name, cost, is_owning
+    # Why each differs from the base: name, settings (changed together), change, line (the one that moves most).
+    causes: pd.DataFrame
+    risks: Mapping[str, tuple[str, ...]]  # by name, some of "arm", "hpc" and "old_prices"
     # Yearly (else period) cost: a row per line's label, a column per name; NaN is not included.
     bills: pd.DataFrame
     differences: pd.DataFrame  # a row per dotted setting that differs, a column per name, as text

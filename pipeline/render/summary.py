@@ -79,7 +79,10 @@ FIELDS = {
     "switch_points": "key input change_share winner",
     "plans": "year family per_hour term_years yearly total upfront",
     "scenarios": f"name yearly cost change_share {_WAYS} commitment_per_hour unpriced_jobs "
-    "unpriced_core_hour_share period_hours on_prem_yearly price_date same_work mean_wait_hours p95_wait_hours",
+    "unpriced_core_hour_share period_hours on_prem_yearly price_date same_work mean_wait_hours p95_wait_hours "
+    "term_years committed_yearly committed_total upfront",
+    "ranking": "name cost is_owning",
+    "causes": "name settings change line",
 }
 
 
@@ -145,6 +148,9 @@ def comparison_json(comparison: Comparison) -> str:
     content = {
         "currency": comparison.currency,
         "scenarios": comparison.scenarios,
+        "ranking": comparison.ranking,
+        "causes": comparison.causes,
+        "risks": comparison.risks,
         "bills": comparison.bills.to_dict(),
         "differences": comparison.differences.to_dict("index"),
         "configs": {name: to_dict(config) for name, config in comparison.configs.items()},

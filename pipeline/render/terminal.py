@@ -11,11 +11,11 @@ from rich.text import Text
 from pipeline.analyses.owning.results import Decision
 from pipeline.analyses.results import Comparison, Explanation, Need, Plan, Report
 from pipeline.render.content import cluster, tables
+from pipeline.render.content import comparison as comparing
 from pipeline.render.content import plan as planning
 from pipeline.render.content.answer import report_answer, unpriced_notes
 from pipeline.render.content.blocks import RISKS_TITLE, Brief, Caution, Column, Table
 from pipeline.render.content.columns import columns
-from pipeline.render.content.comparison import comparison_answer, differences_table, scenarios_table
 from pipeline.render.content.currency import currency_name, in_its_currency
 from pipeline.render.content.ledger import bullets, grid, line
 from pipeline.render.content.text import SYNTHETIC, counted, duration, money, number, rate, shorten
@@ -128,8 +128,14 @@ def plan_summary(plan: Plan) -> RenderableType:
 
 @in_its_currency
 def comparison_summary(comparison: Comparison) -> RenderableType:
-    shown = scenarios_table(comparison), differences_table(comparison)
-    return _summary(comparison_answer(comparison), *shown, tiles=False)
+    brief = replace(comparing.comparison_brief(comparison), cautions=())
+    shown = comparing.scenarios_table(comparison), comparing.commitments_table(comparison)
+    why: list[Table | str] = [
+        "",
+        *comparing.why_sentences(comparison),
+        comparing.differences_table(comparison),
+    ]
+    return _summary(brief, *shown, *why, tiles=False, notes=[Caution(text) for text in comparison.warnings])
 
 
 @in_its_currency

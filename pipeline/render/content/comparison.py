@@ -1,21 +1,59 @@
 """What `compare` shows: the scenarios side by side, and the settings that set them apart."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 
+from pipeline.analyses.owning.decide import TIE_SHARE
 from pipeline.analyses.results import Comparison
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.findings import found
-from pipeline.render.content import charts
-from pipeline.render.content.answer import without_estimate
-from pipeline.render.content.blocks import Answer, Caution, Column, Row, Section, Table, Tile
+from pipeline.render.content.blocks import Brief, Caution, Column, Option, Reader, Row, Section, Table, Tile
 from pipeline.render.content.columns import columns
 from pipeline.render.content.currency import currency_name
 from pipeline.render.content.sentences import say
-from pipeline.render.content.tables import NOT_INCLUDED, WAY_LABELS, records, without_zeros
-from pipeline.render.content.text import about, counted, duration, quoted, share
+from pipeline.render.content.tables import NOT_INCLUDED, WAY_LABELS, records
+from pipeline.render.content.text import about, counted, duration, quoted, sentence, share
 
-SCENARIOS_PER_TABLE = 5  # more columns fit neither a screen nor paper
+SCENARIOS_PER_TABLE = 2  # more columns do not fit a phone
+MAX_OPTIONS = 12  # in the brief, which must fit one sheet
+EQUAL_SHARE = (
+    0.005  # scenarios share most of their errors, so a smaller gap counts between them than against owning
+)
+_SEE_NOTES = "The appendix has notes on these logs and scenarios. Have them checked."
+_RISKS = {
+    "arm": Tile(
+        "It uses Arm processors", "", "Software must be rebuilt for them, and some vendors' tools cannot be."
+    ),
+    "hpc": Tile(
+        "It needs AWS's hpc instances", "", "Few zones have them, and a plan reserves none. Ask AWS first."
+    ),
+    "old_prices": Tile("Its prices are over a year old", "", "Today's may differ."),
+}
+# What to call a setting, by how its key starts. The first that fits counts.
+_CAUSES = {
+    "region": "the region",
+    "instances.arch": "the kind of processor",
+    "instances.speed": "the speed of cores",
+    "instances": "the choice of instances",
+    "savings_plans.term_years": "the term of the plans",
+    "savings_plans.payment": "how plans are paid",
+    "savings_plans": "the commitments",
+    "spot": "the use of Spot",
+    "placement.owned": "your own nodes",
+    "placement.more_owned": "your own nodes",
+    "placement.max_wait": "the wait allowed",
+    "placement": "how jobs are placed",
+    "prices.discount": "the discount",
+    "prices": "the prices",
+    "cloud": "storage, staff and services",
+    "on_prem": "your own costs",
+    "finance.tax": "tax",
+    "finance": "the financial terms",
+    "licenses": "licences",
+    "site.cpu": "the speed of your cores",
+    "site": "the facts about the site",
+    "workload": "the choice of jobs",
+}
 
 
 def _measure(comparison: Comparison) -> tuple[str, str]:
@@ -32,56 +70,177 @@ def _leaves_unpriced(row: Row) -> str:
     return f"leaves out {share(row['unpriced_core_hour_share'])} of the core-hours as unpriced."
 
 
-def comparison_answer(comparison: Comparison) -> Answer:
+def _verdict(comparison: Comparison, unit: str) -> tuple[str, str]:
+    best, *others = records(comparison.ranking)
+    if not others:
+        return (
+            f"Only {_name(best)} prices this work",
+            "No other scenario has a bill for as much of the same work.",
+        )
+    gap, name = others[0]["cost"] - best["cost"], quoted(comparison.cheapest)
+    staying = next((row for row in (best, *others) if row["is_owning"]), None)
+    if staying:
+        renting = next(row["cost"] for row in (best, *others) if not row["is_owning"])
+        apart = f"{about(abs(renting - staying['cost']))} {unit}"
+        if abs(renting - staying["cost"]) < TIE_SHARE * best["cost"]:
+            return (
+                "Too close to call",
+                f"Your own cluster and the cheapest scenario, {name}, are {apart} apart.",
+            )
+        if best is staying:
+            return (
+                "Staying beats every scenario",
+                f"Your own cluster costs {apart} less than the cheapest, {name}.",
+            )
+    if gap < EQUAL_SHARE * best["cost"]:
+        return "Too close to call", f"{name} and {_name(others[0])} cost almost the same."
+    next_best = "your own cluster" if others[0]["is_owning"] else _name(others[0])
+    return f"{name} is the cheapest", f"It costs {about(gap)} {unit} less than the next, {next_best}."
+
+
+def _commitment_tiles(row: Row) -> list[Tile]:
+    if not row["committed_total"]:
+        return [Tile("Committed to AWS", "Nothing", f"{_name(row)} buys no Savings Plan.")]
+    term = f"{about(row['committed_yearly'])} a year, for up to {counted(row['term_years'], 'year')}."
+    return [
+        Tile(
+            "Due to AWS on day one",
+            about(row["upfront"]) if row["upfront"] else "Nothing",
+            f"In {_name(row)}.",
+        ),
+        Tile("Committed in all", about(row["committed_total"]), term),
+    ]
+
+
+def comparison_brief(comparison: Comparison) -> Brief:
     rows, (key, unit) = records(comparison.scenarios), _measure(comparison)
-    base, contenders = rows[0], comparison.contenders
     cheapest = next(row for row in rows if row["name"] == comparison.cheapest)
-    dearest = max(rows, key=lambda row: row[key])
     among = " that prices the most work" if all(row["same_work"] for row in rows) else " for the same work"
-    among = among if len(contenders) < len(rows) else ""
-    change = cheapest[key] - base[key]
-    saving = f"That is {about(abs(change))} {'more' if change > 0 else 'less'} than the base, {_name(base)}."
-    detail = "It is the base, which the others are measured against." if cheapest is base else saving
+    among = among if len(comparison.contenders) < len(rows) else ""
+    detail = []
     if unsized := int(comparison.bills[comparison.cheapest].drop(say(found("line.discount"))).isna().sum()):
-        detail += f" Its bill leaves out {counted(unsized, 'item')} not yet sized."
+        detail.append(f"Its bill leaves out {counted(unsized, 'item')} not yet sized.")
     if cheapest["unpriced_jobs"]:
-        detail += f" It {_leaves_unpriced(cheapest)}"
-
-    def tile(label: str, row: Row) -> Tile:
-        priced = share(1 - row["unpriced_core_hour_share"])
-        return Tile(label, about(row[key]), f"{_name(row)}, with {priced} of the core-hours priced.")
-
+        detail.append(f"It {_leaves_unpriced(cheapest)}")
+    options = [
+        Option(
+            sentence(row["name"]) if row["is_owning"] else row["name"],
+            row["cost"],
+            about(row["cost"]),
+            place == 0,
+        )
+        for place, row in enumerate(records(comparison.ranking))
+    ]
+    options += [
+        Option(row["name"], None, "not the same work")
+        for row in rows
+        if row["name"] not in comparison.contenders
+    ]
     lengths = " or ".join(dict.fromkeys(duration(row["period_hours"] * HOUR) for row in rows))
     dates = ", ".join(sorted({str(row["price_date"]) for row in rows}))
-    answer = Answer(
+    recommendation, reason = _verdict(comparison, unit)
+    brief = Brief(
         title="Cloud cost comparison",
         scope=f"{counted(len(rows), 'scenario')} on {lengths} of work · prices of {dates}, in {currency_name()}",
+        recommendation=recommendation,
+        reason=reason,
         lead=f"The cheapest scenario{among}, {_name(cheapest)}, would cost about",
         figure=about(cheapest[key]),
         unit=unit,
-        detail=detail,
-        tiles=(tile("The base", base), tile("Cheapest", cheapest), tile("Dearest", dearest)),
-        cautions=[Caution(text) for text in comparison.warnings],
+        detail=" ".join(detail),
+        options_title=f"The options, {unit}",
+        options=options[:MAX_OPTIONS],
+        tiles=_commitment_tiles(cheapest),
+        risks=[_RISKS[risk] for risk in comparison.risks[comparison.cheapest]],
+        cautions=[Caution(_SEE_NOTES)] if comparison.warnings else [],
         synthetic=comparison.synthetic,
     )
     if cheapest["unpriced_core_hour_share"] < 1:
-        return answer
-    return without_estimate(replace(answer, tiles=()), "The command hpccost report lists the reasons.")
+        return brief
+    lead = "No job could be priced, so there is"
+    return Brief(
+        brief.title,
+        brief.scope,
+        lead,
+        "no estimate",
+        "yet",
+        "A report lists the reasons.",
+        (),
+        (),
+        brief.synthetic,
+    )
+
+
+def _cause(settings: Sequence[str]) -> str:
+    names = (
+        next((name for start, name in _CAUSES.items() if key.startswith(start)), "other settings")
+        for key in settings
+    )
+    return " and ".join(dict.fromkeys(names))
+
+
+def why_sentences(comparison: Comparison) -> list[str]:
+    """For each scenario, what sets it apart from the base, and its own cautions."""
+    (base, *others), (key, unit) = records(comparison.scenarios), _measure(comparison)
+    least = max(EQUAL_SHARE * base[key] / 10, 0.005)
+
+    def moved(change: float) -> str:
+        return f"{about(abs(change))} {'more' if change > 0 else 'less'}"
+
+    def cautions(row: Row) -> list[str]:
+        return [f"{_RISKS[risk].label}." for risk in comparison.risks[row["name"]]]
+
+    texts = [" ".join([f"{_name(base)} is the base.", *cautions(base)])]
+    for row in others:
+        own = comparison.causes[comparison.causes["name"] == row["name"]]
+        causes = [cause for cause in records(own) if abs(cause["change"]) >= least]
+        change = row[key] - base[key]
+        parts = [
+            f"{_name(row)} costs {moved(change)} {unit}."
+            if abs(change) >= least
+            else f"{_name(row)} costs the same."
+        ]
+        if len(causes) == 1:
+            parts.append(
+                f"That comes from {_cause(causes[0]['settings'])}, mostly in {quoted(causes[0]['line'])}."
+            )
+        elif causes:
+            split = "; ".join(
+                f"{moved(cause['change'])} from {_cause(cause['settings'])}" for cause in causes
+            )
+            parts.append(f"Changed in turn: {split}.")
+        if row["name"] not in comparison.contenders:
+            parts.append("It is not ranked, since it does not price the same work.")
+        texts.append(" ".join([*parts, *cautions(row)]))
+    return texts
 
 
 def scenarios_table(comparison: Comparison) -> Table:
     key, unit = _measure(comparison)
-    rows = without_zeros(records(comparison.scenarios), "commitment_per_hour")
+    rows = records(comparison.scenarios)
     shown = [
         Column("name", "Scenario"),
         Column(key, f"Bill {unit}", "money"),
         Column("change_share", "Change", "change", missing="base"),
-        Column("commitment_per_hour", "Committed an hour", "rate", minor=True, missing="none"),
-        *columns("mean_wait_hours p95_wait_hours unpriced_core_hour_share", minor="p95_wait_hours"),
+        *columns(
+            "mean_wait_hours p95_wait_hours unpriced_core_hour_share", minor="mean_wait_hours p95_wait_hours"
+        ),
     ]
     if comparison.scenarios["on_prem_yearly"].notna().any():
         shown.append(Column("on_prem_yearly", "Own cluster", "money", minor=True))
     return Table("Scenarios", shown, [{**rows[0], "change_share": None}, *rows[1:]])
+
+
+def commitments_table(comparison: Comparison) -> Table:
+    shown = [
+        Column("name", "Scenario"),
+        Column("term_years", "Term, years", "count"),
+        Column("committed_yearly", "A year", "money", minor=True),
+        Column("committed_total", "In all", "money"),
+        Column("upfront", "Upfront", "money"),
+    ]
+    rows = [row for row in records(comparison.scenarios) if row["committed_total"]]
+    return Table("Savings Plans to buy", shown, rows)
 
 
 def differences_table(comparison: Comparison) -> Table:
@@ -111,7 +270,10 @@ def _bill_tables(comparison: Comparison) -> list[Table]:
 
 def _ways_table(comparison: Comparison) -> Table:
     ways = list(WAY_LABELS) if _measure(comparison)[0] == "yearly" else ["on_demand", "spot"]
-    shown = [Column("name", "Scenario"), *(Column(way, WAY_LABELS[way], "money") for way in ways)]
+    shown = [
+        Column("name", "Scenario"),
+        *(Column(way, WAY_LABELS[way], "money", minor=way in ways[1:-1]) for way in ways),
+    ]
     shown += columns("unpriced_core_hour_share", minor="unpriced_core_hour_share")
     return Table("Instances for the period, by way of buying", shown, records(comparison.scenarios))
 
@@ -124,15 +286,12 @@ def _price_notes(comparison: Comparison) -> list[str]:
 
 def comparison_sections(comparison: Comparison) -> list[Section]:
     scenarios, (key, unit) = comparison.scenarios, _measure(comparison)
-    costs = scenarios[key].tolist()
-    colours = [charts.BLUE if name == comparison.cheapest else charts.SKY for name in scenarios["name"]]
-    chart = charts.bars("The bill by scenario", list(scenarios["name"]), {"Bill": (costs, colours)}, unit)
     unpriced = [f"{_name(row)} {_leaves_unpriced(row)}" for row in records(scenarios) if row["unpriced_jobs"]]
     unsized = comparison.bills.index[comparison.bills.isna().all(axis=1)]
     notes = [f"Not included in any scenario: {'; '.join(unsized)}."] if len(unsized) else []
-    notes += unpriced + _price_notes(comparison)
+    risks = dict.fromkeys(_RISKS[risk] for risks in comparison.risks.values() for risk in risks)
 
-    spread = f"The bill runs from {about(min(costs))} to {about(max(costs))} {unit}"
+    spread = f"The bill runs from {about(scenarios[key].min())} to {about(scenarios[key].max())} {unit}"
     settings, lines = "The settings are all the same", "The bills are the same"
     if len(comparison.differences):
         settings = f"The scenarios differ in {counted(len(comparison.differences), 'setting')}"
@@ -140,7 +299,26 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
     if swings.any():
         lines = f"The line that differs most is “{swings.idxmax()}”"
     return [
-        Section("Scenarios", spread, chart=chart, tables=[scenarios_table(comparison)], notes=unpriced),
-        Section("Settings", settings, tables=[differences_table(comparison)]),
-        Section("Bills", lines, tables=[*_bill_tables(comparison), _ways_table(comparison)], notes=notes),
+        Section(
+            "Scenarios",
+            spread,
+            why_sentences(comparison),
+            tables=[scenarios_table(comparison), commitments_table(comparison)],
+            notes=[*unpriced, *(f"{risk.label}. {risk.detail}" for risk in risks)],
+        ),
+        Section("Bills", lines, tables=_bill_tables(comparison), notes=notes + unpriced),
+        Section(
+            "Ways of buying",
+            "Instances alone, before any discount",
+            tables=[_ways_table(comparison)],
+            notes=_price_notes(comparison),
+            reader=Reader.METHOD,
+        ),
+        Section(
+            "Settings",
+            settings,
+            tables=[differences_table(comparison)],
+            cautions=[Caution(text) for text in comparison.warnings],
+            reader=Reader.OPERATOR,
+        ),
     ]

@@ -15,7 +15,7 @@ from pipeline.render.content import cost_sections as cost
 from pipeline.render.content import work_sections as work
 from pipeline.render.content.answer import report_answer
 from pipeline.render.content.blocks import RISKS_TITLE, Brief, Reader, Section
-from pipeline.render.content.comparison import comparison_answer, comparison_sections
+from pipeline.render.content.comparison import comparison_brief, comparison_sections
 from pipeline.render.content.currency import in_its_currency
 from pipeline.render.content.plan import curve_section, plan_answer, shopping_section, steps_section
 from pipeline.render.content.text import SYNTHETIC, printable
@@ -61,7 +61,7 @@ def report_page(report: Report, plan: Plan | None = None) -> str:
 
 @in_its_currency
 def comparison_page(comparison: Comparison) -> str:
-    return _page(comparison_answer(comparison), comparison_sections(comparison))
+    return _page(comparison_brief(comparison), comparison_sections(comparison))
 
 
 @in_its_currency
