@@ -179,16 +179,22 @@ def _cause(settings: Sequence[str]) -> str:
     return " and ".join(dict.fromkeys(names))
 
 
+def _shared_risks(comparison: Comparison) -> set[str]:
+    return set.intersection(*map(set, comparison.risks.values()))
+
+
 def why_sentences(comparison: Comparison) -> list[str]:
     """For each scenario, what sets it apart from the base, and its own cautions."""
     (base, *others), (key, unit) = records(comparison.scenarios), _measure(comparison)
     least = max(EQUAL_SHARE * base[key] / 10, 0.005)
 
+    shared = _shared_risks(comparison)
+
     def moved(change: float) -> str:
         return f"{about(abs(change))} {'more' if change > 0 else 'less'}"
 
     def cautions(row: Row) -> list[str]:
-        return [f"{_RISKS[risk].label}." for risk in comparison.risks[row["name"]]]
+        return [f"{_RISKS[risk].label}." for risk in comparison.risks[row["name"]] if risk not in shared]
 
     texts = [" ".join([f"{_name(base)} is the base.", *cautions(base)])]
     for row in others:
@@ -289,7 +295,11 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
     unpriced = [f"{_name(row)} {_leaves_unpriced(row)}" for row in records(scenarios) if row["unpriced_jobs"]]
     unsized = comparison.bills.index[comparison.bills.isna().all(axis=1)]
     notes = [f"Not included in any scenario: {'; '.join(unsized)}."] if len(unsized) else []
-    risks = dict.fromkeys(_RISKS[risk] for risks in comparison.risks.values() for risk in risks)
+    cautions = []
+    for risk, tile in _RISKS.items():
+        if names := [quoted(name) for name, risks in comparison.risks.items() if risk in risks]:
+            where = "Every scenario" if risk in _shared_risks(comparison) else ", ".join(names)
+            cautions.append(f"{where}: {tile.label[0].lower()}{tile.label[1:]}. {tile.detail}")
 
     spread = f"The bill runs from {about(scenarios[key].min())} to {about(scenarios[key].max())} {unit}"
     settings, lines = "The settings are all the same", "The bills are the same"
@@ -304,7 +314,7 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
             spread,
             why_sentences(comparison),
             tables=[scenarios_table(comparison), commitments_table(comparison)],
-            notes=[*unpriced, *(f"{risk.label}. {risk.detail}" for risk in risks)],
+            notes=[*unpriced, *cautions],
         ),
         Section("Bills", lines, tables=_bill_tables(comparison), notes=notes + unpriced),
         Section(

@@ -1,6 +1,7 @@
 """The decision's tables, for finance, the cluster manager and whoever checks the method."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,7 +28,10 @@ def _side_by_side(title: str, kind: str, decision: Decision, rows: Callable[[Opt
     """A column for each option. `rows` gives an option's values by label."""
     values = {name: rows(option) for name, option in decision.distinct.items()}
     labels = next(iter(values.values()))
-    shown = [Column("label", title), *(Column(name, NAMES[name], kind, missing="unknown") for name in values)]
+    shown = [
+        Column("label", "Item"),
+        *(Column(name, NAMES[name], kind, missing="unknown") for name in values),
+    ]
     return Table(
         title, shown, [{"label": key} | {name: values[name][key] for name in values} for key in labels]
     )
@@ -38,8 +42,7 @@ def cash_table(decision: Decision) -> Table:
         years = {f"Year {year}": cash for year, cash in enumerate(option.cash_by_year, 1)}
         return years | {"In all": sum(option.cash_by_year), "In today's money": option.present_cost}
 
-    table = _side_by_side("Cash", "money", decision, rows)
-    return Table("Cash by year", table.columns, table.rows, total=True)
+    return replace(_side_by_side("Cash by year", "money", decision, rows), total=True)
 
 
 def _by_year(title: str, heading: str, series: Series, decision: Decision) -> Table:

@@ -16,7 +16,7 @@ def test_a_scenario_does_not_win_by_leaving_work_unpriced(tmp_path):
     assert pd.read_csv(tmp_path / "compare.csv")["yearly"].is_monotonic_increasing
     text = page_text(tmp_path / "compare.html")
     assert "The cheapest scenario that prices the most work, “every type”" in text
-    assert "more than the base, “no GPUs”" in text
+    assert "“every type” costs $4,240 more a year" in text  # a g5.2xlarge on a plan: 1.21 * 0.4 * 8760
     assert "not yet sized" in text
     assert "Commitments are provisional: they rest on 10 days" in text
 
