@@ -68,7 +68,7 @@ def test_a_comparison_gives_each_scenarios_waits(tmp_path):
     configs = {"capped": configure(tmp_path, ONE_NODE), "alone": configure(tmp_path, QUICK)}
     comparison = pipeline.compare(three_in_line(), configs, tmp_path)
     for text in (page_text(tmp_path / "compare.html"), flat(terminal.comparison_summary(comparison))):
-        assert "base none 1 1.9 0%" in text
+        assert "base 1 1.9 0%" in text
 
 
 def test_a_plan_draws_cost_against_waiting_and_marks_the_logged_waits(tmp_path):
