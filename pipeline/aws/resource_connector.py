@@ -78,10 +78,10 @@ def queue_lines(deployment: Deployment, name: str | None, burst_after_minutes: f
         for number, rule in enumerate(deployment.rules.job_rules, 1)
         if is_by_queue_alone(rule) and (rule.queues is None or name in rule.queues)
     )
-    number, may_use_spot = next(numbers, 0), name in deployment.rules.spot_queues
-    pools = [
-        pool for pool in by_priority(deployment) if pool.admits[number] and (may_use_spot or not pool.spot)
-    ]
+    number = next(numbers, 0)
+    pools = [pool for pool in by_priority(deployment) if pool.admits[number]]
+    if name not in deployment.rules.spot_queues:  # Spot is still better than nowhere to run
+        pools = [pool for pool in pools if not pool.spot] or pools
     if pools:
         yield f"RC_HOSTS = {HOST_FLAG}"
         yield f"RC_DEMAND_POLICY = THRESHOLD[[1,{math.ceil(burst_after_minutes)}]]"

@@ -78,7 +78,7 @@ def _departures_from_the_plan(plan: Plan) -> Iterator[str]:
     if rules.spot_max_minutes and any(pool.spot for pool in pools):
         yield (
             f"The plan gives Spot to jobs of up to {duration(rules.spot_max_minutes * 60)}. Here only the queues of "
-            "spot.queues get it, so give those jobs such a queue, with RERUNNABLE=yes."
+            "spot.queues get it, and those with no pool on demand. Give short jobs such a queue, with RERUNNABLE=yes."
         )
     for number, rule in enumerate(rules.job_rules, 1):
         if not connector.is_by_queue_alone(rule) or not all(map(is_plain, rule.queues or ())):

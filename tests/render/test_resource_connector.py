@@ -70,3 +70,9 @@ def test_the_logs_decide_and_the_other_schedulers_files_go(tmp_path):
         pipeline.optimize(Parsed(ledger, JOBS.copy), folder, config)
         assert (folder / written).exists() and not (folder / gone).exists()
         assert written in (folder / "report.html").read_text()
+
+
+def test_a_plan_that_is_all_on_spot_still_rents(tmp_path):
+    config = configure(tmp_path, {"optimize.scheduler": "lsf", "sensitivity.enabled": False})
+    pipeline.optimize(table(job(run=600)), tmp_path / "out", config)
+    assert (tmp_path / "out" / "lsf_settings.txt").read_text().endswith("awspool==c7a_large_spot]\n")
