@@ -65,6 +65,22 @@ class Bill:
     yearly: float | None
     support: SupportPlan | None
 
+    def part(self, *keys: str) -> float:
+        """What these lines cost for the period."""
+        return sum(line.cost or 0 for line in self.lines if line.key in keys)
+
+
+@dataclass(frozen=True)
+class Payments:
+    """The cloud's lines as cash, after discount and tax. Owned nodes and licences are not in them."""
+
+    cloud_yearly: float  # as in the bill; with owned nodes, what bursting adds
+    day_one: float  # upfront payments and migration
+    committed_yearly: float
+    committed_total: float  # over the plans' terms
+    uncommitted_yearly: float | None  # the whole bill without the commitments; None if there are none
+    by_year: pd.DataFrame  # year (from 1), upfront, migration, running, total; for the longest term
+
 
 @dataclass(frozen=True)
 class Hybrid:
@@ -92,6 +108,7 @@ class OnPremCost:
     cloud_minus_avoidable_yearly: float | None
     caveats: tuple[str, ...]  # such as storage or staff counted on one side only
     hybrid: Hybrid | None
+    findings: tuple[Finding, ...]  # the caveats, as data
 
 
 @dataclass(frozen=True)
@@ -115,6 +132,7 @@ class Range:
     high: float
     low_yearly: float | None
     high_yearly: float | None
+    beyond: pd.DataFrame  # as `cases`: risks that `low` and `high` leave out
 
 
 @dataclass(frozen=True)
@@ -194,6 +212,7 @@ class Report(Overview):
     gpu_hours: float
     purchases: Mapping[str, Purchase]  # by WAYS
     bill: Bill
+    payments: Payments | None  # None without a yearly figure
     on_prem: OnPremCost | None  # without it, `bill.yearly` is the break-even cost of the site's cluster
     range: Range | None
     # None if a region was chosen. Else the whole bill, roughly, in those nearest to site.timezone: region, cost,
@@ -227,16 +246,16 @@ class Report(Overview):
     # The headline's non-Spot usage, for a spreadsheet that recomputes the bill.
     plan_usage: PlanUsage
 
-    # By queue, project, cluster, user (opt-in), family, instance_type, state, hosts, memory and runtime:
-    # name, jobs, core_hours, run_hours, mean_wait_hours, on_demand_cost, cost, cost_share. `cost` sums to
-    # the headline's instance bill. Dearest first, but bands in their own order. "" is "none logged".
+    # By queue, project, cluster, user (opt-in), hardware, family, instance_type, state, hosts, memory and runtime:
+    # name, jobs, unpriced_jobs, core_hours, run_hours, mean_wait_hours, on_demand_cost, cost, cost_share.
+    # `cost` sums to the headline's instance bill. Dearest first, but bands in their own order. "" is "none logged".
     breakdowns: Mapping[str, pd.DataFrame]
     # The same columns with `memory` and `runtime` (ordered categories) in place of `name`.
     memory_by_runtime: pd.DataFrame
     # The types in use: instance_type, family, cores, memory_gib, gpus, on_demand, spot, instance_plan,
     # compute_plan (per hour), instance_hours, spot_instance_hours.
     rates: pd.DataFrame
-    # quota (AWS's name), spot, peak_vcpus, default_vcpus, request_vcpus (0 where the default is enough).
+    # quota (AWS's name), spot, peak_vcpus, default_vcpus, request_vcpus (with headroom; 0 where the default is enough).
     quotas: pd.DataFrame
     unpriced: pd.DataFrame  # reason, jobs, core_hours, core_hour_share
 

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from instance_types.names import STANDARD, quota_group
 
+HEADROOM = 0.25  # over the peak of a log, since a launch past the quota fails
+
 
 class Quota(NamedTuple):
     group: str

@@ -15,9 +15,9 @@ from instance_types.provenance import UNDATED
 from pipeline.analyses.deployment import gpu_classes
 from pipeline.analyses.owning.cost_centers import UNMATCHED
 from pipeline.analyses.owning.results import Decision, Option
-from pipeline.analyses.results import Comparison, PriceSource, Report
+from pipeline.analyses.results import HEADLINE_WAY, Comparison, PriceSource, Report
 from pipeline.aws.parallelcluster import Deployment, JobRule
-from pipeline.costing.demand.period import HOUR, Span
+from pipeline.costing.demand.period import HOUR, HOURS_PER_YEAR, Span
 from pipeline.costing.findings import found
 from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
 from pipeline.jobs.ledger import Assumption, Ledger
@@ -26,7 +26,7 @@ from pipeline.settings import Config, flatten, to_dict
 from pipeline.settings.public import HIDDEN, public_part
 from pipeline.settings.window import epoch_seconds, utc_text
 
-PUBLIC_BREAKDOWNS = ("family", "instance_type", "hosts", "memory", "runtime")
+PUBLIC_BREAKDOWNS = ("hardware", "family", "instance_type", "hosts", "memory", "runtime")
 PUBLIC_STATES = FAILED_STATES | RETRIED_STATES | {"COMPLETED", "CANCELLED", "RUNNING", "SUSPENDED"}
 PUBLIC_PRICE_SOURCE = "embedded snapshot"
 HIDDEN_ASSUMPTION = "The logs left this open, so it was assumed while parsing. The details are hidden."
@@ -81,6 +81,10 @@ def anonymized(report: Report) -> AnonymousReport:
     start, end = period.start - origin, period.end - origin
     # The regions near the site would tell where it is.
     public = [finding.code != "near_regions" for finding in report.findings]
+    others = _other_costs([report.config])
+    lines = (
+        replace(line, label=others[line.label]) if line.key == "other" else line for line in report.bill.lines
+    )
     hidden = replace(
         report,
         near_regions=None if report.near_regions is None else report.near_regions[:0],
@@ -94,6 +98,9 @@ def anonymized(report: Report) -> AnonymousReport:
             period, start=start, end=end, excluded=shifted(period.excluded), silences=shifted(period.silences)
         ),
         hourly=report.hourly.assign(hour=period.kept),
+        monthly=_undated_months(report),
+        bill=replace(report.bill, lines=tuple(lines)),
+        licenses=_aliased({"licence": report.licenses}, report)["licence"],
         breakdowns=_aliased(report.breakdowns, report),
         waits_by_queue=_aliased({"queue": report.waits_by_queue}, report)["queue"],
         rightsizing=report.rightsizing
@@ -120,14 +127,35 @@ def anonymized_comparison(comparison: Comparison) -> Comparison:
         private |= {".".join(key.split(".")[:2]) for key in changed}
     differences = _without_values(comparison.differences, sorted(private))
     scenarios = comparison.scenarios.assign(price_date=[each.as_of for each in prices.values()])
-    return replace(comparison, scenarios=scenarios, differences=differences, configs=configs, prices=prices)
+    bills = comparison.bills.rename(_other_costs(comparison.configs.values()))
+    return replace(
+        comparison, scenarios=scenarios, bills=bills, differences=differences, configs=configs, prices=prices
+    )
+
+
+def _other_costs(configs: Iterable[Config]) -> dict[str, str]:
+    """An alias for each name in cloud.other."""
+    names = dict.fromkeys(name for config in configs for name in config.cloud.other)
+    return {name: f"other cost {n}" for n, name in enumerate(names, 1)}
+
+
+def _undated_months(report: Report) -> pd.DataFrame:
+    """Twelfths of a year from the period's start: the lengths of calendar months would date the log."""
+    period, hourly = report.period, report.hourly
+    hours = pd.DataFrame(
+        {"hours": period.hour_shares, "instance_hours": hourly["instances"] * period.hour_shares}
+    )
+    table = (
+        hours.assign(cost=hourly[f"{HEADLINE_WAY}_cost"]).groupby(period.kept * 12 // HOURS_PER_YEAR).sum()
+    )
+    return table.rename(lambda index: f"month {index + 1:.0f}").reset_index(names="month")
 
 
 def anonymized_decision(decision: Decision) -> Decision:
     """With kinds of node, cost centres and the site's own lines numbered."""
     config, new = _anonymous_config(decision.config, lambda date: HIDDEN), decision.config.new_cluster
     kinds = {node.name: f"kind {n}" for n, node in enumerate(new.nodes if new else (), 1)}
-    names = {name: f"other cost {n}" for n, name in enumerate(decision.config.cloud.other, 1)} | kinds
+    names = _other_costs([decision.config]) | kinds
     if config.new_cluster:
         nodes = zip(config.new_cluster.nodes, kinds.values(), strict=True)
         renamed = tuple(replace(node, name=name) for node, name in nodes)

@@ -19,12 +19,12 @@ SCHEMA_VERSION = 1
 PLAN_WAYS = ("savings_plans", "spot_and_savings_plans")
 _WAYS = "on_demand spot savings_plans spot_and_savings_plans"
 _WAITS = ("mean_hours", "median_hours", "p95_hours", "longest_hours")
-_WORK = "jobs core_hours run_hours mean_wait_hours on_demand_cost cost cost_share"
+_WORK = "jobs unpriced_jobs core_hours run_hours mean_wait_hours on_demand_cost cost cost_share"
 # The fields of each record and the columns of each table that are written, by the key that holds it.
 # They reach anonymous output too, so one that can hold the site's text needs a rule in privacy.py.
 FIELDS = {
     "report": "prices ledger gpu_hours purchases bill range backtest rightsizing cluster per_job waits waits_by_queue "
-    "outside_period_cost "
+    "payments monthly outside_period_cost "
     "unrequested_gpu_cost failed_cost retried_cost commitment_curve breakdowns memory_by_runtime rates "
     "near_regions quotas unpriced warnings assumptions",
     "jobs": "total priced unpriced filtered_out on_spot unpriced_core_hour_share unpriced_gpu_hour_share",
@@ -49,8 +49,12 @@ FIELDS = {
     "bill": "lines cost yearly support",
     "lines": "key label cost yearly basis paid_to_aws discounted",
     "support": "label minimum_per_month tiers",
-    "range": "cases low high low_yearly high_yearly",
-    "cases": "factor case cost yearly change_share",
+    "range": "cases low high low_yearly high_yearly beyond",
+    "payments": "cloud_yearly day_one committed_yearly committed_total uncommitted_yearly by_year",
+    "by_year": "year upfront migration running total",
+    "monthly": "month hours instance_hours cost",
+    "licenses": "jobs token_hours peak_tokens tokens planned_peak_tokens utilization yearly enough_tokens",
+    **dict.fromkeys(("cases", "beyond"), "factor case cost yearly change_share"),
     "near_regions": "region cost yearly change_share more_unpriced_jobs",
     "backtest": "commitments cost hindsight_cost uncommitted_cost regret_share utilization",
     "rightsizing": "headroom jobs measured_share saving saving_yearly saving_share by",
@@ -137,6 +141,7 @@ def summary_json(report: Report, plan: Plan | None = None) -> str:
         "compute_cost": report.compute_cost,
         "commitments": {way: report.purchases[way].commitments for way in PLAN_WAYS},
         "on_prem": report.on_prem,
+        "licenses": declared_columns(report.licenses.set_index("name"), "licenses").to_dict("index"),
         **({"plan": plan} if plan else {}),
         **{name: getattr(report, name) for name in FIELDS["report"].split()},
         "config": applied_settings(report.config, report.assumptions),

@@ -13,11 +13,11 @@ from pipeline.analyses.results import Comparison, Explanation, Need, Plan, Repor
 from pipeline.render.content import cluster, tables
 from pipeline.render.content import comparison as comparing
 from pipeline.render.content import plan as planning
-from pipeline.render.content.answer import report_answer, unpriced_notes
 from pipeline.render.content.blocks import RISKS_TITLE, Brief, Caution, Column, Table
 from pipeline.render.content.columns import columns
 from pipeline.render.content.currency import currency_name, in_its_currency
 from pipeline.render.content.ledger import bullets, grid, line
+from pipeline.render.content.report.brief import has_estimate, operators_brief
 from pipeline.render.content.text import SYNTHETIC, counted, duration, money, number, rate, shorten
 from pipeline.render.decision.brief import decision_brief, operator_notes
 from pipeline.render.decision.sections import cash_table, nodes_table, waits_table
@@ -103,27 +103,29 @@ def _commitments(report: Report) -> Table:
 
 @in_its_currency
 def report_summary(report: Report) -> RenderableType:
-    answer = report_answer(report)
-    if not report.jobs.priced:
+    answer = operators_brief(report)
+    if not has_estimate(report):
         return _summary(answer, tables.unpriced_table(report), tiles=False)
     ways = tables.ways_table(report)
     ways = replace(ways, columns=[replace(ways.columns[0], label="Instances alone"), *ways.columns[1:]])
-    body: list[Table | str] = [ways, *unpriced_notes(report), _commitments(report)]
+    body: list[Table | str] = [ways, _commitments(report)]
     if len(pools := cluster.rented_pools(report)):
-        body += [cluster.pools_table(pools, MAX_POOLS_LISTED), cluster.placement_sentence(report)]
-    return _summary(answer, *body, tables.baseline_table(report), cluster.waits_table(report))
+        body += [cluster.pools_table(report, pools, MAX_POOLS_LISTED), cluster.placement_sentence(report)]
+    return _summary(answer, *body, cluster.waits_table(report))
 
 
 @in_its_currency
 def plan_summary(plan: Plan) -> RenderableType:
     report = plan.report
-    if not report.jobs.priced:
+    if not has_estimate(report):
         return report_summary(report)
-    notes = [*unpriced_notes(report), planning.bound_sentence(plan), cluster.placement_sentence(report)]
+    notes = [planning.bound_sentence(plan), cluster.placement_sentence(report)]
     pools = planning.pools_table(plan, MAX_POOLS_LISTED)
     shopping = [tables.commitments_table(report), pools, tables.quotas_table(report)]
     waits = cluster.waits_table(report), planning.curve_table(plan)
-    return _summary(planning.plan_answer(plan), planning.steps_table(plan), *notes, *shopping, *waits)
+    return _summary(
+        operators_brief(report, planned=True), planning.steps_table(plan), *notes, *shopping, *waits
+    )
 
 
 @in_its_currency

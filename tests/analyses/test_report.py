@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.render.content.answer import report_answer
+from pipeline.render.content.report.brief import report_brief
 from tests.costing.support import DAY, SHARED, job, pool, priced, steady, warned
 
 
@@ -29,7 +29,9 @@ def test_too_small_a_controller_is_pointed_out(tmp_path):
 def test_the_first_screen_says_when_sharing_reverses_the_verdict(tmp_path):
     # Two one-core jobs cost $701 a year apart and $350 together.
     report = priced(tmp_path, steady(10) * 2, {"on_prem": {"cores": 2, "power_per_year": 500}})
-    answer = report_answer(report)
-    assert "If jobs share instances, it comes to $350" in answer.detail
-    assert answer.tiles[0].figure == "The cloud costs $201 a year more"
-    assert "If jobs share instances, the cloud costs $150 a year less" in answer.tiles[0].detail
+    brief = report_brief(report)
+    assert brief.recommendation == "Too close to call"
+    assert {option.name: option.figure for option in brief.options}[
+        "The cloud, if jobs share instances"
+    ] == "$350"
+    assert "only if jobs share instances" in brief.reason

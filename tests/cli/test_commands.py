@@ -9,7 +9,7 @@ import pytest
 import pipeline
 from benchmarks.writers.logs import write_log
 from pipeline.costing.buying.advice import Advice
-from pipeline.render.content.answer import report_answer
+from pipeline.render.content.report.brief import report_brief
 from pipeline.support.output_folder import RECORD
 from pipeline.synthetic import generate
 
@@ -170,7 +170,7 @@ def test_an_unpriceable_export_in_a_folder_is_a_warning_of_the_report(tmp_path, 
     (tmp_path / "sacct.txt").write_text("JobID|JobName|Partition|AllocCPUS|State\n1|a|b|1|COMPLETED\n")
     report = pipeline.estimate(tmp_path)
     assert any("1 of the files" in warning for warning in report.warnings)
-    assert report_answer(report).detail.startswith("This is incomplete: 1 file")
+    assert report_brief(report).detail.startswith("This is incomplete: 1 file")
 
 
 def test_the_demo_leaves_a_real_job_table_alone(cli, tmp_path, log):

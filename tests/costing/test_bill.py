@@ -192,9 +192,9 @@ def test_quotas_are_peaks_of_vcpus_not_hourly_means(tmp_path):
     burst = [job(0, 60, mem=30)] * 10 + [job(60, 60, mem=30), job(HOUR, cores=96), job(num_gpus=1)]
     quotas = priced(tmp_path, {}, burst).quotas
     assert dict(zip(quotas["quota"].str.split().str[2], quotas["request_vcpus"], strict=True)) == {
-        "HPC": 96,
-        "Standard": 40,
-        "G": 8,
+        "HPC": 96 + 24,
+        "Standard": 40 + 10,
+        "G": 8 + 2,
     }
 
 

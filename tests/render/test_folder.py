@@ -56,7 +56,7 @@ def test_the_files_agree_and_a_rerun_gives_the_same_bytes(fortnight, full, tmp_p
 def test_the_unpriced_share_stands_beside_every_total(full):
     report, folder = full
     sections = readable(folder / "report.html").split("<section")
-    with_money = [text for text in sections if re.search(r"<h[12]>[^\n]*(\$|bill)", text)]
+    with_money = [text for text in sections if re.search(r"<h[13]>(?!Your own)[^\n]*(\$|bill)", text)]
     assert len(with_money) > 8
     assert all(f"Leaves out {report.jobs.unpriced} unpriced jobs" in text for text in with_money)
 

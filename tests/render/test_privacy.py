@@ -17,7 +17,7 @@ from pipeline.settings.public import PUBLIC
 from pipeline.settings.schema import settings
 from pipeline.settings.section import setting
 from pipeline.support.outputs import Outputs
-from tests.costing.support import TYPES, configure
+from tests.costing.support import DAY, TYPES, configure, job, table
 from tests.render.support import readable, summary
 
 ALWAYS_PRIVATE = ("secretdir", "secrethost", "secretuser")
@@ -59,6 +59,28 @@ def site(tmp_path):
 
 def leaks(paths, words):
     return [(path.name, word) for path in paths for word in words if word in readable(path).lower()]
+
+
+@pytest.mark.parametrize("command", [pipeline.report, pipeline.optimize])
+def test_licences_other_costs_months_and_the_sites_name_are_hidden(command, tmp_path):
+    settings = {
+        "site.name": "Secret Labs",
+        "licenses": {"secretfeature": {"tokens": 4, "price_per_token_year": 500}},
+        "placement.mode": "shared",
+        "placement.rules": [{"licenses": ["secretfeature"], "allow": ["c7a.*"]}],
+        "cloud.other": {"Secret link": 1000},
+        "cloud.only_months_in_use": ["Secret link"],
+        "sensitivity.enabled": False,
+    }
+    jobs = table(*(job(day * DAY, DAY, licenses="secretfeature=2,secretother=1") for day in range(40)))
+    config, folder = configure(tmp_path, settings), tmp_path / "out"
+    command(jobs, folder, config, anonymize=True, show_costs=True)
+    assert leaks(folder.iterdir(), ["secret", "2026-0", "mar 2026", "apr 2026"]) == []
+    assert summary(folder)["licenses"]["licence 1"]["peak_tokens"] == 2
+    assert [row["month"] for row in summary(folder)["monthly"]] == ["month 1", "month 2"]
+    assert summary(folder)["monthly"][0]["hours"] == 730
+    pipeline.compare(jobs, {"a": config, "b": config}, tmp_path / "both", anonymize=True, show_costs=True)
+    assert leaks((tmp_path / "both").iterdir(), ["secret"]) == []
 
 
 def test_no_user_host_or_path_by_default(site, tmp_path):
@@ -291,5 +313,8 @@ def test_the_embedded_prices_and_plain_choices_are_shown(site, tmp_path):
 
 def test_every_public_setting_exists():
     listed = {f"{section}.{name}".lstrip(".") for section, names in PUBLIC.items() for name in names.split()}
-    within_values = ("site.gpus.", "placement.pools.", "savings_plans.commitments.")
+    within_values = (
+        "site.gpus.", "placement.pools.", "placement.more_owned.", "placement.rules.", "savings_plans.commitments.",
+        "savings_plans.owned.", "licenses.", "new_cluster.nodes.",
+    )  # fmt: skip
     assert {key for key in listed if not key.startswith(within_values)} <= dict(settings()).keys()

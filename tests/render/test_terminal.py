@@ -11,9 +11,8 @@ from tests.render.support import HOSTILE, printed
 def test_the_report_leads_with_the_answer_and_is_short(full):
     report, _ = full
     lines = printed(terminal.report_summary(report)).splitlines()
-    assert (
-        lines[0] == f"On AWS, this work would cost about ${float(f'{report.bill.yearly:.3g}'):,.0f} a year."
-    )
+    assert lines[0].startswith("Keep your own cluster. Your cluster costs $160,000 a year")
+    assert f"On AWS, this work would cost about ${float(f'{report.bill.yearly:.3g}'):,.0f} a year." in lines
     assert any(
         line.startswith("On demand") and f"${report.compute_cost['on_demand']:,.0f}" in line for line in lines
     )
@@ -28,11 +27,11 @@ ON_PREM = {"on_prem": {"cores": 2, "purchase_price": 4380}}
 @pytest.mark.parametrize(
     ("settings", "said", "unsaid"),
     [
-        ({}, "Break-even at $1,750. The cloud is cheaper if your cluster", "part of the work"),
-        (ON_PREM, "$876 a year more", "Break-even"),
+        ({}, "The cloud is cheaper if your cluster costs more", "part of the work"),
+        (ON_PREM, "$876 a year, which is 50% less", "Find out what"),
         ({"workload.queues": ["a"]}, "only part of the work", "if your cluster costs"),
-        (ON_PREM | {"workload.queues": ["a"]}, "$0.1000 a core-hour. Yours cost $0.0500", "a year more"),
-        (OWNED, "the 50% of the work that your own nodes leave", "Break-even"),
+        (ON_PREM | {"workload.queues": ["a"]}, "in it costs 2 times today's", "% less"),
+        (OWNED, "the 50% of the work that your own nodes leave", "is cheaper if"),
         (OWNED | ON_PREM, "On your own nodes and AWS together", "On AWS"),
     ],
 )

@@ -13,6 +13,7 @@ from pipeline.analyses.report.cautions import about_what_ifs, cautions
 from pipeline.analyses.report.cluster import describe_cluster, per_job_baseline
 from pipeline.analyses.report.job_costs import JobCosts
 from pipeline.analyses.report.on_prem import compare_with_own
+from pipeline.analyses.report.payments import payments
 from pipeline.analyses.report.peaks import quotas
 from pipeline.analyses.report.rightsizing import rightsize
 from pipeline.analyses.report.unpriced import tally_jobs
@@ -62,6 +63,7 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
         gpu_hours=totals.gpu_hours,
         purchases=purchases,
         bill=ways.bill(base, say),
+        payments=payments(base),
         on_prem=own.result(),
         range=sensitivity.summarize_range(base, outcomes, say),
         near_regions=regions.result(),

@@ -9,7 +9,7 @@ from pipeline.costing.scenario import Scenario
 from pipeline.jobs import parse_settings
 from pipeline.jobs.ledger import Assumption
 from pipeline.jobs.site_facts import gpu_assumption
-from pipeline.support.arrays import Array
+from pipeline.support.arrays import Array, batches
 
 
 def assumptions(scenario: Scenario, say: Say) -> Iterator[Assumption]:
@@ -31,7 +31,10 @@ def assumptions(scenario: Scenario, say: Say) -> Iterator[Assumption]:
         (jobs.count("num_hosts") == 0)[jobs.kind],
         ~np.asarray(jobs.kinds["has_request"])[jobs.kind],
     )
-    memory, spot = "default_memory" if default_gib else "peak_memory", matching.may_use_spot
+    memory = "default_memory" if default_gib else "peak_memory"
+    spot = np.concatenate(
+        [matching.offers.is_spot(scenario.fleet.runs(rows).offer) for rows in batches(len(jobs))]
+    )
     hindsight = spot & matching.judged_by_run_time & ~matching.in_spot_queue[jobs.kind]
     counted = [
         gpu_assumption(int(np.asarray(jobs.kinds["gpus_assumed"].is_valid())[jobs.kind].sum()), config.site),

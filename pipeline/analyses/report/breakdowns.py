@@ -16,7 +16,7 @@ from pipeline.costing.placement.shared_fleet import SharedFleet
 from pipeline.costing.scenario import Scenario
 from pipeline.support.arrays import Array, batches, ratio
 
-_MEASURES = ("jobs", "core_hours", "run_hours", "wait_hours", "on_demand_cost", "cost")
+_MEASURES = ("jobs", "unpriced_jobs", "core_hours", "run_hours", "wait_hours", "on_demand_cost", "cost")
 _HOST_BANDS = ("unknown", "1", "2", "3-4", "5-8", "9-16", "17-64", "65-256", "over 256")
 _HOST_EDGES = (0, 1, 2, 4, 8, 16, 64, 256)
 
@@ -50,8 +50,8 @@ def add_up(scenario: Scenario) -> Totals:
         cost = job_cost(scenario, charged)
         run_hours = scenario.period.seconds_between(*jobs.interval(rows)) / HOUR
         values: tuple[Array | float, ...] = (
-            1.0, matching.jobs.core_hours(scenario.period, rows), run_hours, jobs.wait_seconds[rows] / HOUR,
-            plain.inside_seconds * plain_price, cost,
+            1.0, (charged.offer == offers.unpriced).astype(float), matching.jobs.core_hours(scenario.period, rows),
+            run_hours, jobs.wait_seconds[rows] / HOUR, plain.inside_seconds * plain_price, cost,
         )  # fmt: skip
         shape = matching.needs.shape[rows]
         band = shape_band.take(shape) + np.searchsorted(minute_edges, jobs.run_seconds[rows] / 60)
@@ -110,6 +110,9 @@ def breakdowns(scenario: Scenario, totals: Totals) -> dict[str, pd.DataFrame]:
     jobs, names = scenario.jobs, scenario.offers.offer_names
     labels = ["queue", "project", "cluster", *(["user"] if scenario.config.report.by_user else []), "state"]
     dearest_first = {label: by_label(totals.by_kind, jobs, label) for label in labels}
+    hardware = np.where(scenario.offers.by_offer(scenario.offers.gpus) > 0, "GPU instances", "CPU instances")
+    rented = scenario.offers.unpriced
+    dearest_first["hardware"] = totals.by_offer.groupby(np.array([*hardware[:rented], *names[rented:]])).sum()
     dearest_first["family"] = totals.by_offer.groupby(np.array([family(name) for name in names])).sum()
     dearest_first["instance_type"] = totals.by_offer.groupby(np.array(names)).sum()
     host_band = pd.Categorical.from_codes(np.searchsorted(_HOST_EDGES, jobs.count("num_hosts")), _HOST_BANDS)
@@ -129,7 +132,7 @@ def named(sums: pd.DataFrame) -> pd.DataFrame:
 
 
 def presentable(sums: pd.DataFrame) -> pd.DataFrame:
-    table = sums.rename(columns={"wait_hours": "mean_wait_hours"}).astype({"jobs": int})
+    table = sums.rename(columns={"wait_hours": "mean_wait_hours"}).astype({"jobs": int, "unpriced_jobs": int})
     table["mean_wait_hours"] = ratio(sums["wait_hours"].to_numpy(), sums["jobs"].to_numpy())
     table["cost_share"] = ratio(sums["cost"].to_numpy(), sums["cost"].sum())
     return table

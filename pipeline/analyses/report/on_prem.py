@@ -52,6 +52,7 @@ def compare_with_own(scenario: Scenario, tally: Tally, say: Say) -> OnPremCost |
         even = measured * break_even_share(scenario, annual * scenario.selection.work_share)
         if cloud_yearly:
             hybrid = hybrid_curve(scenario, own, annual, holds_the_log=peak_cores <= own.cores * _PEAK_SLACK)
+    findings = tuple(_caveats(scenario, own, measured, peak_cores, incomplete))
     return OnPremCost(
         lines={say(found(f"line.{key}")): yearly for key, yearly in lines.items()},
         annual_cost=annual,
@@ -65,7 +66,8 @@ def compare_with_own(scenario: Scenario, tally: Tally, say: Say) -> OnPremCost |
         break_even_utilization=even if np.isfinite(even) else None,
         cloud_minus_on_prem_yearly=None if cloud_yearly is None else cloud_yearly - annual,
         cloud_minus_avoidable_yearly=None if cloud_yearly is None else cloud_yearly - (annual - sunk),
-        caveats=tuple(map(say, _caveats(scenario, own, measured, peak_cores, incomplete))),
+        caveats=tuple(map(say, findings)),
+        findings=findings,
         hybrid=hybrid,
     )
 

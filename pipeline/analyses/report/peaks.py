@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pipeline.aws.quotas import quota_of
+from pipeline.aws.quotas import HEADROOM, quota_of
 from pipeline.costing.placement.offers import type_row
 from pipeline.costing.scenario import Scenario
 from pipeline.support.arrays import Array, batches
@@ -52,9 +52,9 @@ def quotas(scenario: Scenario) -> pd.DataFrame:
     if vcpus := type_row(scenario.catalog, head.instance_type or "").get("vcpus"):
         peaks[quota_of(str(head.instance_type).lower(), spot=False)] += head.count * vcpus
     rows = [
-        (quota.name, quota.spot, peak, quota.default_vcpus, peak if peak > quota.default_vcpus else 0)
+        (quota.name, quota.spot, peak, quota.default_vcpus, wanted if wanted > quota.default_vcpus else 0)
         for quota, peak in peaks.items()
-        if peak
+        if (wanted := math.ceil(peak * (1 + HEADROOM)))
     ]
     table = pd.DataFrame(rows, columns=["quota", "spot", "peak_vcpus", "default_vcpus", "request_vcpus"])
     return table.sort_values("peak_vcpus", ascending=False, kind="stable", ignore_index=True)

@@ -119,21 +119,31 @@ def _without_hpc(base: Scenario) -> dict[str, Any]:
 
 
 def summarize_range(scenario: Scenario, outcomes: Sequence[Outcome], say: Say) -> Range | None:
-    costs, bill = (
-        [(say(each.case.name), say(each.case.change), each.cost) for each in outcomes],
-        scenario.cost,
-    )
-    cases = pd.DataFrame(costs, columns=["factor", "case", "cost"]).dropna()
-    if cases.empty:
+    bill = scenario.cost
+
+    def table(costs: list[tuple[Finding, Finding, float | None]]) -> pd.DataFrame:
+        rows = [(say(name), say(change), cost) for name, change, cost in costs if cost is not None]
+        cases = pd.DataFrame(rows, columns=["factor", "case", "cost"])
+        cases["yearly"] = [scenario.period.yearly(cost) for cost in cases["cost"]]
+        return cases.assign(change_share=ratio(cases["cost"].to_numpy(float) - bill, bill))
+
+    if (cases := table([(each.case.name, each.case.change, each.cost) for each in outcomes])).empty:
         return None
-    cases["yearly"] = [scenario.period.yearly(cost) for cost in cases["cost"]]
-    cases["change_share"] = ratio(cases["cost"].to_numpy(float) - bill, bill)
+    bought = (scenario.priced.commitments or NO_COMMITMENTS).instance
+    on_hpc = any(held and name.startswith("hpc") for name, held in bought.items())
+    stranded = [each for each in outcomes if each.case.factor == "hpc" and on_hpc]
+    beyond = table([(each.case.name, found("case.no_hpc_late"), each.cost_once_bought) for each in stranded])
     changes = cases.groupby("factor")["change_share"]
     cases["swing"] = changes.transform("max").clip(lower=0) - changes.transform("min").clip(upper=0)
     cases = cases.sort_values(["swing", "factor", "cost"], ascending=[False, True, True], ignore_index=True)
     low, high = min(bill, float(cases["cost"].min())), max(bill, float(cases["cost"].max()))
     return Range(
-        cases.drop(columns="swing"), low, high, scenario.period.yearly(low), scenario.period.yearly(high)
+        cases.drop(columns="swing"),
+        low,
+        high,
+        scenario.period.yearly(low),
+        scenario.period.yearly(high),
+        beyond,
     )
 
 

@@ -28,7 +28,7 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
 class Column:
     key: str
     label: str
-    kind: str = "text"  # "code", or one of _FORMATS
+    kind: str = "text"  # "code", "words" (a figure spelled out), or one of _FORMATS
     minor: bool = False  # left out where space is short
     missing: str = ""  # stands for a value that is absent
 
@@ -53,7 +53,10 @@ class Table:
         value = column.value(row)
         if value is None:
             return column.missing
-        if column.kind == "money" and any(abs(column.value(other) or 0) >= 1000 for other in self.rows):
+        if column.numeric and isinstance(value, str):  # why there is no number
+            return value
+        numbers = (column.value(other) for other in self.rows)
+        if column.kind == "money" and any(isinstance(n, int | float) and abs(n) >= 1000 for n in numbers):
             return text.money(value, 0) if not 0 < value < 0.5 else f"<{text.money(1, 0)}"
         if column.numeric:
             return _FORMATS[column.kind](value)

@@ -11,9 +11,9 @@ import pandas as pd
 from pipeline.analyses.results import Hybrid, Range, Report
 from pipeline.costing.demand.period import HOUR
 from pipeline.render.content.answer import basis, committed, main_figure
-from pipeline.render.content.blocks import Chart, Row
+from pipeline.render.content.blocks import Chart, Column, Row, Table
 from pipeline.render.content.currency import currency_name, symbol
-from pipeline.render.content.tables import main_costs, records
+from pipeline.render.content.tables import main_costs, money_columns, records
 from pipeline.render.content.text import (
     about,
     change,
@@ -117,8 +117,16 @@ def bars(
     return Chart(description, data, layout)
 
 
-def _lines(description: str, data: list[Json], xaxis: Json, yaxis: Json, height: int = 340) -> Chart:
-    return Chart(description, data, _layout(height, xaxis, yaxis, hovermode="x unified"))
+def months(table: Table) -> Chart:
+    names, costs = ([row[key] for row in table.rows] for key in ("name", "cost"))
+    hover = [f"{name}: {money(cost)}" for name, cost in zip(names, costs, strict=True)]
+    bar = _bar("Instances", costs, BLUE, hover, orientation="v", x=names, y=costs)
+    xaxis = _axis("", type="category", showgrid=False)
+    return Chart(table.title, [bar], _layout(280, xaxis, money_axis("in the month", max(costs))), table)
+
+
+def _lines(table: Table, data: list[Json], xaxis: Json, yaxis: Json, height: int = 340) -> Chart:
+    return Chart(table.title, data, _layout(height, xaxis, yaxis, hovermode="x unified"), table)
 
 
 def _thinned(report: Report, column: str) -> tuple[int, Array, Array]:
@@ -134,7 +142,8 @@ def _thinned(report: Report, column: str) -> tuple[int, Array, Array]:
 def usage(report: Report) -> Chart:
     """Hourly usage under the commitment or, with none, the cores in use."""
     commitment = committed(report)
-    step, mean, peak = _thinned(report, "usage_at_plan_rates" if commitment else "cores")
+    column = "usage_at_plan_rates" if commitment else "cores"
+    step, mean, peak = _thinned(report, column)
     if isinstance(report, AnonymousReport):
         clock: Json = {"x0": 1, "dx": step / 24}
         xaxis = _axis("Day of the period", hoverformat=".1f")
@@ -162,7 +171,12 @@ def usage(report: Report) -> Chart:
         yaxis = money_axis("per hour", np.nanmax(peak), hoverformat=",.2f")
     yaxis["range"] = [0, 1.05 * max(float(np.nanmax(peak)), commitment)]
     xaxis |= {"fixedrange": False, "showgrid": False, "ticks": "outside", "tickcolor": GREY}
-    return _lines(f"{name}, over time", data, xaxis, yaxis)
+    levels = (
+        report.hourly[column].agg(["min", "mean", "max"]).set_axis(["Quietest hour", "Mean", "Busiest hour"])
+    )
+    rows = [{"name": when, "level": level} for when, level in levels.items()]
+    shown = [Column("name", "When"), Column("level", name, "rate" if commitment else "number")]
+    return _lines(Table(f"{name}, over time", shown, rows), data, xaxis, yaxis)
 
 
 def _curve(name: str, x: Sequence[float], y: Sequence[float], colour: str, **line: Any) -> Json:
@@ -182,7 +196,14 @@ def commitment_curve(report: Report, curve: pd.DataFrame) -> Chart:
     data = [_curve("Instance bill", sizes, costs, BLUE), point]
     xaxis = money_axis("committed per hour", max(sizes), hoverformat=",.2f", showgrid=False)
     yaxis = money_axis(basis(report), max(costs), hoverformat=",.0f")
-    return _lines("The instance bill against the commitment", data, xaxis, yaxis, height=320)
+    shown = [Column("commitment_per_hour", "Commitment per hour", "rate"), *money_columns(report)]
+    return _lines(
+        Table("The instance bill against the commitment", shown, records(curve[::5])),
+        data,
+        xaxis,
+        yaxis,
+        height=320,
+    )
 
 
 def waiting_curve(report: Report, curve: pd.DataFrame) -> Chart:
@@ -213,7 +234,8 @@ def hybrid_curve(hybrid: Hybrid) -> Chart:
     ]
     xaxis = _axis("Cores owned", tickformat=",d", showgrid=False)
     yaxis = money_axis("a year", curve["total_yearly"].max(), hoverformat=",.0f")
-    return _lines("Yearly cost against the cores owned", data, xaxis, yaxis)
+    shown = [Column("owned_cores", "Cores owned", "count"), Column("total_yearly", "Cost a year", "money")]
+    return _lines(Table("Yearly cost against the cores owned", shown, records(curve)), data, xaxis, yaxis)
 
 
 def _cell_hover(cell: Row) -> str:

@@ -6,10 +6,10 @@ from pipeline.analyses.results import Cluster, Report
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.placement.offers import OWNED
 from pipeline.render.content import tables
-from pipeline.render.content.answer import unpriced_notes
+from pipeline.render.content.answer import basis, main_figure
 from pipeline.render.content.blocks import Column, Section, Table
 from pipeline.render.content.columns import columns
-from pipeline.render.content.text import count, counted, duration
+from pipeline.render.content.text import count, duration, quoted
 
 MAX_POOLS_LISTED = 15
 MAX_QUEUES_LISTED = 10
@@ -31,14 +31,18 @@ def rented_pools(report: Report) -> pd.DataFrame:
     return cluster.pools[cluster.pools["instance_type"] != OWNED] if cluster else pd.DataFrame()
 
 
-def pools_table(pools: pd.DataFrame, limit: int) -> Table:
+def pools_table(report: Report, pools: pd.DataFrame, limit: int) -> Table:
     """`pools` come dearest first."""
     listed = tables.records(pools[:limit])
     rows = [{**row, "market": "Spot" if row["spot"] else "On demand"} for row in listed]
     if len(rest := pools[limit:]):
         rows.append({"instance_type": f"{count(len(rest))} more", "cost": rest["cost"].sum()})
+    rows = [{**row, "cost": main_figure(row["cost"], report.period.yearly(row["cost"]))} for row in rows]
+    if nodes := sum(group.nodes for group in report.config.placement.owned_groups):
+        rows.append({"instance_type": "Your own nodes", "market": "Always on", "max_instances": nodes})
     cap = "max_instances" if "max_instances" in pools and pools["max_instances"].notna().any() else ""
-    return Table("Instance pools", columns(f"instance_type market {cap} peak_instances cost"), rows)
+    shown = columns(f"instance_type market {cap} peak_instances", minor="peak_instances" if cap else "")
+    return Table("Instance pools", [*shown, Column("cost", f"Cost {basis(report)}", "money")], rows)
 
 
 def _queue_sentence(cluster: Cluster) -> str:
@@ -58,14 +62,6 @@ def placement_sentence(report: Report) -> str:
     idle = cluster.idle_seconds
     when = f"after {duration(idle)} without work" if idle else "as soon as it has no work"
     return f"Let jobs share instances, and stop each one {when}. {_queue_sentence(cluster)}"
-
-
-def cluster_section(report: Report) -> Section | None:
-    if (pools := rented_pools(report)).empty:
-        return None
-    finding = f"The bill is for a cluster of {counted(len(pools), 'instance pool')}"
-    shown = [pools_table(pools, MAX_POOLS_LISTED)]
-    return Section("Cluster", finding, [placement_sentence(report)], None, shown, unpriced_notes(report))
 
 
 def _wait_columns() -> list[Column]:
@@ -90,12 +86,46 @@ def queue_waits_table(report: Report, limit: int) -> Table:
     return Table(title, shown + _wait_columns(), rows)
 
 
-def waits_section(report: Report) -> Section:
-    logged, planned = (duration(w.mean_hours * HOUR) for w in (report.waits.logged, report.waits.planned))
-    finding = f"The average job would wait {planned}, against {logged} in the log"
-    explained = (
-        "A wait runs from when a job could start until it does. Planned waits include the time that an "
-        "instance takes to start. One job in twenty waits longer than the 95th percentile."
+def _before_and_after(report: Report) -> Table:
+    """In words, since a median of seconds may stand beside a 95th percentile of days."""
+    sides = {"logged": "today", "planned": "planned"}
+    figures = {
+        f"{side}_{key}": f"{_WAIT_FIGURES[key]}, {when}"
+        for key in ("median_hours", "p95_hours")
+        for side, when in sides.items()
+    }
+    overall = {
+        f"{side}_{key}": hours for side in sides for key, hours in vars(getattr(report.waits, side)).items()
+    }
+    queues = (
+        tables.records(report.waits_by_queue[:MAX_QUEUES_LISTED]) if len(report.waits_by_queue) > 1 else []
     )
-    shown = [waits_table(report), queue_waits_table(report, MAX_QUEUES_LISTED)]
-    return Section("Waits", finding, [explained], tables=shown)
+    rows = [
+        {"name": row["name"] or "(none logged)", "jobs": row["jobs"]}
+        | {key: duration(row[key] * HOUR) if row[key] else "none" for key in figures}
+        for row in [*queues, {"name": "All priced jobs", "jobs": report.jobs.priced, **overall}]
+    ]
+    shown = [
+        Column("name", "Queue"),
+        *columns("jobs", minor="jobs"),
+        *(Column(key, label, "words") for key, label in figures.items()),
+    ]
+    return Table("Waits before and after, in the queues with most jobs", shown, rows, total=True)
+
+
+def waits_section(report: Report) -> Section:
+    logged, planned = report.waits.logged, report.waits.planned
+    after = f"wait {duration(planned.median_hours * HOUR)}" if planned.median_hours else "start at once"
+    before = duration(logged.median_hours * HOUR) if logged.median_hours else "no wait"
+    finding = f"The typical job would {after}, against {before} today"
+    after, before = (duration(side.mean_hours * HOUR) for side in (planned, logged))
+    explained = (
+        "Half of the jobs wait longer than the median, and one in twenty longer than the 95th percentile. "
+        f"The mean would be {after}, against {before} today. A wait runs from when a job could start until it "
+        "does. Planned waits include the time that an instance takes to start."
+    )
+    queues = report.waits_by_queue[:MAX_QUEUES_LISTED]
+    worse = queues["name"][queues["planned_p95_hours"] > queues["logged_p95_hours"] + 1]
+    losers = [f"The long waits would grow by over an hour in {', '.join(map(quoted, worse))}."]
+    paragraphs = [explained, *(losers if len(worse) and len(queues) > 1 else [])]
+    return Section("Waits", finding, paragraphs, tables=[_before_and_after(report)])

@@ -7,6 +7,7 @@ from pipeline.render.content.blocks import Column
 _USUAL = (
     # The work
     Column("jobs", "Jobs", "count"),
+    Column("unpriced_jobs", "Of them unpriced", "count"),
     Column("core_hours", "Core-hours", "number"),
     Column("core_hour_share", "Share of core-hours", "share"),
     Column("unpriced_core_hour_share", "Unpriced", "share"),

@@ -1,27 +1,11 @@
-"""What `optimize` adds to a report: the steps to the plan, its lower bound, and the shopping list."""
-
-from dataclasses import replace
+"""What `optimize` adds to a report: the steps to the plan, its lower bound, and other caps."""
 
 from pipeline.analyses.results import Plan
 from pipeline.render.content import answer, charts, cluster, tables
-from pipeline.render.content.answer import basis, committed, main_figure, terms, unpriced_notes
-from pipeline.render.content.blocks import Answer, Column, Section, Table
+from pipeline.render.content.answer import basis, main_figure
+from pipeline.render.content.blocks import Column, Section, Table
 from pipeline.render.content.columns import columns
-from pipeline.render.content.text import about, counted, money, share
-
-PLAN_FILES_NOTE = (
-    "plan.yaml holds these settings. parallelcluster.yaml and job_submit.lua set up AWS ParallelCluster "
-    "to match."
-)
-LSF_FILES_NOTE = (
-    "plan.yaml holds these settings. awsprov_templates.json and lsf_settings.txt set up LSF's resource connector. "
-    "The second lists what LSF cannot be told, for which the bill will differ."
-)
-
-
-def plan_answer(plan: Plan) -> Answer:
-    opened = answer.report_answer(plan.report, "With the cheapest plan found,")
-    return replace(opened, title="Cloud cost plan")
+from pipeline.render.content.text import counted, share
 
 
 def steps_table(plan: Plan) -> Table:
@@ -34,7 +18,7 @@ def steps_table(plan: Plan) -> Table:
 
 def pools_table(plan: Plan, limit: int) -> Table:
     pools = cluster.rented_pools(plan.report) if cluster.recommended(plan.report) else plan.pools
-    return cluster.pools_table(pools, limit)
+    return cluster.pools_table(plan.report, pools, limit)
 
 
 def curve_table(plan: Plan) -> Table:
@@ -69,32 +53,26 @@ def steps_section(plan: Plan) -> Section:
     finding = f"The plan's instances cost {share(abs(saving))} {direction} than plain on-demand"
     explained = f"Each step keeps the ones above it. {bound_sentence(plan)}"
     chart = charts.bars("The instance bill after each step", names, {"Bill": (costs, colours)}, basis(report))
-    return Section("The plan", finding, [explained], chart, [steps_table(plan)], unpriced_notes(report))
+    return Section("The plan", finding, [explained], chart, [steps_table(plan)])
 
 
 def curve_section(plan: Plan) -> Section | None:
     if plan.curve is None:
         return None
-    report, costs = plan.report, tables.main_costs(plan.curve)
-    finding = (
-        f"Under other caps the bill runs from {about(min(costs))} to {about(max(costs))} {basis(report)}"
-    )
     explained = (
         "A lower cap keeps instances busier and makes jobs wait longer. The dotted lines mark the waits in the "
-        "log. Set placement.max_wait to choose another point."
+        "log. Each other point is another plan, which the range does not cover."
     )
-    chart, shown = charts.waiting_curve(report, plan.curve), [curve_table(plan)]
-    return Section("Cost and waiting", finding, [explained], chart, shown, unpriced_notes(report))
+    chart, shown = charts.waiting_curve(plan.report, plan.curve), [curve_table(plan)]
+    return Section("Cost and waiting", "Other caps trade money against waiting", [explained], chart, shown)
 
 
-def shopping_section(plan: Plan, limit: int) -> Section:
-    report = plan.report
-    finding, buying = f"Set up {counted(len(plan.pools), 'instance pool')}", ""
-    if committed(report):
-        finding += f" and commit {money(committed(report), 2)} an hour"
-        buying = f" The commitments are {terms(report)}, in {report.prices.region}."
-    shown = [tables.commitments_table(report), pools_table(plan, limit), tables.quotas_table(report)]
-    notes = [LSF_FILES_NOTE if plan.is_for_lsf else PLAN_FILES_NOTE, *unpriced_notes(report)]
-    return Section(
-        "Shopping list", finding, [cluster.placement_sentence(report) + buying], tables=shown, notes=notes
-    )
+def files_section(plan: Plan) -> Section:
+    files = "parallelcluster.yaml and job_submit.lua set up AWS ParallelCluster to match."
+    if plan.is_for_lsf:
+        files = (
+            "awsprov_templates.json and lsf_settings.txt set up LSF's resource connector. "
+            "The second lists what LSF cannot be told, for which the bill will differ."
+        )
+    explained = f"{files} Set placement.max_wait to trade cost against waiting."
+    return Section("Files", "plan.yaml holds this plan's settings", [explained])

@@ -75,7 +75,7 @@ _CAUTIONS = {
     "commitments_replaced": "The config fixes commitments, but the plan sizes its own, as if you held none yet.",
     "hpc_commitment": "{yearly:about} a year is committed to hpc families. A plan reserves no capacity: if AWS has "
     "none once you have bought, {outcome}. Ask AWS first.",
-    "hpc_commitment.bill": "the bill rises to {yearly:about}",
+    "hpc_commitment.bill": "the bill rises to {yearly:about}, a risk that the range leaves out",
     "hpc_commitment.owed": "it is still owed",
     "cases_left_out": "The range leaves out these cases, in which the work would not fit: {cases}.",
     "cases_left_out.case": "{factor:lower} ({change})",
@@ -209,6 +209,7 @@ _WHAT_IFS = {
     "case.share": "{share:.0%}",
     "case.no_gain": "no faster than yours",
     "case.no_hpc": "none, known before buying",
+    "case.no_hpc_late": "none, found after buying",
     "step.on_demand": "On demand, an instance per job",
     "step.spot": "Spot for the runs that allow it",
     "step.savings_plans": "Savings Plans",

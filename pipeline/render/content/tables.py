@@ -8,13 +8,14 @@ from typing import Any
 import pandas as pd
 
 from pipeline.analyses.results import OnPremCost, Purchase, Report
+from pipeline.costing.placement.offers import OWNED
 from pipeline.jobs.ledger import Ledger
 from pipeline.jobs.parse_settings import applied_settings
 from pipeline.render.content.answer import committed, main_figure
 from pipeline.render.content.blocks import Column, Row, Table
 from pipeline.render.content.columns import columns
 from pipeline.render.content.ledger import record_counts
-from pipeline.render.content.text import count, sentence, words
+from pipeline.render.content.text import count, counted, sentence, words
 from pipeline.settings import flatten
 
 NOT_INCLUDED = "not included"
@@ -25,6 +26,11 @@ WAY_LABELS = {
     "spot_and_savings_plans": "Spot and Savings Plans",
 }
 BREAKDOWN_LABELS = {"hosts": "Hosts per job", "memory": "Memory per job", "runtime": "Run time"}
+OF_INSTANCES = (
+    "hardware",
+    "family",
+    "instance_type",
+)  # breakdowns with rows for owned nodes and unpriced jobs
 
 
 def records(frame: pd.DataFrame) -> list[Row]:
@@ -109,8 +115,13 @@ def top_rows(frame: pd.DataFrame, limit: int | None) -> list[Row]:
     frame = frame.assign(name=frame["name"].astype(str).replace("", "(none logged)"))
     if limit is None or len(frame) <= limit + 1:
         return records(frame)
-    rest = frame.iloc[limit:].drop(columns=["name", "mean_wait_hours"], errors="ignore")
-    return [*records(frame.iloc[:limit]), {"name": f"{count(len(rest))} others", **rest.sum()}]
+    # Work that has no cost sorts last, but is no small matter.
+    apart = frame["name"].isin((OWNED, "unpriced"))
+    if "unpriced_jobs" in frame and (unpriced := frame["unpriced_jobs"] == frame["jobs"]).sum() <= limit:
+        apart |= unpriced
+    rest = frame[~apart][limit:].drop(columns=["name", "mean_wait_hours"], errors="ignore")
+    others = [{"name": counted(len(rest), "other"), **rest.sum()}] if len(rest) else []
+    return [*records(frame[~apart][:limit]), *others, *records(frame[apart])]
 
 
 def _breakdown_columns(label: str) -> list[Column]:
@@ -118,8 +129,12 @@ def _breakdown_columns(label: str) -> list[Column]:
     return [Column("name", label), *columns(f"{work} cost cost_share", minor=work)]
 
 
+def breakdown_label(kind: str) -> str:
+    return BREAKDOWN_LABELS.get(kind, sentence(words(kind)))
+
+
 def breakdown_table(report: Report, kind: str, limit: int | None = None) -> Table:
-    label, rows = BREAKDOWN_LABELS.get(kind, sentence(words(kind))), top_rows(report.breakdowns[kind], limit)
+    label, rows = breakdown_label(kind), top_rows(report.breakdowns[kind], limit)
     return Table(f"By {label.lower()}", _breakdown_columns(label), rows, bar="cost_share")
 
 
@@ -141,7 +156,7 @@ def rightsizing_tables(report: Report, limit: int | None = None) -> list[Table]:
 
 def range_table(report: Report) -> Table:
     shown = [Column("factor", "Assumption"), Column("case", "Case"), *money_columns(report)]
-    rows = records(report.range.cases) if report.range else []
+    rows = [*records(report.range.cases), *records(report.range.beyond)] if report.range else []
     return Table("One change at a time", shown + columns("change_share"), rows)
 
 

@@ -12,11 +12,12 @@ from pipeline.analyses.results import Plan, Report
 from pipeline.aws.savings_plans import PlanUsage
 from pipeline.costing.demand.period import HOUR
 from pipeline.render.content import cluster, tables
-from pipeline.render.content.answer import basis, report_answer, unpriced_notes
-from pipeline.render.content.blocks import Answer
+from pipeline.render.content.answer import basis, unpriced_notes
+from pipeline.render.content.blocks import Brief
 from pipeline.render.content.charts import BLUE, GREY
 from pipeline.render.content.currency import in_its_currency
-from pipeline.render.content.plan import curve_table, plan_answer, pools_table, steps_table
+from pipeline.render.content.plan import curve_table, pools_table, steps_table
+from pipeline.render.content.report.brief import operators_brief
 from pipeline.render.content.text import SYNTHETIC
 from pipeline.render.excel import what_if
 from pipeline.render.excel.sheet import Book, Tab
@@ -32,7 +33,7 @@ EXCEL_DAY_OF_EPOCH = 25569
 
 @in_its_currency
 def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None:
-    answer = plan_answer(plan) if plan else report_answer(report)
+    answer = operators_brief(report, planned=plan is not None)
     usage = report.plan_usage.merged(RATIO_TOLERANCE) if report.period.representative else None
     with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
         # A fixed date, so that the same report gives the same bytes.
@@ -58,9 +59,11 @@ def _bars(sheet: Tab, rows: range, column: int, title: str, unit: str, at_column
     sheet.cells.insert_chart(rows[0] - 2, at_column, chart, {"x_offset": 20})
 
 
-def _summary(book: Book, report: Report, answer: Answer, plan: Plan | None) -> None:
+def _summary(book: Book, report: Report, answer: Brief, plan: Plan | None) -> None:
     sheet = Tab(book, "Summary", answer.title, [54, 17, 17, 17])
     sheet.paragraph(answer.scope, "soft")
+    sheet.heading(answer.recommendation)
+    sheet.paragraph(answer.reason)
     sheet.heading(f"{answer.lead} {answer.figure} {answer.unit}")
     sheet.paragraph(answer.detail)
     for tile in answer.tiles:
@@ -151,7 +154,7 @@ def _cluster(book: Book, report: Report, plan: Plan | None) -> None:
     if plan:
         sheet.tables(pools_table(plan, MAX_BREAKDOWN_ROWS), curve_table(plan))
     else:
-        sheet.tables(cluster.pools_table(cluster.rented_pools(report), MAX_BREAKDOWN_ROWS))
+        sheet.tables(cluster.pools_table(report, cluster.rented_pools(report), MAX_BREAKDOWN_ROWS))
     waits = cluster.waits_table(report), cluster.queue_waits_table(report, MAX_BREAKDOWN_ROWS)
     sheet.tables(tables.baseline_table(report), *waits)
 

@@ -10,53 +10,21 @@ import jinja2
 from pipeline import __version__
 from pipeline.analyses.owning.results import Decision
 from pipeline.analyses.results import Comparison, Plan, Report
-from pipeline.render.content import cluster
-from pipeline.render.content import cost_sections as cost
-from pipeline.render.content import work_sections as work
-from pipeline.render.content.answer import report_answer
 from pipeline.render.content.blocks import RISKS_TITLE, Brief, Reader, Section
 from pipeline.render.content.comparison import comparison_brief, comparison_sections
 from pipeline.render.content.currency import in_its_currency
-from pipeline.render.content.plan import curve_section, plan_answer, shopping_section, steps_section
+from pipeline.render.content.report.brief import report_brief
+from pipeline.render.content.report.outline import report_sections
 from pipeline.render.content.text import SYNTHETIC, printable
 from pipeline.render.decision.brief import decision_brief
 from pipeline.render.decision.sections import decision_sections
 
 TEMPLATES = files("pipeline.render.html") / "templates"
-# In reading order. Each gives None when it has nothing to say.
-SECTIONS = (
-    cluster.cluster_section,
-    cluster.waits_section,
-    cost.ways_of_buying,
-    cost.hourly_usage,
-    cost.commitment_size,
-    cost.whole_bill,
-    cost.own_cluster,
-    cost.hybrid,
-    cost.shared_instances,
-    work.families,
-    work.who_spends,
-    work.job_sizes,
-    work.rightsizing,
-    cost.how_sure,
-    work.quotas,
-    work.assumptions,
-    work.ledger,
-    work.unpriced,
-)
-ON_SHOPPING_LIST = (cluster.cluster_section, work.quotas)
-WITHOUT_COSTS = (work.unpriced, work.assumptions, work.ledger)
 
 
 @in_its_currency
 def report_page(report: Report, plan: Plan | None = None) -> str:
-    if not report.jobs.priced:
-        return _page(report_answer(report), [build(report) for build in WITHOUT_COSTS])
-    if plan is None:
-        return _page(report_answer(report), [build(report) for build in SECTIONS])
-    first = [steps_section(plan), shopping_section(plan, cluster.MAX_POOLS_LISTED), curve_section(plan)]
-    rest = [build(report) for build in SECTIONS if build not in ON_SHOPPING_LIST]
-    return _page(plan_answer(plan), first + rest)
+    return _page(report_brief(report, planned=plan is not None), report_sections(report, plan))
 
 
 @in_its_currency

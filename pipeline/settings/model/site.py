@@ -59,6 +59,7 @@ class Swf(Section):
 
 
 class Site(Section):
+    name: str | None = setting(None, "The site's name, for the title of each page.")
     timezone: str = setting("UTC", "Zone of timestamps that carry none, such as Europe/Brussels.")
     cpu_unit: Literal["core", "thread"] = setting(
         "core", "What one scheduler CPU is: a physical core, or a thread (a vCPU)."

@@ -35,11 +35,11 @@ def test_a_report_gives_its_cluster_and_the_logged_waits_beside_the_planned(tmp_
         assert "c7a.large On demand 1 1 $0.30" in text
         assert "stop each one after 1 minute without work" in text
         assert "start first come, first served" in text
-        assert "Logged 2 2 3.8 4 Planned 1 1 1.9 2" in text
-        assert "One instance per job $0.31 This cluster $0.30" in text  # three idle minutes, and one
-        assert "If jobs share instances" not in text
-    assert "would wait 1 hour, against 2 hours in the log" in page
-    assert "later 2 Logged 3 3 3.9 4 Planned 1.5 1.5" in page
+        assert "if jobs share instances" not in text
+    assert "Logged 2 2 3.8 4 Planned 1 1 1.9 2" in flat(terminal.report_summary(report))
+    assert "One instance per job is another design" in page
+    assert "would wait 1 hour, against 2 hours today" in page
+    assert "later 2 3 hours 1.5 hours 3.9 hours" in page
     assert ["Planned", 1, 1, pytest.approx(1.9), 2] in rows
     assert ["first", 1, "Logged", 0, 0, 0, 0] in rows
     assert ["One instance per job", pytest.approx(3 * 0.10 * 61 / 60)] in rows
@@ -60,7 +60,7 @@ def test_the_order_of_the_queue_is_given_where_there_is_one(settings, said, tmp_
 def test_a_per_job_report_recommends_no_pools(tmp_path):
     pipeline.report(three_in_line(), tmp_path, configure(tmp_path, QUICK))
     page = page_text(tmp_path / "report.html")
-    assert "Planned 0 0 0 0" in page
+    assert "All priced jobs 3 2 hours none 3.8 hours none" in page
     assert "instance pool" not in page.lower()
 
 

@@ -1,10 +1,8 @@
 """A section's heading claims no more than its figures show."""
 
-import re
-
 import pipeline
-from tests.costing.support import BARE, configure, job, steady
-from tests.render.support import page_text, report_text
+from tests.costing.support import BARE, DAY, HOUR, configure, job, steady
+from tests.render.support import LIST_PRICE, page_text, report_text, summary
 
 
 def test_ways_that_were_never_tried_are_not_said_to_lose(tmp_path):
@@ -27,9 +25,29 @@ def test_a_file_that_was_passed_over_is_in_the_heading(tmp_path):
     assert "1 file could not be read" in page_text(tmp_path / "report.html")
 
 
-def test_the_hybrid_saving_names_what_it_is_measured_against(full):
-    report, folder = full
-    mix = report.on_prem.hybrid
-    ends = dict(zip(("renting", "owning"), mix.curve["total_yearly"].iloc[[0, -1]], strict=True))
-    rival = min(ends, key=ends.get)
-    assert re.search(rf"(less|cheaper) than {rival} (all|every core)", page_text(folder / "report.html"))
+def test_licences_have_a_section_and_a_map_in_the_summary(tmp_path):
+    """Two of four tokens are always held."""
+    settings = LIST_PRICE | {"licenses": {"vcs": {"tokens": 4, "price_per_token_year": 500}}}
+    assert "vcs 4 2 480 50% $2,000" in report_text(steady(10, licenses="vcs=2"), tmp_path, settings)
+    vcs = summary(tmp_path)["licenses"]["vcs"]
+    assert (vcs["peak_tokens"], vcs["token_hours"]) == (2, 480)
+
+
+def test_bursting_is_given_by_month_and_owned_nodes_have_their_own_row(tmp_path):
+    """The owned node takes all but one job, which rents c7a.2xlarge for 10 hours of 40 days: $37.41 a year."""
+    owned = {"placement.mode": "shared", "placement.owned": {"nodes": 1, "cores": 2, "memory_gib": 8}}
+    settings = (
+        LIST_PRICE | owned | {"placement.idle_seconds": 0, "on_prem": {"cores": 2, "power_per_year": 100}}
+    )
+    text = report_text([*steady(40, queue="a"), job(35 * DAY, 10 * HOUR, 8, queue="b")], tmp_path, settings)
+    assert "adds $37.40 a year to the cost of your own nodes" in text
+    assert "Instances are rented in Apr 2026" in text
+    assert "a 961 960 on your nodes" in text
+    assert "Your own nodes 961 960 $100" in text
+    assert "Your own nodes Always on" in text
+
+
+def test_the_assumptions_count_the_jobs_that_really_go_to_spot(full):
+    report, _ = full
+    counts = {each.setting: each.jobs for each in report.assumptions}
+    assert counts["spot.interruptions_per_hour"] == report.jobs.on_spot > 0
