@@ -19,6 +19,11 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.S | re.M)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 @pytest.fixture
 def clone(tmp_path, monkeypatch):
     """A folder with what the examples name."""
@@ -32,7 +37,7 @@ def clone(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
 def test_the_shell_examples_run(cli, clone, page):
     for text in blocks(page, "yaml"):
-        (clone / "site.yaml").write_text(text)
+        (clone / ("farm.yaml" if "chip-design" in text else "site.yaml")).write_text(text)
     lines = [line for text in blocks(page, "sh") for line in text.splitlines() if line.startswith("hpccost ")]
     assert len(lines) >= 4
     for line in lines:
@@ -52,5 +57,8 @@ def test_the_reference_pages_are_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    for name, anchor in links:
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), (name, anchor)

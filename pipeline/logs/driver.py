@@ -1,4 +1,17 @@
-"""Stage one from end to end."""
+"""Stage one from end to end.
+
+1. `paths` finds the files that the user named, in name order.
+2. `recognition` tells each file's format by its content, and packs small files into one chunk.
+3. `pieces` cuts a file between records, once `support/archives.py` has opened it.
+4. `workers` and `chunks` turn each chunk into an Arrow table, on a thread or a Dask worker. `limits`
+   rejects records that are out of range.
+5. `merge/spool` keeps those tables in a temporary file.
+6. `merge/assembly` settles what needs the whole log, and yields the job table in batches.
+
+Bytes that are not UTF-8 are replaced. Two records on one line, after a lost newline or a crash, are read
+apart, except in sacct output. Compressed files may be joined end to end, with or without zero bytes between
+them. A second log of the same name gets the sidecar `<log name>~2`.
+"""
 
 import contextlib
 import itertools

@@ -1,4 +1,15 @@
-"""parallelcluster.yaml and job_submit.lua, with the comments that say how to use them."""
+"""parallelcluster.yaml and job_submit.lua, with the comments that say how to use them.
+
+- Past 50 queues, the pools that cost least are listed in a comment instead.
+- The first queue is the default. It is the main on-demand pool with EFA and no GPUs, if there is one.
+- ScaledownIdletime is the idle time, rounded up to whole minutes and at least 1.
+- Backfill runs every 10 s, with nodes reserved for the first job. `bf_window` covers the longest time
+  limit, from one day to Slurm's most of 30.
+- SchedulableMemory leaves out `instances.memory_reserved`. DefMemPerCPU is a core's share of the rest.
+  Without it, a job that names no memory would take a whole node.
+- Threads are turned off where `site.cpu_unit` is `core` and the type has two a core.
+- EFA is on, with a placement group, for types that have it. Nodes are exclusive in `per_job` mode.
+"""
 
 import re
 import textwrap

@@ -1,4 +1,12 @@
-"""What a scheduler's folder supplies, as `SCHEDULER` in its `__init__.py`."""
+"""What a scheduler's folder supplies, as `SCHEDULER` in its `__init__.py`.
+
+- A `Reader` for each format finds the records in a chunk and names their fields (`logs/formats.py`). It
+  works on whole columns, with the tools in `logs/scan`.
+- `runs_of`, in the folder's `fields.py`, says what the fields mean, once for all its formats
+  (`logs/records.py`). Steps and tasks that may lie in another chunk than their job go into `Runs.parts`.
+- `WholeLogRules` decide what no single chunk can, such as LSF's memory unit. They are optional.
+- A `Dialect` reads the directives of a job script, for `quote`. It is optional too.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

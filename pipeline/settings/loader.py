@@ -37,7 +37,10 @@ def load_config(
 
 
 def override(config: Config, overrides: Overrides) -> Config:
-    """A checked copy of `config` with some settings changed. It shares the sections that are not named."""
+    """A checked copy of `config` with some settings changed. It shares the sections that are not named.
+
+    A plain map merges key by key. A typed section, such as a `Commitments`, replaces the earlier one whole.
+    """
     return _apply(config, _override_layers(overrides), "config")
 
 

@@ -1,4 +1,9 @@
-"""How a setting is declared, and what can be done with any section of them."""
+"""How a setting is declared, and what can be done with any section of them.
+
+A setting's type is `str`, `bool`, `int`, `float`, a `Literal` of choices, a `Section`, or a `tuple` or
+`Mapping` of these. A union lists its text first, then one other type, then `None`. A setting without a
+default has `REQUIRED`.
+"""
 
 import copy
 import dataclasses

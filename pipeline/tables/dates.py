@@ -1,4 +1,9 @@
-"""Dates and times as programs and spreadsheets write them."""
+"""Dates and times as programs and spreadsheets write them.
+
+A day past the 12th anywhere in the file decides whether `3/1/26` has the day or the month first. A date
+such as `26/03/02` could start with its year, so it is refused unless the file's other dates show that the
+year comes last.
+"""
 
 from collections.abc import Callable
 from typing import Any

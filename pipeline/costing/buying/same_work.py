@@ -2,6 +2,9 @@
 
 Jobs that arrive before their logged start, queue, or run at another speed cross the period's edges. The log
 lacks the jobs that would take their place, so clipping at the edges would show a saving that is not there.
+
+Where a pool lacks some of the work, the instance time beyond one edge comes round at the other. Where it
+has too much, its usage is scaled down.
 """
 
 from dataclasses import dataclass

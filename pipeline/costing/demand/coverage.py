@@ -1,4 +1,8 @@
-"""Which stretch of time a cluster's log holds work for."""
+"""Which stretch of time a cluster's log holds work for.
+
+A day is quiet when the jobs that finish in it hold at most 2% of a usual day's core-hours, and either as
+little runs or at most a fifth as many jobs finish.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,8 @@
-"""Finding the runs that several exports hold, from the index of each chunk."""
+"""Finding the runs that several exports hold, from the index of each chunk.
+
+Exports from different time zones match where one shift of under a day explains the submit, start and finish
+of three runs or more, and of most runs that one file has for that time.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,10 @@
-"""Which hosts a job ran on, and how large the hosts of exclusive jobs are."""
+"""Which hosts a job ran on, and how large the hosts of exclusive jobs are.
+
+An exclusive job's own grant is only a lower bound on its host's size. A host whose largest grant is such a
+job's gets the median size of its siblings, if that is larger. Siblings have the same name but for the
+digits. Where no sibling has a known size, the host gets their largest grant, and the ledger counts its
+jobs.
+"""
 
 import re
 from collections import defaultdict

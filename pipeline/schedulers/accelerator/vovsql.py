@@ -1,4 +1,13 @@
-"""Altair Accelerator's job history, as `vovsql_query` prints it: one Tcl list a line, with no header."""
+"""Altair Accelerator's job history, as `vovsql_query` prints it: one Tcl list a line, with no header.
+
+The first ten columns of the export command are required. User, project, job class (read as the queue) and
+host may follow, in that order. Those four have not been checked against a sample.
+
+- Cores: `CORES/n` or `CPUS/n`, else one. `#` may stand for `/`. Of alternatives, the first counts.
+- Memory: `RAM/n`, in MiB for the whole job.
+- GPUs: `GPU/n` or `GPUS/n`.
+- `cputime` is in milliseconds. `susptime` is in seconds, and is taken off the run time.
+"""
 
 import functools
 import math

@@ -1,4 +1,16 @@
-"""What the fields of Grid Engine's accounting records mean. They have the names of accounting(5)."""
+"""What the fields of Grid Engine's accounting records mean. They have the names of accounting(5).
+
+- Cores: `slots` of the master record, or `num_proc` for a job of one slot.
+- Hosts: one for serial jobs and single-host environments. Else the hosts of the task records, or unknown
+  without those.
+- Memory, GPUs and time limit: the hard `-l` resources in `category`, else in the submit command. `g` is
+  1000^3 and `G` is 1024^3. Memory under `-scope master` is for one slot, and under `-scope slave` for the
+  others.
+- Run time: end minus start. Times may be in seconds, milliseconds or microseconds.
+- Peak: Univa's `maxrss`, else `ru_maxrss`, summed over the hosts of task records. `ru_maxrss` is one
+  process, so a parallel job gets it only if it has no request.
+- Exclusive: such a job holds the master's host and those of its task records.
+"""
 
 from fnmatch import fnmatchcase
 

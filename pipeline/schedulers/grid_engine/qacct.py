@@ -1,4 +1,12 @@
-"""`qacct -j`: Grid Engine's accounting records, printed one attribute a line."""
+"""`qacct -j`: Grid Engine's accounting records, printed one attribute a line.
+
+Son of Grid Engine prints `ru_maxrss` 1,024 times too small (`4.445KB` for 4,552 KB), which is corrected. It
+also omits `pe_taskid`. Overlapping records of one parallel job are then one run: the one that ends last is
+billed, and it comes last in the table.
+
+Given this output and the accounting file of the same jobs, the CPU time of tasks can count twice. No cost
+depends on it.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace

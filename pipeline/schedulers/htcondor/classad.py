@@ -1,4 +1,8 @@
-"""The part of the ClassAd language in which sizes are asked for. An expression can only compute a value."""
+"""The part of the ClassAd language in which sizes are asked for. An expression can only compute a value.
+
+It may use the job's attributes, arithmetic, comparisons, conditions, ifThenElse, isUndefined, min, max,
+int, real, floor, ceiling, round, pow and quantize, in up to 2,000 characters.
+"""
 
 import functools
 import math

@@ -1,4 +1,21 @@
-"""What the attributes of a job's ClassAd mean."""
+"""What the attributes of a job's ClassAd mean.
+
+- Cores: CpusProvisioned, else RequestCpus, else one.
+- Memory: RequestMemory. For an expression, the larger of MemoryProvisioned and the peak. Without
+  MemoryProvisioned, the expression's value when the job ended.
+- GPUs: RequestGPUs. For an expression, GPUsProvisioned, else its value. The model is a DeviceName that the
+  job requires.
+- Hosts: one. Each node of a parallel job counts as a host, with the size of the first node.
+- Run time: LastRemoteWallClockTime, else from JobCurrentStartDate to the end, up to RemoteWallClockTime.
+  Suspension is taken off.
+- Earlier attempts: the rest of RemoteWallClockTime, as one run from JobStartDate with the last attempt's
+  size. The ledger counts that run as a record.
+- Peak: ResidentSetSize. It is unknown for a parallel job.
+- Time limit: the least of AllowedJobDuration, AllowedExecuteDuration and MaxRuntime.
+- Project: AcctGroup, else ProjectName.
+
+Jobs of the scheduler, local and grid universes hold no slot in the pool, and are skipped.
+"""
 
 import re
 from collections.abc import Callable

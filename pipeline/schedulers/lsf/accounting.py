@@ -1,4 +1,7 @@
-"""LSF's `lsb.acct`: one record a line, read by its structure and not by its version label."""
+"""LSF's `lsb.acct`: one record a line, read by its structure and not by its version label.
+
+A record whose tail is missing or malformed keeps the fields before that point.
+"""
 
 import re
 from dataclasses import dataclass

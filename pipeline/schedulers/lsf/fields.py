@@ -1,4 +1,17 @@
-"""What the fields of LSF's JOB_FINISH records mean."""
+"""What the fields of LSF's JOB_FINISH records mean.
+
+- Cores: the entries of the execution host list (`16*host` is 16), or the allocated slots if they are more.
+- Hosts: the distinct names in that list.
+- Memory: the first `mem` in `rusage[]` of the effective request, else of the submitted one. A unit, or a
+  suffix `/host`, `/task` or `/job`, overrides the settings. A compound request is averaged over its slots.
+  `jobs/bare_memory.py` chooses the unit of bare numbers.
+- GPUs: `ngpus_physical` and the older `ngpus_*`. They are per host, unless the suffix or `memory_scope`
+  says task.
+- Licence tokens: per job, unless a suffix or `license_scope` says otherwise.
+- Run time: finish minus start. It is runTime where that is over 30 seconds less, which means suspension.
+- Peak: maxRMem.
+- Exclusive: `bsub -x`.
+"""
 
 import functools
 import math

@@ -1,4 +1,13 @@
-"""The accounting logs of Torque and PBS Pro: `date time;type;job id;key=value ...`."""
+"""The accounting logs of Torque and PBS Pro: `date time;type;job id;key=value ...`.
+
+- E records and reruns are billed. PBS Pro's R record holds its own run.
+- Torque's R record is empty, so the run lasts from the S record before it, unless an E or another R lies
+  between. These runs come last in the table.
+- An S record with no end is billed up to a D or A record, or else up to the log's last record. If that is
+  over a day past its time limit, it is billed up to the limit.
+- Of PBS Pro records with one start, one whose used walltime fits its times is kept.
+- The domain after the server's name in a job id is ignored when copies are matched.
+"""
 
 import re
 from bisect import bisect_left

@@ -1,4 +1,18 @@
-"""What the attributes of Torque's and PBS Pro's jobs mean."""
+"""What the attributes of Torque's and PBS Pro's jobs mean.
+
+- Cores in PBS Pro: `ncpus`, else `select`. On a Cray, `mppwidth` times `mppdepth`.
+- Cores in Torque: `total_execution_slots`, else `exec_host`, `nodes`, `procs` or `ncpus`.
+- Hosts: the distinct names in `exec_host`.
+- Memory: `mem`, else the sum over `select`, `-L` or `exec_vnode`. In Torque, `pmem` times the cores where
+  that is larger. Without any of them, `vmem` or `pvmem`.
+- GPUs: `ngpus`, `select`, `exec_gpus`, `nodes`, `-L`, `gpus`, `gpu`, `gres` (per host) or `exec_vnode`.
+- Licences: up to 500 named resources, also inside `gres` and `software`.
+- Run time: `end` minus `start`, or the used walltime of a job that a `z` record shows suspended. A used
+  walltime over five minutes away is reported.
+- Project: `project`, else `account`.
+- Partition: `Resource_List.partition`. Features: node properties and `Resource_List.feature`.
+- Exclusive: `place` with `excl` or `exclhost`, `naccesspolicy=singlejob`, `node_exclusive` or `#excl`.
+"""
 
 import functools
 import math

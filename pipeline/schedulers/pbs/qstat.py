@@ -1,4 +1,8 @@
-"""`qstat -f` of Torque and PBS Pro: a snapshot of the jobs that the server still remembers."""
+"""`qstat -f` of Torque and PBS Pro: a snapshot of the jobs that the server still remembers.
+
+A running job counts up to its used walltime, and so does a finished one without `obittime` or `comp_time`.
+The last job is invalid if it stops inside its Resource_List with no empty line after it.
+"""
 
 import re
 from collections.abc import Mapping

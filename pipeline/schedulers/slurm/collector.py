@@ -1,4 +1,16 @@
-"""Running sacct here, and storing what it prints."""
+"""Running sacct here, and storing what it prints.
+
+Without a start time, a call begins an hour before the last one ended. Each slice is one transaction, so the
+next call continues after the last stored slice.
+
+A run is identified by its cluster, job id, submit time and start. A finished record replaces the running
+one even if its start has moved, and the row is removed if Slurm later says that the job never started. With
+a node list, stored running jobs are also asked for by id: sacct leaves them out once the cluster's nodes
+change.
+
+In the ledger, a run that is read again is a duplicate. Steps and waiting jobs count each time that they are
+read, and an invalid record is kept once.
+"""
 
 import logging
 import os

@@ -1,6 +1,20 @@
 """What sacct's columns mean. Fields have sacct's names in lower case.
 
 As numbers, times and durations are in seconds, and `tresusageintot` is the peak memory in GiB.
+
+- Cores and hosts: AllocTRES, else NCPUS and NNodes or NodeList, else the request. If a file is cut inside
+  AllocTRES's CPU count, a larger NCPUS is used.
+- Memory: AllocTRES, else ReqTRES, else ReqMem (per CPU with `c`, per node with `n`, else a total). Zero is
+  no request.
+- GPUs: `gres/gpu`, else the sum of typed entries. Failing those: AllocGRES, a site's own column such as
+  GPUs, ReqTRES, ReqGRES or Gres (per node unless they say otherwise), or the options in SubmitLine.
+- Run time: Elapsed. It is End minus Start where Elapsed is over an hour more and End is after Start. Jobs
+  that have run for over 30 days with no limit are listed in the ledger.
+- Times: in the hour that autumn repeats, Elapsed and Submit pick the reading. Times without seconds need
+  Elapsed.
+- Peak: that of the largest step. It is TRESUsageInTot, else AveRSS or MaxRSS times NTasks. It is left empty
+  where only that multiple of MaxRSS exceeds the allocation.
+- Exit status: the code, or 128 plus the signal.
 """
 
 from collections.abc import Collection

@@ -1,4 +1,11 @@
-"""The job completion log that slurmctld writes under `JobCompType=jobcomp/filetxt`."""
+"""The job completion log that slurmctld writes under `JobCompType=jobcomp/filetxt`.
+
+- Cores and hosts are those granted (ProcCnt, NodeCnt).
+- Memory and GPUs are those requested (Tres, Gres), so an exclusive job may have held more.
+- A requeued run is logged as PENDING, and read as REQUEUED.
+- A resized job loses its time before the resize. Its start then differs from sacct's, so the two do not
+  match as copies.
+"""
 
 import re
 from dataclasses import dataclass, replace

@@ -1,4 +1,9 @@
-"""Parsable sacct output, with a header or in one of the headerless layouts that other tools export."""
+"""Parsable sacct output, with a header or in one of the headerless layouts that other tools export.
+
+A delimiter may have up to eight characters. A comma is refused where unquoted values hold commas. The
+headerless layout that starts with `User,Group,JobID` has only requested CPUs, so it understates exclusive
+jobs.
+"""
 
 import functools
 import itertools

@@ -1,4 +1,16 @@
-"""sacct's output without `--parsable`: padded columns under a row of dashes, long values cut off by `+`."""
+"""sacct's output without `--parsable`: padded columns under a row of dashes, long values cut off by `+`.
+
+The export is refused if a run's price depends on a cut value that no other column supplies:
+
+- JobIDRaw supplies JobID, which steps do not need. Nothing supplies Start. End and Elapsed supply each
+  other.
+- AllocCPUS or NCPUS supplies the cores of AllocTRES.
+- ReqTRES or ReqMem supplies its memory, which can be less than an exclusive job held.
+- ReqTRES supplies its GPUs, and so does `site.gpus` as a map or `none`. Without those, the job has no GPUs,
+  unless the value shows a `gres` or the partition is named for GPUs or a card. Then the export is refused.
+
+A cut User, Account or Partition is kept as printed. Any other cut value is left empty.
+"""
 
 import itertools
 import re

@@ -1,4 +1,9 @@
-"""`sacct --json`, from Slurm 21.08 on."""
+"""`sacct --json`, from Slurm 21.08 on.
+
+Steps give their job its peak memory and CPU time, and are not counted as records. Slurm 22.05 reports an
+ordinary non-zero exit as SUCCESS with code 0, so such a job is FAILED with no exit status. A job takes
+about 10 kB, twenty times as much as in parsable output.
+"""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Finding the columns in rows of sacct, which escapes neither its delimiter nor line breaks."""
+"""Finding the columns in rows of sacct, which escapes neither its delimiter nor line breaks.
+
+A row with either in JobName, Constraints, SubmitLine, WorkDir or a comment is realigned by the columns that
+have a fixed form. It is invalid if two ways of doing so differ in a priced column. When JobName is the last
+column, what follows a line break in it looks like junk: the job is kept, and that line is reported.
+"""
 
 import itertools
 import re

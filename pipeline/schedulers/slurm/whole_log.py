@@ -1,4 +1,13 @@
-"""What only all of Slurm's exports together can tell: resized jobs, overlaps, and a missing cluster name."""
+"""What only all of Slurm's exports together can tell: resized jobs, overlaps, and a missing cluster name.
+
+- Slurm may log the row after a resize from the job's first start. That row is moved to start at the resize,
+  with no wait, and the ledger counts it.
+- Rows with one cluster, id and submit time can overlap, as under `sacct --truncate`. The shared time is
+  billed once.
+- An export without a Cluster column belongs to the named cluster with which it shares runs. If only one is
+  named, an export that comes before or after it belongs to it too.
+- Array tasks in an export with only JobIDRaw are paired by their times with those in one with JobID.
+"""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,11 @@
-"""The Standard Workload Format of the Parallel Workloads Archive: 18 numbers a line, -1 for unknown."""
+"""The Standard Workload Format of the Parallel Workloads Archive: 18 numbers a line, -1 for unknown.
+
+- Memory and CPU time are per processor, and are multiplied up.
+- The group is the project.
+- There is no host count, so MaxProcs / MaxNodes fills `cores_per_host`.
+- Without UnixStartTime, times count from `site.swf.start_date`, or else from 2001-01-01.
+- A preempted job is billed by its summary line or, without one, by its partial lines.
+"""
 
 import re
 from dataclasses import dataclass, replace
