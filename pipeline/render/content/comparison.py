@@ -7,6 +7,7 @@ from pipeline.analyses.owning.decide import TIE_SHARE
 from pipeline.analyses.results import Comparison
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.findings import found
+from pipeline.render.content import charts
 from pipeline.render.content.blocks import Brief, Caution, Column, Option, Reader, Row, Section, Table, Tile
 from pipeline.render.content.columns import columns
 from pipeline.render.content.currency import currency_name
@@ -295,6 +296,9 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
     unpriced = [f"{_name(row)} {_leaves_unpriced(row)}" for row in records(scenarios) if row["unpriced_jobs"]]
     unsized = comparison.bills.index[comparison.bills.isna().all(axis=1)]
     notes = [f"Not included in any scenario: {'; '.join(unsized)}."] if len(unsized) else []
+    colours = [charts.BLUE if name == comparison.cheapest else charts.SKY for name in scenarios["name"]]
+    bills = {"Bill": (scenarios[key].tolist(), colours)}
+    chart = charts.bars("The bill by scenario", list(scenarios["name"]), bills, unit)
     cautions = []
     for risk, tile in _RISKS.items():
         if names := [quoted(name) for name, risks in comparison.risks.items() if risk in risks]:
@@ -313,6 +317,7 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
             "Scenarios",
             spread,
             why_sentences(comparison),
+            chart,
             tables=[scenarios_table(comparison), commitments_table(comparison)],
             notes=[*unpriced, *cautions],
         ),
