@@ -45,10 +45,14 @@ def license_use(scenario: Scenario) -> pd.DataFrame:
     for feature, (stated, limit) in enumerate(
         zip(stated_licenses(scenario), scenario.token_limits, strict=True)
     ):
+        paid = limit * scenario.token_shares[feature]
         held, price = tokens.held(jobs, feature), stated.price_per_token_year
         holds, token_hours = (held > 0) & ran, float(held @ hours)
-        peaks = int(tokens.logged_peak[feature]), limit, most_at_once(start[holds], end[holds], held[holds])
-        use = token_hours / max(limit * period.hours, 1), None if price is None else limit * price
+        peak = int(tokens.logged_peak[feature])
+        if scenario.selection.narrowed:
+            peak = most_at_once(*jobs.interval(slice(None)), held)
+        peaks = peak, limit, most_at_once(start[holds], end[holds], held[holds])
+        use = token_hours / max(limit * period.hours, 1), None if price is None else paid * price
         rows.append((tokens.features[feature], int((held > 0).sum()), token_hours, *peaks, *use))
     table = pd.DataFrame(rows, columns=_COLUMNS).assign(enough_tokens=None)
     return table.sort_values("token_hours", ascending=False, kind="stable", ignore_index=True)

@@ -85,7 +85,7 @@ def find_plan(given: Scenario, say: Say, progress: Progress) -> Plan:
 def _best_for_licenses(start: Scenario, search: Search) -> tuple[Scenario, dict[str, int]]:
     """With as few priced tokens as keep the waits, on faster types if the tokens that those free pay for them."""
     features, placement = start.tokens.features, start.config.placement
-    if not features:
+    if not features or start.selection.narrowed:  # the jobs that a filter leaves out need the tokens too
         return start, {}
     priced = np.array([bool(each.price_per_token_year) for each in stated_licenses(start)])
     choices, speed = [start], start.offers.speed[~start.offers.accelerated]

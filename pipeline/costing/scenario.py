@@ -17,7 +17,7 @@ from pipeline.costing.demand.pace import with_pace
 from pipeline.costing.demand.period import HOURS_PER_YEAR, Period
 from pipeline.costing.demand.selection import Selection, select, with_site_facts
 from pipeline.costing.demand.shapes import Needs, find_needs
-from pipeline.costing.demand.tokens import Tokens, find_tokens
+from pipeline.costing.demand.tokens import Tokens, find_tokens, token_shares
 from pipeline.costing.finance.cloud import cloud_lines
 from pipeline.costing.finance.currency import in_currency
 from pipeline.costing.finance.lines import Line, yearly_total
@@ -52,6 +52,8 @@ class Shifts:
     speed: float = 1  # a factor on every type alike, so no choice of type changes
     spot_price: float = 1
     usage: float | Array = 1  # a factor on the instance-hours, in all or by hour
+    token_copies: int = 1  # a factor on the tokens that the replay may use
+    token_cost: float = 1  # and one on those that are paid for
     near: Advice | None = None  # size commitments roughly, starting from this
     held: Commitments | None = None  # the plans that still run, in place of savings_plans.owned
     billed_period: Period | None = None  # a short log's period stretches with its runs, and salaries must not
@@ -127,7 +129,8 @@ class Scenario(Overview):
 
     @_Once
     def tokens(self) -> Tokens:
-        return self._stage("tokens", find_tokens, self.jobs)
+        """The site has as many whichever jobs are priced."""
+        return self._stage("tokens", find_tokens, self.selection.site_jobs)
 
     @_Once
     def matching(self) -> Matching:
@@ -186,7 +189,12 @@ class Scenario(Overview):
 
     @_Once
     def token_limits(self) -> tuple[int, ...]:
-        return self.tokens.limits(self.config.licenses)
+        return tuple(self.shifts.token_copies * limit for limit in self.tokens.limits(self.config.licenses))
+
+    @property
+    def token_shares(self) -> Array:
+        """By feature: how much of the site's tokens this work pays for."""
+        return self._stage("token shares", token_shares, self.tokens, self.selection) * self.shifts.token_cost
 
     @_Once
     def rented_share(self) -> float:
@@ -244,8 +252,10 @@ class Scenario(Overview):
         config, hours = self.config, self._billed_period.hours
         return (
             *cloud_lines(self.priced, hours, self.catalog, config, self.fixed_share),
-            *kept_nodes_lines(config.placement.owned_groups, config.on_prem, config.interest),
-            *license_lines(self.tokens, config.licenses, self.selection.work_share),
+            *kept_nodes_lines(
+                config.placement.owned_groups, config.on_prem, config.interest, self.selection.work_share
+            ),
+            *license_lines(self.tokens, config.licenses, self.token_shares, self.selection.work_share),
         )
 
     @_Once

@@ -61,6 +61,22 @@ def test_growth_by_a_half_and_only_of_gpus(tmp_path):
     )
 
 
+@pytest.mark.parametrize("tokens", [None, 10])
+def test_tokens_grow_with_the_work(tmp_path, tokens):
+    settings = {"finance.growth.cpu": 0.5, "licenses.vcs": {"tokens": tokens, "price_per_token_year": 100}}
+    own = decided(tmp_path, settings, steady(8, cores=32, licenses="vcs") * 10).options["own"]
+    assert own.bought_by_year == {"cpu": (10, 5, 8)}
+    assert {row.key: row.by_year for row in own.rows}["licenses"] == pytest.approx((1000, 1500, 2250))
+
+
+def test_a_project_bears_its_share_of_the_staff_on_both_sides(tmp_path):
+    jobs = steady(8, cores=32, project="a") + steady(8, cores=32, project="b") * 3
+    settings = {"workload.projects": ["a"], "new_cluster.staff_per_year": 8000, "cloud.staff_per_year": 8000}
+    options = decided(tmp_path, settings, jobs).options
+    for name, key in (("own", "own_staff"), ("cloud", "staff")):
+        assert {row.key: row.by_year for row in options[name].rows}[key] == pytest.approx((2000,) * 3)
+
+
 def test_both_sides_are_discounted_alike(tmp_path):
     options = decided(tmp_path, {"finance.discount_rate": 0.1}).options
     assert options["cloud"].present_cost == pytest.approx(30 * PLAN, rel=0.002)

@@ -81,3 +81,39 @@ def test_a_line_can_be_paid_only_in_the_months_that_burst(tmp_path):
     report = priced(tmp_path, [*steady(60, cores=2), job(DAY, cores=2)], SHARED | owned | {"cloud": lines})
     assert [line.yearly for line in report.bill.lines if line.label == "Link"] == [pytest.approx(6000)]
     assert (report.monthly["cost"] > 0).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("tokens", [None, 4])
+def test_projects_share_the_tokens_by_their_token_hours(tmp_path, tokens):
+    """Three tokens for six days and one for two: 18 and 2 token-days."""
+    hours = steady(8)
+    jobs = [each | {"project": "a", "licenses": "vcs=3"} for each in hours[: 6 * 24 + 1]]
+    jobs += [each | {"project": "b", "licenses": "vcs=1"} for each in hours[6 * 24 + 1 :]]
+    settings = SHARED | {"licenses.vcs": {"tokens": tokens, "price_per_token_year": 1000}}
+    for project, share, peak in (("a", 0.9, 3), ("b", 0.1, 1)):
+        config = configure(tmp_path, BARE | settings | {"workload.projects": [project]})
+        report = pipeline.optimize(table(*jobs), config=config).report
+        yearly = {line.key: line.yearly for line in report.bill.lines}
+        assert yearly["licenses"] == pytest.approx((tokens or 3) * 1000 * share)
+        assert report.licenses["peak_tokens"].tolist() == [peak]
+
+
+@pytest.mark.parametrize("projects", [[], ["a"]])
+def test_the_price_of_tokens_does_not_move_the_break_even(tmp_path, projects):
+    jobs = [*steady(8, licenses="vcs", project="a"), *steady(8, licenses="vcs", project="b")] * 3
+    own = {"on_prem": {"cores": 6, "staff_per_year": 400}, "workload.projects": projects}
+    plain, licensed = (
+        priced(tmp_path, jobs, SHARED | own | {"licenses": stated}).on_prem.break_even_utilization
+        for stated in ({}, {"vcs": {"price_per_token_year": 9000}})
+    )
+    assert 0 < plain < 1 and licensed == pytest.approx(plain)
+
+
+def test_plans_already_bought_are_owed_by_those_who_stay(tmp_path):
+    held = {"savings_plans.owned": [{"kind": "compute", "per_hour": 3}]}
+    own = priced(
+        tmp_path, steady(8), SHARED | held | {"on_prem": {"cores": 2, "staff_per_year": 100}}
+    ).on_prem
+    assert own.annual_cost == pytest.approx(100 + 3 * 8760)
+    assert own.cloud_minus_on_prem_yearly == pytest.approx(-100)
+    assert own.hybrid.curve["total_yearly"].min() == pytest.approx(3 * 8760)

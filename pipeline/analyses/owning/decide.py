@@ -55,7 +55,7 @@ def decide(given: Scenario, say: Say, progress: Progress, *, cloud_only: bool = 
     if not given.selection.period.representative:
         raise HpccostError("A decision over years needs at least seven days of logs.")
     costs = cash.NOTHING_TO_BUY if cloud_only else cash.new_cluster_costs(config)
-    centers = read_cost_centers(config)
+    centers, work_share = read_cost_centers(config), given.selection.work_share
     years, options, reasons = plan_years(given, costs), dict[str, Option | None](), dict[str, str]()
     progress("Sizing the options", 0, len(OPTIONS))
     rented = years.cloud()
@@ -69,7 +69,7 @@ def decide(given: Scenario, say: Say, progress: Progress, *, cloud_only: bool = 
             reason = _cannot_run(name, planned[0].scenario, rented[0].scenario, counts)
         except OverloadError:
             reason = found("decide.too_few")
-        options[name] = None if reason else _option(planned, costs, config, say)
+        options[name] = None if reason else _option(planned, costs.borne(work_share), config, say)
         reasons |= {name: say(reason)} if reason else {}
         progress("Sizing the options", done, len(OPTIONS))
     possible = {name: option for name, option in options.items() if option}
@@ -82,7 +82,7 @@ def decide(given: Scenario, say: Say, progress: Progress, *, cloud_only: bool = 
         reasons.pop("hybrid", None)
     winner, rate = possible.pop(best), config.interest
     rivals = sorted(possible, key=lambda name: possible[name].present_cost)
-    tie = TIE_SHARE * (winner.present_cost - cash.common_present_cost(winner.rows, costs, config))
+    tie = TIE_SHARE * (winner.present_cost - cash.common_present_cost(winner.rows, costs, config, work_share))
     about_options = () if cloud_only else _about_the_options(config, costs, options)
     findings = (*about_options, *cautions(rented[0].scenario, counts))
     return Decision(

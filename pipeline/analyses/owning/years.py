@@ -102,9 +102,8 @@ class Years:
         scale, key = demand / copies, tuple(copies.tolist())
         if key not in self._clouds:
             rows = np.repeat(np.arange(len(jobs)), copies[self._with_gpus.astype(int)])
-            self._clouds[key] = recommend(
-                self._base.vary(jobs=jobs if len(rows) == len(jobs) else jobs.take(rows))
-            )
+            grown = jobs if len(rows) == len(jobs) else jobs.take(rows)
+            self._clouds[key] = recommend(self._base.vary(jobs=grown, token_copies=key[0]))
         alive = self._today if config.on_prem and year + 0.5 <= config.on_prem.years_left else ()
         today = resized(alive, [group.nodes / scale[int(group.gpus > 0)] for group in alive])
         by_kind = self._by_kind(scale)
@@ -129,7 +128,10 @@ class Years:
             for node, count in zip(self._costs.kinds, nodes, strict=True)
         ]
         bought = np.where(counts > 0, np.array(stated, int), 0)
-        return Year(scenario.vary(usage=by_offer[:, None], near=None), bought, keeps_todays)
+        tokens = scenario.shifts.token_copies * float(scale[0])  # they grow as the work without GPUs does
+        return Year(
+            scenario.vary(usage=by_offer[:, None], token_cost=tokens, near=None), bought, keeps_todays
+        )
 
     def cloud(self) -> list[Year]:
         none = np.zeros(len(self._costs.kinds), int)

@@ -10,7 +10,7 @@ from pipeline.analyses.results import OnPremCost
 from pipeline.costing.demand.load import busy_within_hours
 from pipeline.costing.demand.period import HOURS_PER_YEAR
 from pipeline.costing.finance.lines import Line, yearly_total
-from pipeline.costing.finance.owning import owning_lines
+from pipeline.costing.finance.owning import held_plan_lines, license_lines, owning_lines
 from pipeline.costing.findings import Finding, Say, found
 from pipeline.costing.scenario import Scenario
 from pipeline.settings.model import OnPrem
@@ -21,10 +21,11 @@ _MINUTES = 60  # an hour's mean would hide peaks that owned cores cannot take
 
 
 def staying_lines(scenario: Scenario) -> list[Line]:
-    """Today's cluster, and the site's lines, which are in the cloud's bill too."""
+    """Today's cluster, and the site's lines, which are in the cloud's bill too. A filter narrows neither."""
     config = scenario.config
     owned = owning_lines(config.on_prem, config.interest) if config.on_prem else ()
-    return [*owned, *(line for line in scenario.lines if line.owner == "site")]
+    licenses = license_lines(scenario.tokens, config.licenses, np.ones(len(scenario.tokens.features)), 1)
+    return [*owned, *licenses, *held_plan_lines(config)]
 
 
 def staying_cost(scenario: Scenario) -> float:
@@ -49,7 +50,11 @@ def compare_with_own(scenario: Scenario, tally: Tally, say: Say) -> OnPremCost |
     all_cloud = not scenario.config.placement.owned_cores
     even, hybrid = np.inf, None
     if cloud_rate and all_cloud and annual:
-        even = measured * break_even_share(scenario, annual * scenario.selection.work_share)
+        owned = yearly_total(owning_lines(own, scenario.config.interest)) * scenario.selection.work_share
+        site = yearly_total(
+            line for line in (*scenario.lines, *held_plan_lines(scenario.config)) if line.owner == "site"
+        )
+        even = measured * break_even_share(scenario, owned + site)
         if cloud_yearly:
             hybrid = hybrid_curve(scenario, own, annual, holds_the_log=peak_cores <= own.cores * _PEAK_SLACK)
     findings = tuple(_caveats(scenario, own, measured, peak_cores, incomplete))

@@ -25,6 +25,7 @@ _LEAD_IN_SHARE = 0.1  # of a short log's coverage
 @dataclass(frozen=True)
 class Selection:
     jobs: Jobs
+    site_jobs: Jobs  # in the window, whatever the filters
     period: Period
     is_peak: bool  # whether the log is much quieter outside the window
     work_share: float  # of the period's core-hours, that the filters keep
@@ -77,8 +78,10 @@ def select(
         )
     else:
         is_peak = whole.representative and _quiet_outside(table.where(chosen), period, whole, whole.hours)
+    jobs = table.where(chosen & in_window)
     return Selection(
-        table.where(chosen & in_window),
+        jobs,
+        jobs if wanted.all() else table.where(in_window),
         # Silences are judged on the whole log: a quiet week in one queue is no outage.
         with_silences(period.around(period.start, period.end), table) if period.representative else period,
         is_peak=is_peak,

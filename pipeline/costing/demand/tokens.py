@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.costing.demand.jobs import Jobs
+from pipeline.costing.demand.selection import Selection
 from pipeline.settings.model.finance import Licenses
 from pipeline.support.arrays import Array
 from pipeline.support.errors import HpccostError
@@ -53,6 +54,18 @@ def find_tokens(jobs: Jobs) -> Tokens:
         start = jobs.start[rows].astype(float)
         tokens.logged_peak[feature] = most_at_once(start, start + jobs.run_seconds[rows], held[rows])
     return tokens
+
+
+def token_shares(tokens: Tokens, selection: Selection) -> Array:
+    """By feature: the share of the site's token-hours that the filters keep."""
+    shares = np.ones(len(tokens.features))
+    for feature in range(len(shares) if selection.narrowed else 0):
+        kept, whole = (
+            tokens.held(jobs, feature) @ selection.period.seconds_between(*jobs.interval(slice(None)))
+            for jobs in (selection.jobs, selection.site_jobs)
+        )
+        shares[feature] = kept / whole if whole else selection.work_share
+    return shares
 
 
 def most_at_once(start: Array, end: Array, held: Array) -> int:

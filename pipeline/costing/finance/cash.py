@@ -1,7 +1,7 @@
 """Lines of money laid out over years. Everything is paid at the start of its year."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -56,6 +56,21 @@ class NewClusterCosts:
     maintenance_per_year: float | None
     staff_per_year: float | None
     facility_per_year: float | None
+
+    def borne(self, share: float) -> "NewClusterCosts":
+        """With the part of the fixed costs that falls on a share of the work, as in the cloud."""
+
+        def part(amount: float | None) -> float | None:
+            return amount and amount * share
+
+        return replace(
+            self,
+            today=replace(self.today, software_per_year=part(self.today.software_per_year)),
+            fixed_price=part(self.fixed_price),
+            maintenance_per_year=part(self.maintenance_per_year),
+            staff_per_year=part(self.staff_per_year),
+            facility_per_year=part(self.facility_per_year),
+        )
 
     @property
     def kwh_per_node(self) -> Array:
@@ -221,10 +236,12 @@ def renting_rows(bills: Sequence[Iterable[Line]], plans: Sequence[PlanBought], c
     )
 
 
-def common_present_cost(rows: Iterable[CashRow], costs: NewClusterCosts, config: Config) -> float:
+def common_present_cost(
+    rows: Iterable[CashRow], costs: NewClusterCosts, config: Config, work_share: float
+) -> float:
     """What every option pays: the site's lines, and the staff and software that both sides have."""
     cloud = config.cloud
     both = min(costs.staff_per_year or 0, cloud.staff_per_year or 0)
     both += min(costs.today.software_per_year or 0, cloud.software_per_year or 0)
     site = sum(present_value(row.by_year, config.interest) for row in rows if row.owner == "site")
-    return site + present_value([both] * config.finance.years, config.interest)
+    return site + present_value([both * work_share] * config.finance.years, config.interest)

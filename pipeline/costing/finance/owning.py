@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from pipeline.costing.buying.held import held_today
 from pipeline.costing.demand.period import HOURS_PER_YEAR
 from pipeline.costing.demand.tokens import Tokens
 from pipeline.costing.finance.lines import Line, Timing, yearly_total
 from pipeline.costing.findings import found
+from pipeline.settings import Config
 from pipeline.settings.model import OnPrem
 from pipeline.settings.model.compute import OwnedNodes
 from pipeline.settings.model.finance import Licenses
+from pipeline.support.arrays import Array
 
 PLAIN_GIB_PER_CORE = 8  # a node with more, or with GPUs, costs more than its share of cores suggests
 
@@ -28,7 +31,9 @@ def owning_lines(own: OnPrem, interest: float) -> tuple[Line, ...]:
     )
 
 
-def kept_nodes_lines(groups: tuple[OwnedNodes, ...], own: OnPrem | None, interest: float) -> Iterator[Line]:
+def kept_nodes_lines(
+    groups: tuple[OwnedNodes, ...], own: OnPrem | None, interest: float, work_share: float
+) -> Iterator[Line]:
     """The nodes that run beside the cloud bear their share of the cluster's costs per node, and all its fixed ones."""
     if not (cores := sum(group.nodes * group.cores for group in groups)):
         return
@@ -44,15 +49,26 @@ def kept_nodes_lines(groups: tuple[OwnedNodes, ...], own: OnPrem | None, interes
     amount = price * hardware.timing.yearly_share + running
     yield Line("owned_nodes", "owned", "per_node", amount, found("basis.owned_nodes", cores=cores))
     if fixed := yearly_total(line for line in others if line.kind == "fixed"):
-        yield Line("owned_fixed", "owned", "fixed", fixed, found("basis.owned_fixed"))
+        basis = found("basis.owned_fixed")
+        basis = basis if work_share == 1 else found("basis.share", basis=basis, share=work_share)
+        yield Line("owned_fixed", "owned", "fixed", fixed * work_share, basis)
     unpriced = (group for group in groups if group.nodes and group.price is None)
     if any(group.gpus or group.memory_gib > PLAIN_GIB_PER_CORE * group.cores for group in unpriced):
         yield Line("owned_extras", "owned", "per_node", None, found("unsized", key="placement.owned.price"))
 
 
-def license_lines(tokens: Tokens, licenses: Licenses, work_share: float) -> Iterator[Line]:
+def held_plan_lines(config: Config) -> Iterator[Line]:
+    """Savings Plans already bought are owed even if nothing is rented."""
+    if per_hour := held_today(config.savings_plans).total:
+        paid_share = (1 - config.prices.discount) * (1 + config.finance.tax)
+        yield Line("plans_held", "site", "fixed", per_hour * HOURS_PER_YEAR * paid_share)
+
+
+def license_lines(tokens: Tokens, licenses: Licenses, shares: Array, work_share: float) -> Iterator[Line]:
     """The site's, whichever nodes run the jobs. A licence that no job holds costs its stated tokens."""
-    counts = dict(zip(map(str.lower, tokens.features), tokens.limits(licenses), strict=True))
+    counts = dict(
+        zip(map(str.lower, tokens.features), (shares * tokens.limits(licenses)).tolist(), strict=True)
+    )
     priced = {name: each for name, each in licenses.items() if each.price_per_token_year is not None}
     held = [counts.get(name.lower(), (each.tokens or 0) * work_share) for name, each in priced.items()]
     if priced:

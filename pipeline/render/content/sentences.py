@@ -35,7 +35,8 @@ _CAUTIONS = {
     "the waits; check that your contracts let you change them.",
     "faster_for_tokens": "Jobs with priced licences run on faster types, which cost more but free tokens. The speeds "
     "are estimates: time a few jobs before you give up any.",
-    "plans_held_either_way": "The cloud bill includes the Savings Plans that you hold, which staying would not cancel.",
+    "plans_held_either_way": "Both sides include the Savings Plans that you hold, which staying would not cancel.",
+    "line.plans_held": "Savings Plans already bought",
     "compare.staying": "your own cluster",
     "invalid_records": "Invalid, and in no total: {records:,} of the logs' records.",
     "unread_files": "Not read in full, and in no total: jobs in {files:,} of the files.",
