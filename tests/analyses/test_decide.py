@@ -77,6 +77,11 @@ def test_a_project_bears_its_share_of_the_staff_on_both_sides(tmp_path):
         assert {row.key: row.by_year for row in options[name].rows}[key] == pytest.approx((2000,) * 3)
 
 
+def test_an_option_does_not_win_by_leaving_the_work_undone(tmp_path):
+    with pytest.raises(pipeline.HpccostError, match="No option can run this work"):
+        decided(tmp_path, jobs=steady(8, cores=32) + steady(8, cores=32, mem=100_000))
+
+
 def test_both_sides_are_discounted_alike(tmp_path):
     options = decided(tmp_path, {"finance.discount_rate": 0.1}).options
     assert options["cloud"].present_cost == pytest.approx(30 * PLAN, rel=0.002)

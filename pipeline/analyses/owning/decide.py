@@ -13,7 +13,6 @@ from pipeline.analyses.owning.results import OPTIONS, Decision, Option
 from pipeline.analyses.owning.years import Year, plan_years
 from pipeline.analyses.report.cautions import cautions
 from pipeline.analyses.report.unpriced import tally_jobs
-from pipeline.analyses.results import JobCounts
 from pipeline.analyses.ways import price_source
 from pipeline.aws.savings_plans import NO_COMMITMENTS
 from pipeline.costing.buying.held import held_plans
@@ -66,7 +65,7 @@ def decide(given: Scenario, say: Say, progress: Progress, *, cloud_only: bool = 
             continue
         try:
             planned = rented if name == "cloud" else getattr(years, name)()
-            reason = _cannot_run(name, planned[0].scenario, rented[0].scenario, counts)
+            reason = _cannot_run(name, planned[0].scenario, rented[0].scenario, say)
         except OverloadError:
             reason = found("decide.too_few")
         options[name] = None if reason else _option(planned, costs.borne(work_share), config, say)
@@ -108,13 +107,13 @@ def decide(given: Scenario, say: Say, progress: Progress, *, cloud_only: bool = 
     )
 
 
-def _cannot_run(name: str, first: Scenario, cloud: Scenario, counts: JobCounts) -> Finding | None:
+def _cannot_run(name: str, first: Scenario, cloud: Scenario, say: Say) -> Finding | None:
     """An option must run all that the cloud can, and all that must stay. A little may fit nothing at all."""
     must_stay = cloud.offers.stays[cloud.needs.shapes.rule][cloud.needs.shape]
     if missed := int(((cloud.fleet.priced() | must_stay) & ~first.fleet.priced()).sum()):
         return found("decide.must_stay" if name == "cloud" else "decide.no_node", jobs=missed)
-    if name == "cloud" and counts.incomplete:
-        return found("decide.unpriced", jobs=counts.unpriced)
+    if (counts := tally_jobs(first, say).counts).incomplete:
+        return found("decide.unpriced" if name == "cloud" else "decide.no_node", jobs=counts.unpriced)
     return None
 
 
