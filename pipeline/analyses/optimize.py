@@ -85,8 +85,9 @@ def find_plan(given: Scenario, say: Say, progress: Progress) -> Plan:
 def _best_for_licenses(start: Scenario, search: Search) -> tuple[Scenario, dict[str, int]]:
     """With as few priced tokens as keep the waits, on faster types if the tokens that those free pay for them."""
     features, placement = start.tokens.features, start.config.placement
-    # The jobs that a filter or a short log leaves out need the tokens too.
-    if not features or start.selection.narrowed or not start.selection.period.representative:
+    # The jobs that a filter, a window or a short log leaves out need the tokens too.
+    is_part = start.selection.narrowed or len(start.jobs) < 0.9 * len(start.table)
+    if not features or is_part or not start.selection.period.representative:
         return start, {}
     priced = np.array([bool(each.price_per_token_year) for each in stated_licenses(start)])
     choices, speed = [start], start.offers.speed[~start.offers.accelerated]

@@ -119,7 +119,10 @@ def test_plans_already_bought_are_owed_by_those_who_stay(tmp_path):
     assert own.hybrid.curve["total_yearly"].min() == pytest.approx(3 * 8760)
 
 
-def test_no_token_is_given_up_on_one_day_of_logs(tmp_path):
-    config = configure(tmp_path, SHARED | {"licenses.vcs": {"tokens": 10, "price_per_token_year": 1000}})
-    plan = pipeline.optimize(table(*steady(1, licenses="vcs")), config=config)
+@pytest.mark.parametrize(("days", "window"), [(1, {}), (16, {"workload.endtime": "2026-03-10"})])
+def test_no_token_is_given_up_on_part_of_the_work(tmp_path, days, window):
+    config = configure(
+        tmp_path, SHARED | window | {"licenses.vcs": {"tokens": 10, "price_per_token_year": 1000}}
+    )
+    plan = pipeline.optimize(table(*steady(days, licenses="vcs")), config=config)
     assert plan.config.licenses["vcs"].tokens == 10
