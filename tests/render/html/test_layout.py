@@ -15,7 +15,8 @@ PHONE = 375
 MEASURE = """[
   document.documentElement.scrollWidth - document.documentElement.clientWidth,
   [...document.querySelectorAll(".chart")].filter(chart => !chart.querySelector(".main-svg")).length,
-  [...document.querySelectorAll(".table")].filter(t => t.scrollWidth > t.clientWidth + 1).map(t => t.innerText.slice(0, 40)),
+  [...document.querySelectorAll(".table")].filter(t => t.scrollWidth > t.clientWidth + 1)
+    .map(t => t.innerText.slice(0, 40)),
 ]"""
 
 
