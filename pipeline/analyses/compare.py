@@ -22,7 +22,8 @@ from pipeline.costing.scenario import Scenario
 from pipeline.settings import Config, flatten, to_dict
 from pipeline.settings.section import changed_keys
 from pipeline.settings.validation import check
-from pipeline.support.arrays import ratio, threads
+from pipeline.support.arrays import ratio
+from pipeline.support.parallel import threads
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
 

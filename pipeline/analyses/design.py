@@ -16,7 +16,7 @@ from pipeline.costing.placement.shared_fleet import OverloadError
 from pipeline.costing.placement.waits import WaitFigures
 from pipeline.costing.scenario import Scenario
 from pipeline.settings.model import Placement
-from pipeline.support.arrays import threads
+from pipeline.support.parallel import threads
 from pipeline.support.progress import Progress, silent
 
 IDLE_SECONDS = (60, 180, 600, 1800)  # ParallelCluster counts idle time in minutes

@@ -17,6 +17,7 @@ from pipeline.render.content.sentences import wording
 from pipeline.render.files import DECISION_FILES, write_decision
 from pipeline.settings import Config, load_config
 from pipeline.support.outputs import Outputs
+from pipeline.support.parallel import dask_cluster
 from pipeline.support.progress import Progress, silent
 from pipeline.synthetic.costs import invented_costs
 
@@ -26,6 +27,7 @@ def decide(
     output_dir: Folder = None,
     config: Config | None = None,
     *,
+    dask: str | None = None,
     anonymize: bool = False,
     show_costs: bool = False,
     force: bool = False,
@@ -35,7 +37,7 @@ def decide(
     config, audience = config or load_config(), Audience(anonymize, show_costs)
     new_cluster_costs(config)  # a missing key or a bad file fails before the long work
     read_cost_centers(config)
-    with outputs_from(table, [config], "decision", force) as outputs:
+    with dask_cluster(dask), outputs_from(table, [config], "decision", force) as outputs:
         folder = audience.claim(output_dir, DECISION_FILES, "decision", outputs)
         return _publish(load_scenario(table, config, progress), (), folder, audience, outputs, progress)
 

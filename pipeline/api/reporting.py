@@ -18,6 +18,7 @@ from pipeline.render.files import COMPARISON_FILES, PLAN_FILES, write_comparison
 from pipeline.settings import Config, Overrides, load_config
 from pipeline.support.errors import HpccostError
 from pipeline.support.outputs import Outputs
+from pipeline.support.parallel import dask_cluster
 from pipeline.support.progress import Progress, silent
 
 
@@ -51,6 +52,7 @@ def compare(
     *,
     base: str | Path | None = None,
     overrides: Overrides = (),
+    dask: str | None = None,
     anonymize: bool = False,
     show_costs: bool = False,
     force: bool = False,
@@ -74,7 +76,7 @@ def compare(
         )
     parse_settings.refuse_differences(configs.values())
     audience = Audience(anonymize, show_costs)
-    with outputs_from(table, configs.values(), "comparison", force) as outputs:
+    with dask_cluster(dask), outputs_from(table, configs.values(), "comparison", force) as outputs:
         folder = audience.claim(output_dir, COMPARISON_FILES, "comparison", outputs)
         for config in configs.values():  # a misspelt region fails before the long work
             load_prices(config)
@@ -98,6 +100,7 @@ def optimize(
     output_dir: Folder = None,
     config: Config | None = None,
     *,
+    dask: str | None = None,
     anonymize: bool = False,
     show_costs: bool = False,
     force: bool = False,
@@ -105,7 +108,7 @@ def optimize(
 ) -> Plan:
     """Search for the cheapest plan that the config allows."""
     config, audience = config or load_config(), Audience(anonymize, show_costs)
-    with outputs_from(table, [config], "report", force) as outputs:
+    with dask_cluster(dask), outputs_from(table, [config], "report", force) as outputs:
         folder = audience.claim(output_dir, audience.report_files + PLAN_FILES, "report", outputs)
         for region in (config.region, *config.optimize.regions):  # a misspelt one fails before the long work
             load_prices(replace(config, region=region))

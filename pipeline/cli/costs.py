@@ -76,6 +76,7 @@ def compare(
     *,
     selection: Selection,
     publishing: Publishing,
+    dask: options.Dask = None,
 ) -> Outcome:
     """Price one job table under several configs."""
     from pipeline.render.terminal import comparison_summary
@@ -87,6 +88,7 @@ def compare(
         output,
         base=run.config_file,
         overrides=overrides,
+        dask=dask,
         progress=run.progress,
         **publishing,
     )
@@ -94,23 +96,25 @@ def compare(
 
 
 def optimize(
-    run: Run, table: Table, output: OutputDir = REPORTS, *, selection: Selection, publishing: Publishing
+    run: Run, table: Table, output: OutputDir = REPORTS, *, selection: Selection, publishing: Publishing, dask: options.Dask = None
 ) -> Outcome:
     """Search for the cheapest plan; write plan.yaml and its report."""
     from pipeline.render.terminal import plan_summary
 
-    plan = pipeline.optimize(table, output, run.config(**selection), progress=run.progress, **publishing)
+    config = run.config(**selection)
+    plan = pipeline.optimize(table, output, config, dask=dask, progress=run.progress, **publishing)
     wrote = [output / "plan.yaml", output / "report.html"]
     return Outcome(plan_summary(plan), wrote, incomplete=not plan.report.jobs.priced)
 
 
 def decide(
-    run: Run, table: Table, output: OutputDir = REPORTS, *, selection: Selection, publishing: Publishing
+    run: Run, table: Table, output: OutputDir = REPORTS, *, selection: Selection, publishing: Publishing, dask: options.Dask = None
 ) -> Outcome:
     """Own, rent or both: the business case over the years."""
     from pipeline.render.terminal import decision_summary
 
-    decision = pipeline.decide(table, output, run.config(**selection), progress=run.progress, **publishing)
+    config = run.config(**selection)
+    decision = pipeline.decide(table, output, config, dask=dask, progress=run.progress, **publishing)
     return Outcome(decision_summary(decision), [output / "decision.html", output / "decision.xlsx"])
 
 

@@ -12,11 +12,10 @@ from typing import Any
 
 from pipeline.logs.chunks import Chunk, Result, parse_chunk
 from pipeline.logs.records import Options
-from pipeline.support.errors import HpccostError
+from pipeline.support import parallel
 
 _MOST_THREADS = 6  # more would wait on each other for the interpreter, and each holds a chunk
 _MOST_DASK_CHUNKS = 64
-_CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -47,26 +46,6 @@ def threads(options: Options) -> Iterator[Workers]:
 
 @contextlib.contextmanager
 def dask_cluster(address: str, options: Options) -> Iterator[Workers]:
-    try:
-        import distributed
-    except ImportError:
-        raise HpccostError('--dask needs Dask. In hpccost\'s folder, run: pip install ".[dask]"') from None
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise HpccostError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
-        if not (count := sum(client.nthreads().values())):
-            logging.getLogger("hpccost").info("Waiting for the Dask cluster's first worker.")
-
-        def submit(chunk: Chunk) -> Any:
-            # As a partial, so that Dask does not search the arguments for tasks of its own.
-            return client.submit(functools.partial(parse_chunk, chunk.by_reference(), options), pure=False)
-
-        try:
-            yield Workers(submit, min(max(2 * count, 16), _MOST_DASK_CHUNKS))
-        except (distributed.KilledWorker, CancelledError, ImportError) as error:
-            raise HpccostError(
-                f"The Dask cluster could not finish: {error}. Check that the scheduler is running and that "
-                "its workers have this version of hpccost and 1 GB of memory for each thread."
-            ) from error
+    with parallel.dask_cluster(address) as client:
+        in_flight = min(max(2 * sum(client.nthreads().values()), 16), _MOST_DASK_CHUNKS)
+        yield Workers(lambda chunk: parallel.submit(client, parse_chunk, chunk.by_reference(), options), in_flight)

@@ -37,13 +37,3 @@ def distinct_rows(columns: Sequence[Array]) -> tuple[Array, Array]:
 def ratio(part: Any, whole: Any) -> Array:
     """`part / whole`, and 0 where the whole is."""
     return np.asarray(np.divide(part, whole, out=np.zeros(np.broadcast(part, whole).shape), where=whole != 0))
-
-
-@contextmanager
-def threads() -> Iterator[ThreadPoolExecutor]:
-    """For independent pricings. Few, since each holds per-job arrays; an error drops those not begun."""
-    pool = ThreadPoolExecutor(min(2, os.cpu_count() or 1))
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)

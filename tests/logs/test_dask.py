@@ -4,7 +4,7 @@ import distributed
 import psutil
 import pytest
 
-from pipeline.logs import workers
+from pipeline.support import parallel
 from pipeline.support.errors import HpccostError
 from tests.logs.builders import log
 
@@ -49,6 +49,6 @@ def test_a_cluster_gives_the_local_result_although_a_worker_is_killed(parse, sma
 def test_a_scheduler_that_is_gone_is_named(parse, monkeypatch):
     with on_loopback(n_workers=0) as gone:
         address = gone.scheduler_address
-    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(parallel, "_CONNECT_SECONDS", 0.3)
     with pytest.raises(HpccostError, match="Cannot reach a Dask scheduler"):
         parse(log("pbs", [1]), dask=address)

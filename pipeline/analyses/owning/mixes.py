@@ -17,7 +17,8 @@ from pipeline.costing.scenario import Scenario
 from pipeline.jobs.site_facts import host_counts
 from pipeline.settings.model import OnPrem
 from pipeline.settings.model.compute import OwnedNodes
-from pipeline.support.arrays import Array, batches, threads
+from pipeline.support.arrays import Array, batches
+from pipeline.support.parallel import threads
 
 Groups = Sequence[OwnedNodes]
 _AMPLE_NODES = 1_000_000

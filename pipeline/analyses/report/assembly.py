@@ -22,7 +22,7 @@ from pipeline.analyses.results import Report
 from pipeline.costing.findings import Finding, Say
 from pipeline.costing.scenario import Scenario
 from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
-from pipeline.support.arrays import threads
+from pipeline.support.parallel import threads
 from pipeline.support.progress import Progress
 
 

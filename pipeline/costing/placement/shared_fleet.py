@@ -17,6 +17,7 @@ from pipeline.costing.placement.routing import Routes, job_routes, plan_routes
 from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches
 from pipeline.support.errors import HpccostError
+from pipeline.support.parallel import anywhere
 
 _SLACK = 0.02
 
@@ -100,7 +101,7 @@ def replay_fleet(
     delay_seconds, idle_seconds = (placement.size_delay_hours or 0) * HOUR, placement.effective_idle_seconds
     burst_seconds = 60 * placement.burst_after_minutes if placement.owned_groups else 0
     setup = Setup(work, pools, idle_seconds, delay_seconds, burst_seconds, np.array(token_limits, np.int64))
-    fleet = SharedFleet(matching, period, routes, setup, replay(setup))
+    fleet = SharedFleet(matching, period, routes, setup, anywhere(replay, setup))
     if period.representative and (fleet.result.peak_nodes == routes.pools["cap"]).any():
         _check_load(fleet)
     return fleet

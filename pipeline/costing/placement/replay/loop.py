@@ -13,8 +13,9 @@ from pipeline.costing.placement.replay.records import BACKFILL_DEPTH, NONE, Clus
 from pipeline.costing.placement.replay.scheduler import start_next_job
 from pipeline.support.arrays import Array
 from pipeline.support.jit import kernel, step
+from pipeline.support.parallel import stop_if_unwanted
 
-_STEPS = 1 << 17  # between returns to Python, which empties the buffers and notices Ctrl-C
+_STEPS = 1 << 17  # and changes to nodes, between returns to Python, which notices Ctrl-C
 _FREED_NODES = 16  # past this many, every waiting job gets another look
 _WHOLE_QUEUE = 1 << 62
 
@@ -163,6 +164,7 @@ def replay(setup: Setup, watch: Callable[[Array], None] | None = None) -> Replay
     placed = Placed(np.full(jobs, NONE, np.int16), np.zeros(jobs, np.int32), np.zeros(jobs, np.float32))
     leases, going = [], True
     while going:
+        stop_if_unwanted()
         going = _advance(cluster, work, placed, widest)
         leases.append(cluster.leases[: state["leases"][0]].copy())
         if watch:

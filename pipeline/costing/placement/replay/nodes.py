@@ -202,7 +202,7 @@ def _record_change(cluster: Cluster, time: float, job: int, number: int, size: S
         change = cluster.changes[state.changes]
         change.time, change.node, change.pool, change.job = time, number, cluster.nodes[number].pool, job
         change.cores, change.mem, change.gpus = size
-        state.changes += 1
+    state.changes += 1
 
 
 @step
