@@ -23,8 +23,8 @@ from pipeline.settings import Config, flatten, to_dict
 from pipeline.settings.section import changed_keys
 from pipeline.settings.validation import check
 from pipeline.support.arrays import ratio
-from pipeline.support.parallel import threads
 from pipeline.support.errors import HpccostError
+from pipeline.support.parallel import threads
 from pipeline.support.progress import Progress
 
 MAX_CAUSES = 4  # each costs a replay, so beyond this a whole section of settings is one cause

@@ -73,12 +73,22 @@ def explain_run(table: Scenario, row: int, say: Say) -> Explanation:
         prices=price_source(scenario),
         currency=scenario.config.currency,
         tax=scenario.config.finance.tax,
+        os_fee_per_hour=count * float(offers.vcpus[offer]) * scenario.config.prices.os_fee_per_vcpu_hour
+        if priced
+        else 0,
     )
 
 
-def with_tax(run: Explanation) -> Iterator[Finding]:
-    if run.tax and (amount := run.on_demand_cost or run.hourly_rate):
-        hourly = [] if run.on_demand_cost else [found("note.tax.hourly")]
+def on_top(run: Explanation) -> Iterator[Finding]:
+    """What the bill adds to the price of the instances."""
+    if not run.hourly_rate:
+        return
+    hours = (run.on_demand_cost or run.hourly_rate) / run.hourly_rate
+    hourly = [] if run.on_demand_cost else [found("note.hourly")]
+    amount = (run.hourly_rate + run.os_fee_per_hour) * hours
+    if run.os_fee_per_hour:
+        yield found("note.os_fee", amount=amount, hourly=hourly)
+    if run.tax:
         yield found("note.tax", share=run.tax, amount=amount * (1 + run.tax), hourly=hourly)
 
 

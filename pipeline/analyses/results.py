@@ -390,3 +390,4 @@ class Explanation:
     prices: PriceSource
     currency: str
     tax: float  # a fraction, which the costs above leave out
+    os_fee_per_hour: float  # for all its instances, left out too

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from pipeline.analyses.explain import explain_run, with_tax
+from pipeline.analyses.explain import explain_run, on_top
 from pipeline.analyses.report.cautions import about_parsing
 from pipeline.analyses.results import Explanation
 from pipeline.api.loading import Table, load_scenario
@@ -39,9 +39,7 @@ def explain(
         run = explain_run(whole, row, say)
         which = [say(found("note.run", number=number, runs=len(rows)))] if len(rows) > 1 else []
         explanations.append(
-            replace(
-                run, notes=(*which, *map(say, with_tax(run)), *run.notes, *map(say, about_parsing(whole)))
-            )
+            replace(run, notes=(*which, *map(say, on_top(run)), *run.notes, *map(say, about_parsing(whole))))
         )
     return tuple(explanations)
 
@@ -84,4 +82,4 @@ def quote(script: str | Path, config: Config | None = None) -> Explanation:
         notes.append(
             say(found("note.array_cost" if cost else "note.array", tasks=tasks, cost=(cost or 0) * tasks))
         )
-    return replace(explanation, notes=(*map(say, with_tax(explanation)), *notes))
+    return replace(explanation, notes=(*map(say, on_top(explanation)), *notes))

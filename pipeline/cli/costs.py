@@ -96,7 +96,13 @@ def compare(
 
 
 def optimize(
-    run: Run, table: Table, output: OutputDir = REPORTS, *, selection: Selection, publishing: Publishing, dask: options.Dask = None
+    run: Run,
+    table: Table,
+    output: OutputDir = REPORTS,
+    *,
+    selection: Selection,
+    publishing: Publishing,
+    dask: options.Dask = None,
 ) -> Outcome:
     """Search for the cheapest plan; write plan.yaml and its report."""
     from pipeline.render.terminal import plan_summary
@@ -108,7 +114,13 @@ def optimize(
 
 
 def decide(
-    run: Run, table: Table, output: OutputDir = REPORTS, *, selection: Selection, publishing: Publishing, dask: options.Dask = None
+    run: Run,
+    table: Table,
+    output: OutputDir = REPORTS,
+    *,
+    selection: Selection,
+    publishing: Publishing,
+    dask: options.Dask = None,
 ) -> Outcome:
     """Own, rent or both: the business case over the years."""
     from pipeline.render.terminal import decision_summary

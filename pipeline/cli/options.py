@@ -14,7 +14,9 @@ Format = Annotated[
     str | None,
     Option(metavar="NAME", help="Log format, such as lsf, slurm, pbs or sge. Default: by content."),
 ]
-Dask = Annotated[str | None, Option(metavar="ADDRESS", help="Read the logs, or replay the jobs, on this Dask cluster.")]
+Dask = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Read the logs, or replay the jobs, on this Dask cluster.")
+]
 OutputDir = Annotated[Path, Option("--output-dir", "-o", metavar="DIR", help="Folder for the report.")]
 Force = Annotated[
     bool, Option("--force", help="Replace files that were edited, or that something else wrote.")

@@ -1,12 +1,10 @@
 """Running the chunk function on threads or on a Dask cluster, a few chunks at a time and in order."""
 
 import contextlib
-import functools
-import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,4 +46,6 @@ def threads(options: Options) -> Iterator[Workers]:
 def dask_cluster(address: str, options: Options) -> Iterator[Workers]:
     with parallel.dask_cluster(address) as client:
         in_flight = min(max(2 * sum(client.nthreads().values()), 16), _MOST_DASK_CHUNKS)
-        yield Workers(lambda chunk: parallel.submit(client, parse_chunk, chunk.by_reference(), options), in_flight)
+        yield Workers(
+            lambda chunk: parallel.submit(client, parse_chunk, chunk.by_reference(), options), in_flight
+        )

@@ -1,9 +1,6 @@
 """Array helpers that keep per-job work in batches, so that temporaries stay small and in cache."""
 
-import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np

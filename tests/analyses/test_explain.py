@@ -45,3 +45,11 @@ def test_a_quote_is_the_rate_times_the_limit(tmp_path, limit, cost):
         pytest.approx(cost),
     )
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_operating_system_s_fee_is_added_before_tax(tmp_path):
+    # Ten hours of a c7a.large cost $1.00, and its two vCPUs $0.40 in fees.
+    config = configure(tmp_path, BARE | {"prices.os_fee_per_vcpu_hour": 0.02, "finance.tax": 0.1})
+    [run] = pipeline.explain(table(job(run=36_000)), "1", config)
+    assert (run.instance_type, run.on_demand_cost) == ("c7a.large", pytest.approx(1))
+    assert "fee, that is $1.40" in run.notes[0] and "10.0%, that is $1.54" in run.notes[1]

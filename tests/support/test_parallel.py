@@ -1,0 +1,45 @@
+import threading
+from concurrent.futures import CancelledError
+
+import pytest
+
+import pipeline
+from pipeline.settings import override
+from pipeline.support import parallel
+from tests.analyses.test_decide import BASE
+from tests.costing.support import DAY, configure, random_jobs, table
+from tests.logs.test_dask import on_loopback
+
+
+def test_a_cluster_replays_with_the_local_results(tmp_path):
+    jobs = table(*random_jobs(1, 600, 9 * DAY))
+    config = configure(tmp_path, BASE | {"instances.allow": ["c7a.*"], "finance.years": 2})
+    configs = {"now": config, "idle": override(config, {"placement.idle_seconds": 900})}
+
+    def figures(**where):
+        plan = pipeline.optimize(jobs, config=config, **where)
+        decision = pipeline.decide(jobs, config=config, **where)
+        return (
+            plan.steps["cost"].tolist(),
+            pipeline.compare(jobs, configs, **where).scenarios.to_csv(),
+            {name: option and option.cash_by_year for name, option in decision.options.items()},
+        )
+
+    with on_loopback(n_workers=1, threads_per_worker=2) as cluster:
+        assert figures(dask=cluster.scheduler_address) == figures()
+        assert cluster.scheduler.n_tasks > 10
+
+
+def test_an_interrupt_stops_the_work_of_other_threads():
+    started = threading.Event()
+
+    def endless():
+        started.set()
+        while True:
+            parallel.stop_if_unwanted()
+
+    with pytest.raises(KeyboardInterrupt), parallel.threads() as pool:
+        future = pool.submit(endless)
+        started.wait()
+        raise KeyboardInterrupt
+    assert isinstance(future.exception(), CancelledError)
