@@ -2,6 +2,15 @@
 
 AWS prices a family in a region at a multiple of its price in the US, and a new family inherits its
 predecessor's multiples and discounts.
+
+1. A type is added to a region only where moto lists it as sold. A new family follows its predecessor: c8a
+   follows c7a, and g6e follows g5.
+2. Its us-east-1 price is its published three-year All Upfront rate, over the predecessor's ratio of that
+   rate to on demand. hpc8a is hpc7a plus a tenth, as one source gave it in May 2026.
+3. Its price in another region is that, times the predecessor's multiple there.
+4. A family with no multiple in a region takes its own from the region's twin, such as Tokyo for Osaka.
+   Failing that, it takes the multiple of the family most like it in purpose, chip and multiples elsewhere.
+5. Its Spot and plan rates keep the predecessor's discounts in the region, or else those in us-east-1.
 """
 
 import re

@@ -1,4 +1,9 @@
-"""Prices without credentials: the public offer files and Spot Advisor data, from the web or a folder."""
+"""Prices without credentials: the public offer files and Spot Advisor data, from the web or a folder.
+
+A Spot price is the on-demand price less the Spot Advisor's saving. Files in a folder are recognised by
+content, and may be gzipped or lie in subfolders. A request that gets no answer, is throttled or meets a
+server error is tried three more times. An offer file that breaks off is started again, twice at most.
+"""
 
 import json
 import logging

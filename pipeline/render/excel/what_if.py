@@ -1,7 +1,19 @@
 """The workbook's live model: change a commitment or the discount, and formulas recompute the bill.
 
 A cell for each plan, instance type and hour would be millions of formulas, so one array formula an hour
-applies both kinds of plan, with two small matrices that hold AWS's order. docs/reports.md derives it.
+applies both kinds of plan, with two small matrices that hold AWS's order.
+
+`usage` is the hour's on-demand money by group. The types of a family share a group when their discounts
+differ by under 0.05 points, as the rounding of published rates leaves them.
+
+1. EC2 Instance plans. `usage * InstanceOrder` is each group's usage plus that of the groups served before
+   it, converted to its own rate. Subtract `InstanceReach` and keep the result between zero and the group's
+   usage. That is what the family's plan leaves.
+2. The Compute plan. Suppose that it runs out in group k. It then leaves the sum of each group's remainder
+   times `min(1, its rate / k's rate)`, less the commitment over k's rate. `ComputeOrder` and `ComputeReach`
+   hold those weights. A wrong guess at k gives too little, so the largest result is the true one.
+
+Values are stored beside the formulas, so that a viewer which does not calculate shows them too.
 """
 
 import numpy as np
