@@ -121,6 +121,12 @@ def test_todays_nodes_serve_while_they_last(tmp_path):
     )
 
 
+def test_todays_nodes_go_at_once_when_their_power_costs_more_than_new_ones(tmp_path):
+    decision = decided(tmp_path, {"on_prem": {"cores": 320, "years_left": 2, "power_per_year": 70_000}})
+    assert cash(decision, "own") == (100_000 + 10 * POWER, 10 * POWER, 10 * POWER - 40_000)
+    assert "retires today's nodes at once" in " ".join(decision.warnings)
+
+
 def test_the_hybrid_owns_the_base_and_rents_the_peak(tmp_path):
     decision = decided(tmp_path, jobs=FLAT + [job(day * DAY, cores=32) for day in range(8)] * 20)
     hybrid = decision.options["hybrid"]

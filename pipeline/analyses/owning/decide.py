@@ -59,17 +59,26 @@ def decide(given: Scenario, say: Say, progress: Progress, *, cloud_only: bool = 
     progress("Sizing the options", 0, len(OPTIONS))
     rented = years.cloud()
     counts = tally_jobs(rented[0].scenario, say).counts
+
+    def attempt(name: str, keep: bool) -> Option | Finding:
+        try:
+            planned = rented if name == "cloud" else getattr(years, name)(keep)
+            reason = _cannot_run(name, planned[0].scenario, rented[0].scenario, say)
+        except OverloadError:
+            return found("decide.too_few")
+        return reason or _option(planned, costs.borne(work_share), config, say)
+
     for done, name in enumerate(OPTIONS, 1):
         if cloud_only and name != "cloud":
             options[name], reasons[name] = None, say(found("decide.withheld"))
             continue
-        try:
-            planned = rented if name == "cloud" else getattr(years, name)()
-            reason = _cannot_run(name, planned[0].scenario, rented[0].scenario, say)
-        except OverloadError:
-            reason = found("decide.too_few")
-        options[name] = None if reason else _option(planned, costs.borne(work_share), config, say)
-        reasons |= {name: say(reason)} if reason else {}
+        # Old nodes are free to keep, but their power and upkeep can cost more than replacing them.
+        keeping = (True, False) if years.has_todays and name != "cloud" else (False,)
+        tried = [attempt(name, keep) for keep in keeping]
+        feasible = [each for each in tried if isinstance(each, Option)]
+        options[name] = min(feasible, key=lambda option: round(option.present_cost, 2), default=None)
+        if isinstance(tried[0], Finding) and not feasible:
+            reasons[name] = say(tried[0])
         progress("Sizing the options", done, len(OPTIONS))
     possible = {name: option for name, option in options.items() if option}
     if not possible:
@@ -149,6 +158,7 @@ def _option(planned: list[Year], costs: NewClusterCosts, config: Config, say: Sa
         waits=scenarios[0].waits,
         burst_share=scenarios[0].rented_share,
         scenarios=tuple(scenarios),
+        keeps_todays=planned[0].keeps_todays,
     )
 
 
@@ -205,6 +215,8 @@ def _about_the_options(
     if not config.site.cpu and any(node.cpu for node in costs.kinds):
         yield found("decide.speeds_unused")
     own = options["own"]
+    if own and costs.today.years_left >= 0.5 and not own.keeps_todays:
+        yield found("decide.retired")
     if (
         own
         and any(node.count for node in costs.kinds)

@@ -40,6 +40,7 @@ class Option:
     burst_share: float  # of the first year's core-hours
     # Each year's cluster. Its usage is that year's; its jobs and nodes may be fewer, by that year's scale.
     scenarios: tuple[Scenario, ...]
+    keeps_todays: bool  # whether today's nodes serve while they last
     same_as: str | None = None  # for a hybrid that is best with all or none of the nodes
 
 

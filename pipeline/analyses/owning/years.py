@@ -92,9 +92,9 @@ class Years:
         self._with_gpus = (base.jobs.count("num_gpus") > 0)[base.jobs.kind]
         self._clouds: dict[tuple[int, ...], Scenario] = {}
         self._levels: dict[object, Level] = {}
-        self.count = base.config.finance.years
+        self.count, self.has_todays = base.config.finance.years, bool(today)
 
-    def _level(self, year: int) -> tuple[Level, Array]:
+    def _level(self, year: int, keep: bool) -> tuple[Level, Array]:
         """And the scale that is left, for work without and with GPUs."""
         config, jobs = self._base.config, self._base.jobs
         demand = (1 + np.array([config.finance.growth.cpu, config.finance.growth.gpu])) ** year
@@ -104,7 +104,7 @@ class Years:
             rows = np.repeat(np.arange(len(jobs)), copies[self._with_gpus.astype(int)])
             grown = jobs if len(rows) == len(jobs) else jobs.take(rows)
             self._clouds[key] = recommend(self._base.vary(jobs=grown, token_copies=key[0]))
-        alive = self._today if config.on_prem and year + 0.5 <= config.on_prem.years_left else ()
+        alive = self._today if keep and config.on_prem and year + 0.5 <= config.on_prem.years_left else ()
         today = resized(alive, [group.nodes / scale[int(group.gpus > 0)] for group in alive])
         by_kind = self._by_kind(scale)
         stated = [
@@ -115,6 +115,9 @@ class Years:
         if (whole_key := (key, today, *stated)) not in self._levels:
             self._levels[whole_key] = Level(self._clouds[key], today, self._costs, by_kind)
         return self._levels[whole_key], scale
+
+    def _all_levels(self, keep: bool) -> list[tuple[Level, Array]]:
+        return [self._level(year, keep) for year in range(self.count)]
 
     def _by_kind(self, scale: Array) -> Array:
         return np.asarray(scale[[int(node.gpus > 0) for node in self._costs.kinds]])
@@ -135,18 +138,16 @@ class Years:
 
     def cloud(self) -> list[Year]:
         none = np.zeros(len(self._costs.kinds), int)
-        return [
-            self._year(level.cloud, none, scale, False)
-            for level, scale in map(self._level, range(self.count))
-        ]
+        return [self._year(level.cloud, none, scale, False) for level, scale in self._all_levels(False)]
 
-    def own(self) -> list[Year]:
-        levels = map(self._level, range(self.count))
+    def own(self, keep: bool) -> list[Year]:
+        """With `keep`, today's nodes serve while they last."""
+        levels = self._all_levels(keep)
         return [self._year(level.own, level.own_counts, scale, bool(level.today)) for level, scale in levels]
 
-    def hybrid(self) -> list[Year]:
+    def hybrid(self, keep: bool) -> list[Year]:
         """The share to own is chosen once, on the middle year of those that need new nodes."""
-        levels = [self._level(year) for year in range(self.count)]
+        levels = self._all_levels(keep)
         buying = [level for level, _ in levels if level.own_counts.any()] or [levels[0][0]]
         shares, mixes = buying[len(buying) // 2].best_shares(), {}
         for level, _ in levels:

@@ -299,6 +299,8 @@ _DECISION = {
     "decide.long_waits": "With the counts in new_cluster.nodes, owning does not meet placement.max_wait in every year.",
     "decide.withheld": "Withheld, since it would show the site's own costs.",
     "decide.invented": "The costs of owning, and of storage and staff in the cloud, are invented for this demo.",
+    "decide.retired": "The own option retires today's nodes at once. That costs less than keeping them for "
+    "on_prem.years_left.",
     "decide.no_maintenance": "Today's nodes cost maintenance and the new ones none. Set "
     "new_cluster.maintenance_per_year, to 0 if the warranty covers it.",
     "decide.no_facility": "Floor space for your own nodes is not included, which favours owning.",

@@ -14,6 +14,7 @@ _ADVICE = {"own": "Own the cluster", "hybrid": "Own the base and rent the peaks"
 # The findings that every reader must know, in words without settings.
 _FOR_EVERYONE = {
     "decide.invented": "The costs are invented for this demo, and describe no real site.",
+    "decide.retired": "Owning is costed with today's nodes retired at once, since keeping them costs more.",
     "decide.long_waits": "With the stated numbers of nodes, jobs would wait longer than allowed.",
     "decide.no_facility": "Floor space for your own nodes is not included, which favours owning.",
     "decide.no_maintenance": "Maintenance of new nodes is not included, which favours owning.",

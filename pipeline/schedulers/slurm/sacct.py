@@ -106,6 +106,8 @@ def _header(line: bytes) -> Layout | None:
         return None
     cells = line.split(found[1])
     names = tuple(cell.strip(WRAPPING).replace(b" ", b"").lower().decode(errors="replace") for cell in cells)
+    if "jobid" not in names and sum("_" in name for name in names) > 1:  # some other table, such as our own
+        return None
     known = len(_KNOWN.intersection(names))
     layout = Layout(names, found[1], wrapped=any(cell != cell.strip(WRAPPING) for cell in cells))
     return layout if known >= 3 or (known == 2 and "jobid" in names) else None
