@@ -29,7 +29,7 @@ _CAP_ROUNDS = 4  # each narrows the cap to a third of its range
 
 @dataclass(frozen=True)
 class Effort:
-    """Counts of replays, not times, so that the same input always gives the same cluster."""
+    """How hard to search. It counts replays, not seconds, so the same input always gives the same cluster."""
 
     pool_trials: int
     rivals: int  # sets of fewer pools that are capped too, since large pools gain most from caps
@@ -82,7 +82,10 @@ def recommend(scenario: Scenario, progress: Progress = silent) -> Scenario:
 
 
 def beats(trial: Scenario, other: Scenario) -> bool:
-    """The whole bill decides, since volumes and fees are paid by the instance."""
+    """Whether the trial saves enough to be worth the change.
+
+    The whole bill decides, since volumes and fees are paid by the instance.
+    """
     return trial.cost < other.cost - _POOL_GAIN * other.priced.cost
 
 
@@ -91,7 +94,7 @@ class Search:
         self._progress, self.tried = progress, 0
 
     def cheapest(self, held: Scenario, trials: Iterable[Scenario]) -> Scenario:
-        """`held`, unless one of the trials is worth the change."""
+        """The cheapest of the trials that `beats` the scenario in hand, or else `held` itself."""
 
         def price(trial: Scenario) -> Scenario | None:
             try:
@@ -106,7 +109,7 @@ class Search:
         return held
 
     def choose_pools(self, start: Scenario, effort: Effort) -> Scenario:
-        """Without caps, and with commitments sized roughly."""
+        """Choose pools and idle time. The result has no caps, and its commitments are sized roughly."""
         best = _laid_out(start.vary(near=Advice(), billed_period=None), cap_level=None, size_delay_hours=0)
         best = best.vary(billed_period=best.period)
         self._count()
@@ -144,7 +147,10 @@ class Search:
     def best_capped(
         self, finalists: list[Scenario], effort: Effort
     ) -> tuple[Scenario, list[CapTrial], Scenario]:
-        """As `choose_caps`, for the best of these sets of pools and their rivals; and the same without caps."""
+        """Cap each set of pools, and a few rivals with fewer pools.
+
+        Returns the cheapest, its trials, and the same pools without caps.
+        """
         first = finalists[-1]
         if effort.rivals and _may_queue(first):
             model = PoolModel(first.matching, first.placement, first.selection.period)
@@ -158,7 +164,10 @@ class Search:
         )
 
     def choose_caps(self, rough: Scenario, effort: Effort) -> tuple[Scenario, list[CapTrial]]:
-        """The cheapest that meets the waits, priced in full, and the trials that had its priority rule."""
+        """The cheapest caps that meet the waits, priced in full.
+
+        Also returns the trials that used the same priority rule.
+        """
         uncapped, given = rough.vary(near=None) if effort.exact else rough, rough.config.placement
         trials = [
             CapTrial(uncapped.shifts.layout, uncapped.placement, uncapped.waits.planned, True, uncapped.cost)
@@ -191,7 +200,10 @@ class Search:
         return chosen.vary(billed_period=None), shown
 
     def _narrow(self, uncapped: Scenario, delay_hours: float, effort: Effort, trials: list[CapTrial]) -> None:
-        """Waits fall as caps rise. Steps are finest at low caps, where the bill changes most."""
+        """Search for the lowest caps that meet the waits, adding to `trials`.
+
+        Steps are finest at low caps, where the bill changes most.
+        """
         low, high = 0.0, float(np.sqrt(MAX_CAP_LEVEL))
         for _ in range(_CAP_ROUNDS):
             lower, upper = low + (high - low) / 3, high - (high - low) / 3
@@ -228,7 +240,10 @@ class Search:
 
 
 def _may_queue(uncapped: Scenario) -> bool:
-    """Without commitments a cap saves only a little packing, which is not worth its waits."""
+    """Whether caps are worth trying: waits must be allowed, and commitments possible.
+
+    Without commitments a cap saves too little.
+    """
     given = uncapped.config.placement
     already_spent = (given.arrival, given.max_wait) == ("start", "logged")
     allowed = uncapped.waits.allowed_hours(given)[0] > given.boot_seconds / HOUR and not already_spent

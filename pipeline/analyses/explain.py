@@ -30,7 +30,7 @@ _ANY_TYPE = {
 
 
 def explain_run(table: Scenario, row: int, say: Say) -> Explanation:
-    """Of one row of the scenario's table, whatever its filters."""
+    """Explain one row of the scenario's table, even if a filter leaves it out."""
     shared = table.config.placement.mode == "shared"
     job = table.all_jobs.where(np.arange(len(table.table)) == row)
     scenario = table.vary({"workload": _UNFILTERED, **(_ALONE if shared else {})}, jobs=job)

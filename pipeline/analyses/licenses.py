@@ -25,7 +25,7 @@ _COLUMNS = [
 
 
 def stated_licenses(scenario: Scenario) -> list[License]:
-    """By feature of the log."""
+    """The config's entry for each feature in the log, or an empty one."""
     stated = {name.lower(): each for name, each in scenario.config.licenses.items()}
     return [stated.get(name.lower(), License()) for name in scenario.tokens.features]
 

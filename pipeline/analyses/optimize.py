@@ -83,7 +83,10 @@ def find_plan(given: Scenario, say: Say, progress: Progress) -> Plan:
 
 
 def _best_for_licenses(start: Scenario, search: Search) -> tuple[Scenario, dict[str, int]]:
-    """With as few priced tokens as keep the waits, on faster types if the tokens that those free pay for them."""
+    """Cut priced tokens to the fewest that keep the waits.
+
+    Move their jobs to faster types if the tokens saved pay for that.
+    """
     features, placement = start.tokens.features, start.config.placement
     # The jobs that a filter, a window or a short log leaves out need the tokens too.
     is_part = start.selection.narrowed or len(start.jobs) < 0.9 * len(start.table)
@@ -126,7 +129,10 @@ def _about_licenses(given: Scenario, final: Scenario) -> Iterator[Finding]:
 
 
 def _best_cluster(start: Scenario, search: Search) -> tuple[Scenario, list[CapTrial], list[Step]]:
-    """Never one that would be cheaper without Spot, or with an instance for each job."""
+    """Search for the best cluster.
+
+    It falls back to no Spot, or to an instance for each job, where that is cheaper.
+    """
     placement = start.config.placement
     sharing = found("step.owned" if placement.owned_groups else "step.share")
     trials: list[CapTrial] = []
@@ -170,7 +176,7 @@ def _stated_in_full(chosen: Scenario) -> dict[str, Any]:
 
 
 def _prices_as_much(other: Scenario, base: Scenario) -> bool:
-    """Leaving a job unpriced would pass for a saving."""
+    """Whether `other` prices every job that `base` does. Leaving one unpriced would pass for a saving."""
     return not ((other.matching.fit.count == 0) & (base.matching.fit.count > 0)).any()
 
 
@@ -187,7 +193,7 @@ def _opt_ins(config: Config) -> Iterator[tuple[Finding, dict[str, Any]]]:
 
 
 def _with_term(years: int) -> dict[str, Any]:
-    """For both kinds of plan, whatever terms they had."""
+    """The changes that give both kinds of plan this term."""
     follows = {"term_years": None}
     return {"savings_plans": {"term_years": years, "compute": follows, "instance": follows}}
 
@@ -214,7 +220,7 @@ def _bound(baseline: Scenario, final: Scenario, config: Config) -> float:
 
 
 def _step_table(steps: list[Step], final: Scenario, say: Say) -> pd.DataFrame:
-    """A step that saves nothing is no step, and neither is one that a later step had to undo."""
+    """The savings step by step. It leaves out steps that saved nothing, and those that a later step undid."""
     cost, rows = final.priced.cost, [(say(steps[0][0]), steps[0][1], 0.0)]
     for step, after in (*steps[1:-1], (steps[-1][0], cost)):
         is_last = step is steps[-1][0] and abs(rows[-1][1] - after) > 1e-9 * after

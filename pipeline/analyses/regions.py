@@ -25,7 +25,7 @@ def near_regions(base: Scenario) -> pd.DataFrame | None:
 
 
 def _priced_regions(base: Scenario) -> Iterator[tuple[str, float, float | None, float, int]]:
-    """Each is set against the report's own region on the same rough terms, and the headline is scaled by that."""
+    """Price each region and the report's own roughly, and scale the headline by their ratio."""
     config = base.config
     fixed = isinstance(config.savings_plans.commitments, Commitments)
     # Another region sells other types, so pools and commitments are chosen again.

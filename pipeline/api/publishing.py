@@ -89,7 +89,10 @@ class Audience:
         )
 
     def priced(self, result: _Result, config: Config, price: Callable[[Config], _Result]) -> _Result:
-        """`result`, or the work priced again: a figure that never knew a secret cannot give it away."""
+        """`result`, or for outsiders the work priced again at public prices.
+
+        No figure can then reveal the site's own costs.
+        """
         shown = self.config(config)
         return result if shown == config else at_public_prices(lambda: price(shown))
 

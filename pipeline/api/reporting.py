@@ -125,7 +125,7 @@ def optimize(
 
 
 def _warn_of_another_table(folder: Path, outputs: Outputs) -> None:
-    """Unlike other files of an earlier run it is never removed, since the logs behind it may be gone."""
+    """Warn of a job table left by an earlier run. It is never removed, since its logs may be gone."""
     table = folder / "jobs.csv"
     if table.exists() and not outputs.is_input(table):
         logging.getLogger("hpccost").warning(

@@ -105,7 +105,10 @@ def is_plain(name: str) -> bool:
 
 
 def queue_name(instance_type: str, spot: bool, taken: Sequence[str]) -> str:
-    """Lower-case letters, digits and hyphens, from a letter on, and unlike those taken."""
+    """A queue name that is not yet taken.
+
+    It has lower-case letters, digits and hyphens, and starts with a letter.
+    """
     stem = re.sub(r"^[^a-z]+", "", re.sub(r"[^a-z0-9]+", "-", instance_type.lower())) or "pool"
     market = "-spot" if spot else ""
     suffixes = (market, *(f"-{n}{market}" for n in range(2, len(taken) + 2)))

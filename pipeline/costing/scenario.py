@@ -45,7 +45,7 @@ _COMPARED_BY_VALUE = (Section, Period, Mapping, tuple, str, int, float)
 
 @dataclass(frozen=True)
 class Shifts:
-    """What an analysis may suppose that no setting can say."""
+    """What-if changes that an analysis can make, but that no setting can express."""
 
     layout: Layout = _FIRST_LAYOUT  # for automatic pools
     jobs: Jobs | None = None  # in place of the selected ones
@@ -56,7 +56,7 @@ class Shifts:
     token_cost: float = 1  # and one on those that are paid for
     near: Advice | None = None  # size commitments roughly, starting from this
     held: Commitments | None = None  # the plans that still run, in place of savings_plans.owned
-    billed_period: Period | None = None  # a short log's period stretches with its runs, and salaries must not
+    billed_period: Period | None = None  # fixed, or slower runs on a short log would raise fixed costs
 
 
 class _Once(Generic[_Result]):
@@ -108,7 +108,7 @@ class Scenario(Overview):
 
     @_Once
     def _site(self) -> Site:
-        """Without its processor and the unit of its CPUs, which change no job's needs."""
+        """The site's settings without the processor and the CPU unit. Neither changes what a job needs."""
         return replace(self.config.site, cpu_unit="core", cpu=None)
 
     @_Once
@@ -129,7 +129,7 @@ class Scenario(Overview):
 
     @_Once
     def tokens(self) -> Tokens:
-        """The site has as many whichever jobs are priced."""
+        """The site's licence tokens. A filter does not change how many there are."""
         return self._stage("tokens", find_tokens, self.selection.site_jobs)
 
     @_Once
@@ -198,7 +198,7 @@ class Scenario(Overview):
 
     @_Once
     def rented_share(self) -> float:
-        """Of the core-hours that run anywhere."""
+        """The share of the priced core-hours that run on rented instances."""
         if not self.placement.owned_groups:
             return 1
         return self._stage("rented share", rented_share, self.jobs, self.fleet, self.offers, self.period)
@@ -214,7 +214,7 @@ class Scenario(Overview):
 
     @_Once
     def period(self) -> Period:
-        """With both ends closed, unlike the selection's."""
+        """The period that is billed. The selection leaves a short log's ends open, and here they are closed."""
         period = self.selection.period
         fleets = (None, None) if period.representative else (self.fleet, self.fleet_without_spot)
         return self._stage("period", close_period, period, self.jobs, *fleets)
@@ -260,7 +260,10 @@ class Scenario(Overview):
 
     @_Once
     def yearly_bill(self) -> list[Line]:
-        """For `cash.py`, which dates commitments and hardware itself and works out what follows from them."""
+        """A year's lines without commitments, owned nodes, discount and tax.
+
+        `cash.py` dates the first two itself, and derives the others.
+        """
         on_demand = float(self.priced.coverage.left.sum()) * HOURS_PER_YEAR / self._billed_period.hours
         dated = ("instances", "discount", "tax", "capital")
         others = [line for line in self.lines if line.key not in dated and line.owner != "owned"]

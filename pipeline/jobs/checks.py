@@ -133,7 +133,10 @@ def _run_seconds(rows: Rows, columns: _Columns, clocks: dict[str, Clock]) -> pa.
 
 
 def _refuse_edited_times(rows: Rows, span: pa.Array, stated: pa.Array, clocks: dict[str, Clock]) -> None:
-    """`stated` is the run time plus the suspension, which an edit of the start or finish leaves behind."""
+    """Refuse rows whose start or finish was edited.
+
+    `stated` is the run time plus the suspension, which such an edit leaves unchanged.
+    """
     start, finish = (clocks[name].seconds.astype(np.int64) for name in ("start_time", "finish_time"))
     # UTC times that have lost their Z are read as local, and then only the clock's own difference is right.
     gap, clock_gap = np.asarray(span) - np.asarray(stated), finish - start - np.asarray(stated)

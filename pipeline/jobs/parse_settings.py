@@ -29,13 +29,19 @@ _AS_PARSED = "The logs were parsed with another value than this setting's defaul
 
 
 def site_for_parsing(config: Config) -> Site:
-    """A feature that `licenses` names is a licence, so that it need not be named twice."""
+    """The site's settings, with each feature in `licenses` added to its licence resources.
+
+    Users then need not name it twice.
+    """
     names = dict.fromkeys((*config.site.license_resources, *config.licenses))
     return replace(config.site, license_resources=tuple(names))
 
 
 def digests(site: Site) -> dict[str, str]:
-    """By key. They keep names and patterns out of the ledger. A map's order counts, as its first match wins."""
+    """A digest of each setting, by key, so that no name or pattern reaches the ledger.
+
+    A map's order counts, as its first match wins.
+    """
     values: dict[str, object] = {}
     for part in _FORMATS:
         value = getattr(site, part)
@@ -77,7 +83,10 @@ def not_applied(config: Config, ledger: Ledger | None, *, from_simulator: bool) 
 
 
 def kept_from_parsing(config: Config, ledger: Ledger | None) -> Iterator[Assumption]:
-    """For defaults that did not apply. The ledger's own assumptions name the zone."""
+    """Assumptions for the settings that are at their default now, but were not when the logs were parsed.
+
+    The zone is left to the ledger's own assumptions.
+    """
     return (Assumption(key, _AS_PARSED, 0) for key in _changed(config, ledger) if key != _ZONE)
 
 

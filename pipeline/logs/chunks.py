@@ -195,7 +195,10 @@ def _tabulate(runs: Runs, origin: Origin, options: Options, files: Array, result
 
 
 def _site_evidence(runs: Runs, valid: Array, result: Result) -> dict[str, pa.Array]:
-    """Gather what settles a site's facts, from all dates; return the columns that await them."""
+    """Gather evidence for a site's facts, from runs of all dates.
+
+    Returns the columns that cannot be filled until those facts are settled.
+    """
     extra = {name: _typed(values, pa.float64()) for name, values in runs.pending.items()}
     if runs.grants is not None:
         result.largest_grants = runs.grants.largest(valid, valid & ~runs.exclusive)

@@ -159,7 +159,7 @@ def _rejoined(leftovers: dict[Origin, list[Extent]], spool: Spool) -> Iterator[C
 
 
 def _reclassify(result: Result, logs: Sequence[LogFile]) -> None:
-    """A rejoined record stands in for one that was counted as another event."""
+    """Count a rejoined record in place of the one that was skipped as another event."""
     for file in result.index["file"].tolist():
         logs[file].skipped["other_event"] -= 1
     for (file, reason), count in result.skipped.items():

@@ -106,7 +106,7 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, block: Block, options: Options) -> Runs:
-        """Find the records, name their fields, and hand those to the scheduler's meaning."""
+        """Find the records, name their fields, and pass those to the scheduler's `runs_of`."""
 
     def rejoin(self, leftovers: Callable[[], Iterable[tuple[Array, Text]]]) -> Iterator[tuple[int, bytes]]:
         """Make whole records out of `Runs.leftovers` of all chunks. Each comes and goes with its file."""

@@ -43,7 +43,10 @@ def _text_titles(head: bytes) -> Sequence[str]:
 
 
 def _typed_titles(head: bytes, path: Path) -> Sequence[str]:
-    """A store tells its titles when it is asked for columns that it cannot have."""
+    """A store's column titles.
+
+    They are read from its error when it is asked for columns that it cannot have.
+    """
     try:
         opener(head)(only_file(path), pa.schema([]), REQUIRED, silent)
     except HpccostError as error:

@@ -108,7 +108,10 @@ class Script:
         return options
 
     def largest(self, option: Option, ends: Sequence[str | None]) -> int:
-        """Schedulers grant as much of a range as they can, and a cloud always can."""
+        """The upper end of a range.
+
+        Schedulers grant as much of it as they can, and a cloud can grant it all.
+        """
         low, high = ends
         size = max(int(low or 1), int(high or 0))
         if high and size != int(low or 1):

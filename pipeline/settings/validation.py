@@ -83,7 +83,7 @@ def _unknown_key(section: str, given: Iterable[str], known: Collection[str]) -> 
 
 
 def check(config: Config, before: Config) -> None:
-    """What a schema cannot say. `before` has passed."""
+    """Check the rules that a schema cannot express. `before` has already passed them."""
     try:
         ZoneInfo(config.site.timezone)
     except (KeyError, ValueError, OSError):

@@ -32,7 +32,7 @@ event.register("numba:compile", _Announcer())
 
 
 class _OptionalCache(caching.FunctionCache):  # type: ignore[misc]
-    """A full disk costs the next run a compilation, and this run nothing."""
+    """A compile cache that ignores a full disk. The next run then compiles again."""
 
     def _index_key(self, signature: object, codegen: object) -> object:
         """Numba watches only the kernel's own file, and a kernel may call steps in the files beside it."""

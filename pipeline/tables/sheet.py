@@ -100,7 +100,7 @@ class Sheet:
         return in_order(lambda load: function(Rows(self, load())), self._blocks())
 
     def convention(self, evidence: Callable[[pa.Array, pa.DataType], str | None]) -> str | None:
-        """What the first telling value says about how the whole table is written."""
+        """How the whole table writes numbers or dates, judged by the first value that has only one reading."""
         with self._lock:
             if evidence not in self._conventions:
                 answers = (
@@ -185,7 +185,10 @@ class Rows:
         return cells.cast(dates.NAIVE, safe=False), pa.repeat(cells.type.tz is not None, len(cells))
 
     def _marks_gaps(self) -> bool:
-        """R writes NA for every empty cell. Where no number or time is NA, it is taken for a name."""
+        """Whether NA means an empty cell, as it does in R.
+
+        If no number or time is NA, it is taken for a name.
+        """
         return any(
             cells.type == pa.string() != self.sheet.schema.field(name).type
             and pc.equal(cells, "NA").true_count

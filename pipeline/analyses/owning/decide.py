@@ -117,7 +117,10 @@ def decide(given: Scenario, say: Say, progress: Progress, *, cloud_only: bool = 
 
 
 def _cannot_run(name: str, first: Scenario, cloud: Scenario, say: Say) -> Finding | None:
-    """An option must run all that the cloud can, and all that must stay. A little may fit nothing at all."""
+    """Why an option is ruled out, if it is.
+
+    It must run all that the cloud can and all that must stay, apart from a little work that fits nothing.
+    """
     must_stay = cloud.offers.stays[cloud.needs.shapes.rule][cloud.needs.shape]
     if missed := int(((cloud.fleet.priced() | must_stay) & ~first.fleet.priced()).sum()):
         return found("decide.must_stay" if name == "cloud" else "decide.no_node", jobs=missed)

@@ -49,7 +49,10 @@ def resized(groups: Groups, counts: Sequence[float] | Array) -> tuple[OwnedNodes
 
 
 class Mixes:
-    """Of one all-cloud scenario. Each must run the same jobs and meet the same `placement.max_wait`."""
+    """Mixes of owned and rented nodes for one all-cloud scenario.
+
+    Each runs the same jobs and must meet the same `placement.max_wait`.
+    """
 
     def __init__(self, cloud: Scenario) -> None:
         given = cloud.config.placement

@@ -13,7 +13,10 @@ from pipeline.settings.model import OnPrem
 
 
 def hybrid_curve(cloud: Scenario, own: OnPrem, annual_cost: float, *, holds_the_log: bool) -> Hybrid:
-    """From the report's own bill to today's cluster, which ran this work without bursting if it `holds_the_log`."""
+    """The yearly cost from owning nothing to owning today's cluster.
+
+    If that cluster `holds_the_log`, the last point rents nothing.
+    """
     mixes, groups = Mixes(cloud), todays_nodes(cloud, own)
     counts = np.array([group.nodes for group in groups])
     # Commitments that the config fixes are sized again at every point alike.
@@ -54,7 +57,7 @@ def break_even_share(cloud: Scenario, annual_cost: float) -> float:
     if annual_cost <= fixed or whole <= fixed:
         return 0 if annual_cost <= fixed else np.inf
     share = (annual_cost - fixed) / (whole - fixed)
-    if share >= 1 or not cloud.period.representative:  # more of the same work costs the same by the hour
+    if share >= 1 or not cloud.period.representative:  # extra work is taken to cost pro rata
         return share
     # Less work packs worse and is burstier, so it costs more than its share.
     jobs = cloud.jobs
@@ -68,5 +71,5 @@ def break_even_share(cloud: Scenario, annual_cost: float) -> float:
         estimates.append(min(work[kept].sum() / work.sum() * (annual_cost - fixed) / max(by_use, 1e-9), 1))
         share = float(
             np.mean(estimates[2:] or estimates[-1:])
-        )  # the first were taken too far from the answer
+        )  # the first two estimates are too rough to average in
     return share

@@ -95,7 +95,10 @@ class Years:
         self.count, self.has_todays = base.config.finance.years, bool(today)
 
     def _level(self, year: int, keep: bool) -> tuple[Level, Array]:
-        """And the scale that is left, for work without and with GPUs."""
+        """The options at this year's demand.
+
+        Also returns the growth that copying jobs did not cover, for work without and with GPUs.
+        """
         config, jobs = self._base.config, self._base.jobs
         demand = (1 + np.array([config.finance.growth.cpu, config.finance.growth.gpu])) ** year
         copies = np.floor(demand + 1e-9).clip(1, max(_MAX_COPIED_JOBS // len(jobs), 1)).astype(int)

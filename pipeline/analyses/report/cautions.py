@@ -99,7 +99,10 @@ def _about_the_period(scenario: Scenario) -> Iterator[Finding]:
 
 
 def _unfinished_share(scenario: Scenario) -> float:
-    """If the cluster is steady, the period's end lacks the work that the log has as far before its start."""
+    """Estimate the work missing at the period's end.
+
+    A steady cluster lacks there about what the log shows before the period's start.
+    """
     jobs, period, table = scenario.jobs, scenario.period, scenario.table
     if not period.representative or "RUNNING" in table.labels("state")[1]:
         return 0

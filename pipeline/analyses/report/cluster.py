@@ -39,7 +39,7 @@ def per_job_baseline(scenario: Scenario) -> PerJob | None:
 
 
 def can_replay_aside(scenario: Scenario) -> bool:
-    """A per-job report does not wait for the replay of a workload of very wide jobs."""
+    """Whether a per-job report can afford to show sharing too. Very wide jobs would make that replay slow."""
     return replay_steps(scenario) <= 3 * len(scenario.jobs) + 2_000_000
 
 

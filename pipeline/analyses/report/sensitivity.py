@@ -56,7 +56,10 @@ class Outcome:
 
 
 def _within_capacity(scenario: Scenario) -> tuple[Scenario, bool]:
-    """Without the config's caps, if they could not keep up: leaving the case out would narrow the range."""
+    """The scenario, with its caps lifted if they cannot keep up, and whether they were.
+
+    Dropping the case would narrow the range.
+    """
     try:
         scenario.fleet.priced()
     except OverloadError:
@@ -157,7 +160,7 @@ def backtest(scenario: Scenario) -> Backtest | None:
         scenario.config.savings_plans.commitments, Commitments
     ):  # only the kinds of plan that are held
         barred = {*usage.plans.families, COMPUTE} - {*held.instance, *([COMPUTE] if held.compute else [])}
-    # Where nothing passed, the test that everything failed is the one to show.
+    # If no plan passed, show the back-test with all plans, which explains why.
     first, second = map(priced.plans.without(barred if held.total else ()).hours, (early, late))
     spot = float(usage.spot_hourly[late].sum())
     sized = best_commitments(first, NO_COMMITMENTS)

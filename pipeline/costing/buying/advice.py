@@ -20,7 +20,7 @@ class Advice:
     barred: Mapping[str, str] = field(default_factory=dict)  # by family, or COMPUTE: "backtest" or "small"
 
     def again(self, usage: PlanUsage) -> "Advice":
-        """Roughly, for like usage, and with the same plans barred."""
+        """A quick resizing for similar usage. It starts from these commitments and bars the same plans."""
         return Advice(best_commitments(usage.without(self.barred), self.commitments), self.barred)
 
 

@@ -23,7 +23,10 @@ _DUST = 1e-9  # dollars
 
 
 def best_commitments(usage: PlanUsage, near: Commitments | None = None) -> Commitments:
-    """With `near`, a quicker answer for what-if figures: from there, on a sample of the hours, to about 0.1%."""
+    """The commitments with the lowest bill.
+
+    With `near`, the search starts there and samples the hours, which is quicker and good to about 0.1%.
+    """
     if near is None:
         return _minimise(usage.merged(0.002), NO_COMMITMENTS, _EXACT_GAP)
     usage = usage.merged(0.02)
@@ -71,7 +74,7 @@ def _minimise(usage: PlanUsage, start: Commitments, gap: float) -> Commitments:
             break
         # Stepping only part of the way from the best point stops the search from swinging between corners.
         point = corner if bound <= last_bound + 1e-12 and bound > 0 else 0.7 * best + 0.3 * corner
-    # The corner is exact where usage is flat, and free of the crumbs that part-steps leave.
+    # The corner is exact where usage is flat, and has none of the tiny amounts that partial steps leave.
     tidied = np.where(corner < 1e-7, 0, best)
     choices = [commitments(corner), commitments(tidied), commitments(best)]
     return min(choices, key=lambda choice: apply_plans(usage, choice).cost)

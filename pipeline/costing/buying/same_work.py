@@ -30,7 +30,10 @@ class SameWork:
     offers: int  # how many there are
 
     def _shares_inside(self, runs: Runs, rows: slice) -> tuple[Array, Array]:
-        """Of each run, as logged and as planned. Booting delays a run, but moves no lease."""
+        """The share of each run that lies in the period, as logged and as planned.
+
+        Booting delays a run, but moves no lease.
+        """
         start = np.maximum(runs.start - self.boot_seconds, self.jobs.arrival("eligible", rows))
         planned = self.period.share_inside(start, runs.seconds)
         return np.where(runs.seconds > 0, self.jobs.share_inside(self.period, rows), planned), planned
@@ -52,7 +55,10 @@ class SameWork:
         return bool((np.abs(logged - planned) > _NEGLIGIBLE * whole).any())
 
     def instance_hours(self, used: Array) -> Array:
-        """By offer in `used` and hour. What crosses one edge comes round at the other, as far as work is missing."""
+        """Instance-hours by offer in `used` and by hour.
+
+        Where the period lacks work, time beyond one edge wraps round to the other.
+        """
         period, row = (
             self.period,
             np.full(self.offers, len(used)),

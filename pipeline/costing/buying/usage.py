@@ -34,7 +34,7 @@ class Usage:
 
     @cached_property
     def _charge_factor(self) -> Array:
-        """By offer: what makes the jobs' charges add up to the hours."""
+        """For each offer, the factor that makes its jobs' charges add up to its instance-hours."""
         if not self.work.moves_work:
             return np.ones(len(self.offers.price))
         seconds = np.zeros(len(self.offers.price))
@@ -55,7 +55,7 @@ class Usage:
 
     @cached_property
     def types(self) -> Array:
-        """Those used on demand: the rows of `plans`."""
+        """The types that are used on demand. They are the rows of `plans`."""
         return np.asarray(self.used[~self._on_spot])
 
     @cached_property
@@ -117,7 +117,10 @@ class Priced:
 
     @cached_property
     def effective_price(self) -> Array:
-        """By offer: dollars per instance-hour with the commitments shared out. Over the usage, it gives `cost`."""
+        """Each offer's price per instance-hour, with the commitments shared out.
+
+        Times the usage, it sums to `cost`.
+        """
         usage = self.usage
         hours = usage.hours_by_offer
         cost = hours * np.nan_to_num(usage.offers.price)
@@ -137,7 +140,10 @@ def measure(jobs: Jobs, fleet: Fleet, offers: Offers, period: Period, boot_secon
 def buy(
     usage: Usage, commitments: Commitments | str, held: Commitments, is_peak: bool, near: Advice | None
 ) -> Priced:
-    """With the config's commitments. None is sized on a short period, or on the peak of a longer log."""
+    """Price the usage with the config's commitments.
+
+    None is sized on a short period, or on the peak of a longer log.
+    """
     bare = Priced(usage, NO_COMMITMENTS, held=held)
     if isinstance(commitments, Commitments):
         return replace(bare, commitments=commitments)

@@ -107,7 +107,7 @@ def _quiet_hours(busy: Array, finished: Array, finishes: Array) -> list[tuple[in
             quiet[low:high] = True
     stretches = [(a, b) for a, b in long_or_edge() if finished[a:b].sum() <= allowance]
     between = [(a, b) for a, b in stretches if a > 0 and b < hours]
-    # Work that comes in bursts, such as once a month, has gaps as its pattern; a year has them too.
+    # Where work comes in bursts, such as once a month, the gaps belong in the yearly figure.
     worked_hours = hours - sum(b - a for a, b in stretches)
     if len(between) >= 3 and sum(b - a for a, b in between) > worked_hours:
         return [stretch for stretch in stretches if stretch not in between]

@@ -32,7 +32,7 @@ class HourlySum:
         sums = np.empty((len(self._steps), len(kept)))
         for steps, row in zip(self._steps, sums, strict=True):  # a row at a time stays in cache
             steps.cumsum().take(kept, out=row, mode="clip")
-            np.abs(row * (row > 1e-8), out=row)  # less is what rounding leaves after intervals have ended
+            np.abs(row * (row > 1e-8), out=row)  # smaller values are rounding noise
         return sums
 
 

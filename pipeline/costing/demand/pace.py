@@ -23,7 +23,10 @@ def site_processor(key: str, text: str) -> Processor:
 
 
 def with_pace(jobs: Jobs, cpu: str | Mapping[str, str] | None) -> Jobs:
-    """Speeds are against the site's processor. On a mixed site that is the mean one, weighted by work."""
+    """Record the score that speeds are measured against.
+
+    A mixed site gets its mean score, weighted by work, and each job a pace against that.
+    """
     if not isinstance(cpu, Mapping) or not cpu:
         return replace(jobs, site_score=processor_score("site.cpu", cpu)) if isinstance(cpu, str) else jobs
     score, texts = np.zeros(len(jobs.kinds)), np.full(len(jobs.kinds), "", object)

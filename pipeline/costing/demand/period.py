@@ -100,7 +100,10 @@ class Period:
 
     @cached_property
     def backtest_hours(self) -> tuple[Array, Array]:
-        """The kept hours of each half. Outages are no part of demand, unless they are too many to be outages."""
+        """The kept hours of each half of the period.
+
+        Outages are left out, unless there are so many that they must be the site's pattern.
+        """
         starts, hours = self.grid[self.kept], np.arange(len(self.kept))
         silent = Period(self.start, self.end, self.silences).seconds_between(starts, starts + HOUR) == 0
         tested = hours[~silent] if silent.mean() <= _MAX_OUTAGE_SHARE else hours

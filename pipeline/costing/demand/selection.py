@@ -35,7 +35,7 @@ class Selection:
 
 
 def with_site_facts(jobs: Jobs, ledger: Ledger | None, site: Site, default_mem_gib: float) -> Jobs:
-    """These GPUs and this default memory, in place of those that the table was parsed with."""
+    """Apply the config's GPUs and default memory, in place of those that the table was parsed with."""
     if ledger and default_mem_gib:
         jobs = replace(jobs, mem_gib=jobs.mem_gib * np.asarray(jobs.kinds["has_request"])[jobs.kind])
     return replace(jobs, kinds=assume_gpus(jobs.kinds, site, clusters_with_gpus(jobs.kinds)))
@@ -148,7 +148,7 @@ def _choose_period(
     covered = Period(start, end, holes, representative=True)
     if covered.hours >= MIN_REPRESENTATIVE_HOURS:
         return covered
-    # A short log is priced whole, but for strays, and for the days before it that only its long jobs reach.
+    # A short log is priced whole. Only stray jobs, and earlier days that just its long jobs reach, are left out.
     low, high = window
     if start < end and all(each.dense for each in coverages):
         if start - first_start > _LEAD_IN_SHARE * (end - start):

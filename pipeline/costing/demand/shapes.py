@@ -63,7 +63,7 @@ def _classes(jobs: Jobs, column: str, class_of: Callable[[str], int | None]) -> 
 
 
 def _weakest_class(features: str) -> int | None:
-    """Features that name several cards are alternatives."""
+    """The weakest GPU class that the features name, since a job that names several accepts any."""
     return min((rank for rank in map(gpu_class, features.split(",")) if rank is not None), default=None)
 
 

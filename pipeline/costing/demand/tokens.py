@@ -21,7 +21,7 @@ class Tokens:
     logged_peak: Array  # by feature
 
     def held(self, jobs: Jobs, feature: int) -> Array:
-        """By job."""
+        """The tokens of one feature that each job holds."""
         return np.asarray(self.by_set[self.set_of_kind, feature][jobs.kind])
 
     def limits(self, licenses: Licenses) -> tuple[int, ...]:
@@ -69,7 +69,7 @@ def token_shares(tokens: Tokens, selection: Selection) -> Array:
 
 
 def most_at_once(start: Array, end: Array, held: Array) -> int:
-    """One that ends makes room for one that starts in the same second."""
+    """The peak of `held` over time. A run that ends makes room for one that starts in the same second."""
     changes = np.concatenate([-held, held]).astype(np.int64)[
         np.argsort(np.concatenate([end, start]), kind="stable")
     ]
@@ -77,7 +77,7 @@ def most_at_once(start: Array, end: Array, held: Array) -> int:
 
 
 def token_counts(text: str) -> dict[str, int]:
-    """From `vcs=2,verdi`."""
+    """The tokens by name in a text such as `vcs=2,verdi`."""
     counts: dict[str, int] = {}
     for part in filter(str.strip, text.replace(";", ",").split(",")):
         name, _, count = (word.strip() for word in part.partition("="))

@@ -58,7 +58,7 @@ class NewClusterCosts:
     facility_per_year: float | None
 
     def borne(self, share: float) -> "NewClusterCosts":
-        """With the part of the fixed costs that falls on a share of the work, as in the cloud."""
+        """These costs with the fixed ones cut to a share of the work, as the cloud's are."""
 
         def part(amount: float | None) -> float | None:
             return amount and amount * share

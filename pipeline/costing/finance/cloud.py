@@ -23,7 +23,10 @@ from pipeline.support.errors import HpccostError
 def cloud_lines(
     priced: Priced, hours: float, catalog: Catalog, config: Config, fixed_share: float
 ) -> list[Line]:
-    """`priced` is the use of `hours` hours, by work that bears `fixed_share` of the fixed lines."""
+    """The cloud's yearly lines.
+
+    `priced` covers `hours` hours, and the work pays `fixed_share` of each fixed line.
+    """
     cloud, usage, per_year, discount = (
         config.cloud,
         priced.usage,
@@ -83,7 +86,10 @@ def cost_of_capital(commitments: Commitments, config: Config) -> float:
 
 
 def _own_spending(config: Config) -> Iterator[Line]:
-    """Beside owned nodes, the staff and software that they already have are not paid for again."""
+    """Staff, software, migration and other lines.
+
+    Beside owned nodes, only staff and software beyond `on_prem`'s count.
+    """
     cloud, own = config.cloud, config.on_prem if config.placement.owned_cores else None
     for key in ("staff", "software"):
         amount, already = (getattr(side, f"{key}_per_year", None) for side in (cloud, own))

@@ -20,7 +20,7 @@ class Timing:
 
     @property
     def yearly_share(self) -> float:
-        """An annuity."""
+        """The share of the amount that falls on each year, interest included: an annuity."""
         rate = self.interest
         return float(rate / (1 - (1 + rate) ** -self.years)) if rate > 1e-9 else 1 / self.years
 

@@ -65,7 +65,7 @@ def held_plan_lines(config: Config) -> Iterator[Line]:
 
 
 def license_lines(tokens: Tokens, licenses: Licenses, shares: Array, work_share: float) -> Iterator[Line]:
-    """The site's, whichever nodes run the jobs. A licence that no job holds costs its stated tokens."""
+    """What the licences cost, whichever nodes run the jobs. One that no job holds costs its stated tokens."""
     counts = dict(
         zip(map(str.lower, tokens.features), (shares * tokens.limits(licenses)).tolist(), strict=True)
     )

@@ -16,7 +16,7 @@ _TIE = 1e-9  # taken off each count, so that at equal cost the dearer type, henc
 
 @dataclass(frozen=True)
 class Fit:
-    """By shape."""
+    """The offers chosen for each shape, if its jobs had instances to themselves."""
 
     offer: Array  # on demand; `Offers.unpriced` where nothing fits
     count: Array
@@ -51,7 +51,7 @@ def shares(shapes: Shapes, offers: Offers, types: Array, may_split: Array | bool
 
 
 def contenders(offers: Offers, price: Array) -> Array:
-    """The types on sale, less each that another matches in every respect for no more money."""
+    """The types on sale, without those for which another is as good in every respect and no dearer."""
     order = np.lexsort((-offers.usable_mib, -offers.cores, price / offers.speed))
     order = order[np.isfinite(price[order])]
     no_worse = np.tri(len(order), k=-1, dtype=bool)  # [a, b]: b comes before a and is no worse

@@ -20,7 +20,10 @@ _CAPPED_SHARE = 0.05  # of the cost: a cap on a smaller pool would add waits and
 
 
 class Layout(NamedTuple):
-    """Caps are a level, not counts, so that they follow the load when a what-if changes it."""
+    """A choice of cluster.
+
+    Caps are kept as a level above mean use, so they follow the load when a what-if changes it.
+    """
 
     pools: tuple[Pool, ...] | None = None  # the main ones; None leaves them to a rough model
     use_spot: bool = True
@@ -39,7 +42,10 @@ def as_pools(offers: Offers, chosen: tuple[int, ...], *, fallback: bool = False)
 def with_pools(
     matching: Matching, given: Placement, pools: tuple[Pool, ...] | None, idle_seconds: float, period: Period
 ) -> Placement:
-    """Without caps. Pools that this config no longer offers are picked again."""
+    """The placement with its pools filled in, but no caps.
+
+    Pools that the config no longer offers are picked again.
+    """
     given = replace(given, idle_seconds=idle_seconds if given.idle_seconds is None else given.idle_seconds)
     if pools is None or any(
         matching.offers.offer(pool.instance_type, spot=pool.spot) is None for pool in pools

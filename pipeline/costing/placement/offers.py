@@ -62,7 +62,7 @@ class Offers:
 
     @property
     def stays(self) -> Array:
-        """By rule: whether it admits no type."""
+        """For each rule, whether its jobs must stay on owned nodes because it admits no type."""
         return np.asarray(~self.admits.any(axis=1))
 
     @cached_property
@@ -107,7 +107,7 @@ def any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def exclusion(name: str, arch: str, instances: Instances) -> str | None:
-    """The setting that rules a type out. It is `allow` only where no other does."""
+    """The setting that rules a type out, or None. `allow` is named only if no other setting does."""
     if arch not in instances.arch:
         return "arch"
     if any_of(instances.deny).match(name):
@@ -131,7 +131,11 @@ def stated_speed(name: str, instances: Instances) -> float | None:
 def type_speed(
     name: str, has_smt: bool, instances: Instances, cpu_unit: str, site_score: float | None
 ) -> float:
-    """Unless stated, 1 where a processor is unknown, and with accelerators, whose jobs seldom wait for the CPU."""
+    """A type's speed against the site's.
+
+    A stated speed wins. Otherwise it is 1 for an unknown processor, and for accelerators, whose jobs seldom
+    wait for the CPU.
+    """
     if stated := stated_speed(name, instances):
         return stated
     processor = processor_of(name)
@@ -198,7 +202,7 @@ def allowed_offers(
 
 
 def barred_patterns(patterns: Iterable[str], catalog: Catalog, offers: Offers) -> list[str]:
-    """Those that match a listed type, but none that is allowed."""
+    """The patterns that match a type in the catalogue, but no type that is allowed."""
     listed = catalog.table["instance_type"].to_pylist()
     matchers = {pattern: any_of((pattern,)).match for pattern in patterns}
     return [
@@ -219,7 +223,7 @@ def type_row(catalog: Catalog, name: str) -> dict[str, Any]:
 
 
 def check_families(catalog: Catalog, commitments: Commitments | str, held: Commitments) -> None:
-    """A plan for a misspelt family would be billed and cover nothing."""
+    """Refuse a plan for an unknown family, which would be billed and cover nothing."""
     known = {family(name) for name in catalog.table["instance_type"].to_pylist()}
     for key, plans in (("commitments.instance", commitments), ("owned", held)):
         if isinstance(plans, Commitments) and (unknown := sorted(set(plans.instance) - known)):

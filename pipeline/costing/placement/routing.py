@@ -61,7 +61,7 @@ def own_offers(matching: Matching) -> Array:
 
 
 def listed_caps(matching: Matching, pools: Iterable[Pool]) -> dict[int, int]:
-    """As offer: cap."""
+    """The cap of each listed pool, by offer."""
     offers, caps = matching.offers, dict[int, int]()
     for pool in pools:
         offer = offers.offer(pool.instance_type, spot=pool.spot)
@@ -134,13 +134,16 @@ def plan_routes(matching: Matching, placement: Placement, in_use: Array) -> Rout
 
 
 def owned_speed(cpu: str | None, site_score: float | None) -> float:
-    """1 unless both processors are known, as for instances."""
+    """An owned node's speed against the site's processor. It is 1 unless both processors are known."""
     score = cpu and processor_score("cpu", cpu)
     return score / site_score if score and site_score else 1
 
 
 def cheapest_pools(matching: Matching, caps: dict[int, int], *, whole: bool) -> Array:
-    """By route, counting its share of an instance or `whole` ones. `Offers.unpriced` where no pool can hold it."""
+    """For each route, the pool where it costs least, paying for its share of an instance or for `whole` ones.
+
+    It is `Offers.unpriced` where no pool can hold it.
+    """
     offers, shapes = matching.offers, matching.needs.shapes
     pools, limits = np.array(list(caps), int), np.array(list(caps.values()), float)
     home = np.full((len(shapes), 2), offers.unpriced)

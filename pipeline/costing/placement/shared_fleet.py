@@ -108,7 +108,7 @@ def replay_fleet(
 
 
 def _check_load(fleet: SharedFleet) -> None:
-    """A queue that only grows would give a bill for a cluster that cannot run this work."""
+    """Refuse a pool whose queue only grows. Its bill would be for a cluster that cannot run this work."""
     jobs, period, pools = fleet.matching.jobs, fleet.period, fleet.routes.pools
     held, begun = np.zeros((2, len(pools) + 1))
     for rows in batches(len(jobs)):

@@ -33,7 +33,10 @@ class Waits:
         return (np.inf if placement.max_wait else 0), placement.max_wait
 
     def meet(self, placement: Placement, floor: WaitFigures | None = None) -> bool:
-        """`floor` is what jobs wait with nodes to spare, for licence tokens or to boot. That much is always allowed."""
+        """Whether the planned waits meet `max_wait`.
+
+        `floor` is the wait for tokens and booting when nodes are plentiful, and is always allowed.
+        """
         boot_hours = placement.boot_seconds / HOUR
         # Under `start` the logged wait is already spent, so only what the plan adds can be judged.
         if placement.arrival == "start" and placement.max_wait == "logged":

@@ -192,7 +192,7 @@ def _history(connection: sqlite3.Connection, path: Path, nodelist: str | None) -
 
 
 def _add_columns(connection: sqlite3.Connection) -> None:
-    """Those that the first release did not store."""
+    """Add the columns that the first release did not store."""
     stored = {column[1] for column in connection.execute("PRAGMA table_info(jobs)")}
     if "licenses" not in stored:
         connection.execute("ALTER TABLE jobs ADD COLUMN licenses TEXT")

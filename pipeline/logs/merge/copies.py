@@ -23,7 +23,7 @@ _FEWEST_SHIFTED_RUNS = 3  # fewer may be reruns that happen to match
 
 
 def _chosen(rows: Sequence[Array], mask: Array) -> list[Array]:
-    """By chunk again, the rows in a mask over all that were gathered."""
+    """Split a mask over all the gathered rows back into rows by chunk."""
     return [each[part] for each, part in zip(rows, np.split(mask, chunk_ends(rows)[:-1]), strict=True)]
 
 
@@ -78,7 +78,10 @@ def shifted_copies(indexes: Sequence[Array]) -> list[Array]:
 
 
 def _shifted_pairs(runs: Array, key: Array) -> tuple[Array, Array]:
-    """Runs of one key that agree in all but a shift of the clock: the ones to keep, and their copies."""
+    """Pair the runs of one key that differ only by a shift of the clock.
+
+    Returns the ones to keep, and their copies.
+    """
     # A job that starts twice in one file on the same minute and second recurs, as a scheduled one does.
     order = np.lexsort((runs["file"], key))
     again = (

@@ -11,7 +11,7 @@ from pipeline.settings.model import Site
 
 
 class Overlap(NamedTuple):
-    """The rows of one chunk whose first part other rows of their job hold too."""
+    """The rows of one chunk whose first seconds are also covered by other rows of the same job."""
 
     rows: Array
     until: Array  # epoch seconds; a row that ends by then is a duplicate
@@ -35,7 +35,7 @@ class WholeLogRules:
         return {}
 
     def worded(self, note: Note, evidence: Array, site: Site) -> Note:
-        """The note that users see, for one that was waiting for the evidence."""
+        """The final wording of a note that could not be worded until the evidence was in."""
         return note
 
     def settled(self, columns: Mapping[str, pa.Array], evidence: Array, site: Site) -> dict[str, pa.Array]:

@@ -14,7 +14,7 @@ _MOST_RECORD_LINES = 150_000
 
 
 def cut_before_line(data: bytearray, opening: bytes) -> int:
-    """The last line that opens a record. Text with more lines than any record has is cut at any line."""
+    """Where the last line that opens a record begins. Text too long to be one record is cut at any line."""
     cut = data.rfind(b"\n" + opening) + 1
     return data.rfind(b"\n") + 1 if not cut and data.count(b"\n") > _MOST_RECORD_LINES else cut
 

@@ -20,7 +20,10 @@ NO_START_NOTE = Note(
 
 
 def missing_start(end: Array | None, span_seconds: Array, arrival: Array) -> tuple[Array, Array]:
-    """For a log without starts, and perhaps without ends; and the jobs that `NO_START_NOTE` applies to."""
+    """Work out times for a log without starts, and perhaps without ends.
+
+    Also returns the jobs that `NO_START_NOTE` applies to.
+    """
     return arrival if end is None else end - np.nan_to_num(span_seconds, posinf=0), np.full(
         len(arrival), end is None
     )

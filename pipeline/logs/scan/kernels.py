@@ -359,6 +359,6 @@ def timestamps(data: Array, start: Array, end: Array, month_starts: Array, secon
 
 @inner
 def _two_digits(data: Array, at: int) -> int:
-    """Far too large a number where they are not digits."""
+    """Read two digits. If they are not digits, the result is far too large to be valid."""
     tens, ones = data[uint64(at)] - _ZERO, data[uint64(at + 1)] - _ZERO
     return tens * 10 + ones if 0 <= tens <= 9 and 0 <= ones <= 9 else 9999

@@ -23,7 +23,7 @@ def filled(text: Text) -> Text:
 
 
 def names(text: Text) -> Text:
-    """Ids and names that were taken for numbers: 1000.0 and 1e+05."""
+    """Restore ids and names that were saved as numbers, such as 1000.0 and 1e+05."""
 
     def whole(cells: pa.Array) -> pa.Array:
         return cells.cast(pa.float64()).cast(pa.int64(), safe=False).cast(pa.string())
@@ -73,6 +73,9 @@ def _changed(text: Text, mask: Array, change: Callable[[pa.Array], pa.Array]) ->
 
 
 def _refuse_doubt(cells: pa.Array, advice: str, bad: pa.Array, problem: str) -> None:
-    """A cell with no reading makes its record invalid. One with two readings casts doubt on them all."""
+    """Refuse a file that has an ambiguous cell, since its other cells may be misread too.
+
+    A cell with no reading only makes its record invalid.
+    """
     if problem.startswith(numbers.DOUBT) and bad.true_count:
         raise Unreadable(f"has {cells.filter(bad)[0].as_py()[:40]!r}, which {problem} {advice}".strip())

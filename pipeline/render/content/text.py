@@ -39,7 +39,7 @@ def money(amount: float, decimals: int | None = None) -> str:
 
 
 def about(amount: float) -> str:
-    """Three significant figures, for sentences: an estimate knows no more."""
+    """An amount to three significant figures, for sentences. An estimate is no more exact than that."""
     rounded = float(f"{amount:.3g}")
     return f"{symbol()}{rounded / 1e6:,g} million" if rounded >= 1e6 else money(rounded)
 

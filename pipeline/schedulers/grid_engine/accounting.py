@@ -69,7 +69,10 @@ class GridEngineAccounting(Reader):
 
 
 def _colons_in_name(cells: Cells) -> Array:
-    """Some versions let them into a job's name. It ends where the numbers after it line up."""
+    """Allow for colons in a job's name, which some versions log.
+
+    The name ends where the numbers after it line up.
+    """
     usual = cells.cell(_NAMES.index("submission_time")).numbers()
     colons, rows = np.zeros(len(usual), np.int64), np.flatnonzero(np.isinf(usual) | ~(usual > 1e8))
     for surplus in range(_MOST_COLONS_IN_NAME + 1):

@@ -236,7 +236,10 @@ def _fill_from_vnodes(vnodes: Text, size: Array, gpus: Array) -> tuple[Array, Ar
 
 
 def _states(fields: Fields, status: Array, pro: Array) -> pa.Array:
-    """The two dialects number the scheduler's own outcomes differently: -11 is a rerun or a time limit."""
+    """Each job's state.
+
+    PBS Pro and Torque number the scheduler's own outcomes differently: -11 is a rerun or a time limit.
+    """
     return choose(
         [
             ((fields["type"].byte(0) == ord("R")) | (status == -3) | (pro & (status == -11)), "REQUEUED"),

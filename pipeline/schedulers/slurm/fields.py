@@ -207,7 +207,7 @@ def _times(
 
 
 def _never_started(fields: Fields, start: Array, elapsed: Array, cores: Array) -> Array:
-    """Such jobs can still show CPUs, nodes and a Start equal to their End."""
+    """Which jobs never started. They can still show CPUs, nodes and a Start equal to their End."""
     never = np.isnan(start) & ~(elapsed > 0)
     rows = np.flatnonzero(~(elapsed > 0))
     idle = fields.where(rows)

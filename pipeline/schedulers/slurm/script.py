@@ -140,7 +140,7 @@ def _pass_over(option: Option, script: Script) -> None:
 
 
 def _spelled_out(option: Option, script: Script) -> Iterator[Option]:
-    """An option that stands for several, as those."""
+    """Expand an option that stands for several others."""
     if option.name == "--tres-per-task":
         for item in option.value.split(","):
             if found := re.fullmatch(r"(?:gres[:/])?(cpu|gpu)[:=](.+)", item, re.IGNORECASE):

@@ -37,7 +37,10 @@ def read_submit_lines(lines: Text, hosts: Array, site: Site) -> list[Array | pa.
 
 
 def _sizing_options(line: str, hosts: float) -> str | None:
-    """What follows the script's name is the script's own. After --wrap, only Slurm would have --gres."""
+    """The options that size the job.
+
+    Those after the script's name belong to the script. After --wrap, a --gres can only be Slurm's.
+    """
     words, kept = deque(line.split()[1:]), []
     while words and (word := words.popleft()).startswith("-"):
         if word.startswith("--wrap"):

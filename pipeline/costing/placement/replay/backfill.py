@@ -91,7 +91,10 @@ def _note_room(cluster: Cluster, number: int) -> None:
 
 @step
 def _soon(cluster: Cluster, number: int) -> Any:
-    """A node, whose future room starts from its present room when this plan first looks at it."""
+    """The node, for planning ahead.
+
+    The first time that a plan looks at it, its future room is set to its present room.
+    """
     node = cluster.nodes[number]
     if node.plan != cluster.state[0].plans:
         node.plan, node.soon_cores, node.soon_mem, node.soon_gpus = (

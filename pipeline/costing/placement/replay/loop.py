@@ -82,7 +82,7 @@ def _fall_due(cluster: Cluster, work: Work, placed: Placed) -> None:
 
 @kernel
 def _advance(cluster: Cluster, work: Work, placed: Placed, widest: int) -> bool:
-    """Until a buffer may not hold the next step. False once all is over."""
+    """Run events until a buffer might overflow in the next step. False once the replay is over."""
     state = cluster.state[0]
     for _ in range(_STEPS):
         if state.pieces + widest > len(cluster.pieces) or state.changes + widest > len(cluster.changes):

@@ -76,7 +76,10 @@ def _count(pool: Any, node: Any, sign: int) -> None:
 
 @step
 def _publish(tree: Array, pool: Any, node: Any, number: int) -> None:
-    """After a change to a node. Without a free core it offers nothing, which keeps searches short."""
+    """Update the search tree after a node changes.
+
+    A node without a free core offers nothing, which keeps searches short.
+    """
     _count(pool, node, 1)
     base, at = 2 * pool.first_node, 2 * (number - pool.first_node) + 1
     has_room = node.up and node.cores > 0
@@ -207,7 +210,10 @@ def _record_change(cluster: Cluster, time: float, job: int, number: int, size: S
 
 @step
 def _begin_idling(cluster: Cluster, number: int) -> None:
-    """Rented nodes all idle for as long, so they stop in the order in which they joined one line."""
+    """Put a node at the end of the idle line.
+
+    Rented nodes all idle equally long, so they stop in that order.
+    """
     state, node = cluster.state[0], cluster.nodes[number]
     if cluster.pools[node.pool].owned:
         return

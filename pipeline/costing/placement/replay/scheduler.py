@@ -74,7 +74,7 @@ def _current_plan(cluster: Cluster, home: int) -> int:
 
 @step
 def _may_burst(cluster: Cluster, work: Work, job: Any) -> bool:
-    """Once it has waited long enough, or at once if no owned node can hold it."""
+    """Whether a job may be rented for: once it has waited long enough, or at once if no owned node can hold it."""
     state = cluster.state[0]
     for option in range(state.owned_pools):
         if work.demands[job.route, option].pool != NONE:
@@ -84,7 +84,10 @@ def _may_burst(cluster: Cluster, work: Work, job: Any) -> bool:
 
 @step
 def _try_to_start(cluster: Cluster, work: Work, placed: Placed, job: Any) -> bool:
-    """On the owned nodes, or else in the job's rented pool. True also if it steps out to wait for a token."""
+    """Start a job on the owned nodes, or else in its rented pool.
+
+    True also if it leaves the queue to wait for a token.
+    """
     needs_cores, needs_mem, kept_off_by = _ANY_SIZE, _ANY_SIZE, 0
     for option in range(work.demands.shape[1]):
         demand = work.demands[job.route, option]

@@ -16,7 +16,7 @@ def are_free(cluster: Cluster, work: Work, token_set: int) -> bool:
 
 @step
 def hold(cluster: Cluster, work: Work, token_set: int, times: int) -> None:
-    """A negative count gives them back."""
+    """Take a set of tokens `times` times. A negative count gives them back."""
     for feature in range(len(cluster.free_tokens) if token_set else 0):
         cluster.free_tokens[feature] -= times * work.tokens[token_set, feature]
 
@@ -31,7 +31,10 @@ def step_out(cluster: Cluster, token_set: int, rank: float, job: int) -> None:
 
 @step
 def step_in(cluster: Cluster, work: Work) -> bool:
-    """As many jobs as there are tokens for, earliest first. The tokens are not held until the jobs start."""
+    """Put back in their queues as many waiting jobs as there are tokens for, earliest first.
+
+    The tokens are not held until the jobs start.
+    """
     state, lines, called = cluster.state[0], cluster.token_lines, False
     while state.without_token:
         best, earliest = NONE, cluster.without_token[0]

@@ -69,6 +69,6 @@ def _sections(report: Report, outline: _Outline) -> list[Section]:
 
 
 def _placed(report: Report, section: Section, reader: Reader) -> Section:
-    """Any cloud figure may be read alone, so each says what it leaves out."""
+    """Note beside each cloud figure what it leaves out, since it may be read alone."""
     left_out = [] if reader is Reader.OPERATOR or section.topic == owning.TOPIC else unpriced_notes(report)
     return replace(section, reader=reader, notes=[*section.notes, *left_out])

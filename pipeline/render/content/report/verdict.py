@@ -22,7 +22,10 @@ class Verdict:
 
 
 def bill_range(report: Report) -> tuple[float, float] | None:
-    """A year. Too short a log has none: its chief unknown is the work that it did not see."""
+    """The range of the yearly bill.
+
+    A short log has none, since its chief unknown is the work that it did not see.
+    """
     spread = report.range
     if spread is None or spread.low_yearly is None or spread.high_yearly is None:
         return None
@@ -115,7 +118,7 @@ def _against_owning(report: Report, own: OnPremCost, yearly: float) -> Verdict:
 
 
 def options(report: Report) -> list[Option]:
-    """Whole bills, each for the same work. One alone makes no picture."""
+    """The whole bills to set side by side, each for the same work. A single one is not worth a picture."""
     choice, own, paid = verdict(report).choice, report.on_prem, report.payments
     name = "Your nodes and the cloud" if report.config.placement.owned_cores else "The cloud"
     uncommitted = paid.uncommitted_yearly if paid else None
