@@ -131,7 +131,7 @@ def _about_licenses(given: Scenario, final: Scenario) -> Iterator[Finding]:
 def _best_cluster(start: Scenario, search: Search) -> tuple[Scenario, list[CapTrial], list[Step]]:
     """Search for the best cluster.
 
-    It falls back to no Spot, or to an instance for each job, where that is cheaper.
+    It falls back to no Spot, or to an instance for each job, where that meets the waits for less.
     """
     placement = start.config.placement
     sharing = found("step.owned" if placement.owned_groups else "step.share")
@@ -153,11 +153,19 @@ def _best_cluster(start: Scenario, search: Search) -> tuple[Scenario, list[CapTr
         if (
             not (placement.owned_groups or start.tokens.features)
             and (each_alone := alone(start)).cost < best.cost
+            # plan.yaml, whose mode would be per_job, must give the same figure.
+            and each_alone.vary(spot_mode=None).cost == each_alone.cost
         ):
             best, trials, steps = each_alone, [], []
     if best.priced_without_spot.cost < best.priced.cost:
-        best, trials, steps = _best_cluster(start.vary({"spot": start.config.spot.unused()}), search)
-        steps = steps or [(found("step.no_spot"), best.priced.cost)]
+        no_spot = {"spot": start.config.spot.unused()}
+        other, its_trials, its_steps = _best_cluster(start.vary(no_spot), search)
+        # A fresh search may miss the cluster that did better: this one, on demand.
+        twin = best.vary(no_spot | {"placement": best.placement.on_demand()})
+        if twin.cost < other.cost and twin.waits.meet(twin.placement, best.waits.planned):
+            other, its_trials = twin, []
+        if other.cost < best.cost:
+            best, trials, steps = other, its_trials, its_steps or [(found("step.no_spot"), other.priced.cost)]
     return best, trials, steps
 
 

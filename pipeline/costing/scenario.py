@@ -52,6 +52,7 @@ class Shifts:
     speed: float = 1  # a factor on every type alike, so no choice of type changes
     spot_price: float = 1
     usage: float | Array = 1  # a factor on the instance-hours, in all or by hour
+    spot_mode: str | None = None  # the placement mode whose rule says which jobs may use Spot
     token_copies: int = 1  # a factor on the tokens that the replay may use
     token_cost: float = 1  # and one on those that are paid for
     near: Advice | None = None  # size commitments roughly, starting from this
@@ -146,7 +147,11 @@ class Scenario(Overview):
             "shifted offers", Offers.scaled, listed, self.shifts.speed, self.shifts.spot_price
         )
         spot = config.spot if self.shifts.layout.use_spot else config.spot.unused()
-        return self._stage("matching", match, self.jobs, self.needs, offers, fit, spot, config.placement.mode)
+        return self._stage("matching", match, self.jobs, self.needs, offers, fit, spot, self.spot_mode)
+
+    @property
+    def spot_mode(self) -> str:
+        return self.shifts.spot_mode or self.config.placement.mode
 
     @_Once
     def offers(self) -> Offers:

@@ -54,6 +54,34 @@ def test_lone_jobs_get_small_instances(tmp_path):
     assert plan.pools[["instance_type", "peak_instances"]].to_numpy().tolist() == [["c7a.large", 1]]
 
 
+def test_the_search_does_not_escape_to_spot_by_knowing_run_times(tmp_path):
+    """No job has a time limit, and Spot costs 40% of on demand."""
+    settings = QUICK | {"placement.mode": "shared", "savings_plans.commitments": "none"}
+    config, jobs = configure(tmp_path, settings), table(*(job(day * DAY, 600) for day in range(9)))
+    report, plan = pipeline.report(jobs, config=config), pipeline.optimize(jobs, config=config)
+    assert plan.report.headline.spot_part == 0
+    assert report.per_job.cost == pytest.approx(report.headline.cost, rel=0.02)
+
+
+def test_the_search_without_spot_never_ends_dearer_than_the_report():
+    rng, jobs = random.Random(1), []
+    for _ in range(2500):
+        day, cores = rng.randrange(28), rng.choice([1, 2, 8, 24, 200])
+        start, run = day * DAY + rng.randrange(DAY), int(rng.lognormvariate(8.5, 1.3))
+        mem, wait = cores * rng.choice([1, 3, 14]), int(rng.expovariate(1 / 20_000))
+        gpus, limit = rng.choice([0] * 9 + [1]) * (cores < 24), rng.choice([3600, 3 * DAY])
+        jobs.append(
+            job(start, run, cores, mem, 1 + cores // 48, wait, num_gpus=gpus, time_limit_seconds=limit)
+        )
+    config = pipeline.load_config(None, QUICK)
+    report, plan = (
+        pipeline.report(table(*jobs), config=config),
+        pipeline.optimize(table(*jobs), config=config),
+    )
+    assert plan.report.bill.cost <= report.bill.cost
+    assert plan.report.waits.meet(plan.config.placement)
+
+
 def test_architecture_is_opt_in(tmp_path):
     types = [*TYPES, TYPES[0] | {"instance_type": "c7g.large", "on_demand": 0.05, "arch": "arm64"}]
     jobs = table(*steady(8))

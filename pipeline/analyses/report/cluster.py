@@ -26,7 +26,8 @@ def alone(scenario: Scenario) -> Scenario:
         "owned": None,
         "more_owned": (),
     }
-    return scenario.vary({"placement": changes}, layout=Layout())
+    # It must not gain on the shared cluster by knowing which jobs will be short.
+    return scenario.vary({"placement": changes}, layout=Layout(), spot_mode=scenario.spot_mode)
 
 
 def per_job_baseline(scenario: Scenario) -> PerJob | None:
