@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench validate install
+.PHONY: demo test test-real lint bench validate install
 
 demo: .venv/installed
 	$(BIN)/hpccost demo
@@ -9,7 +9,10 @@ demo: .venv/installed
 install: .venv/installed
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -m "not real" -n auto --maxprocesses 4 --dist worksteal
+
+test-real: .venv/installed-dev
+	$(BIN)/pytest -q -m real
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

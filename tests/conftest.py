@@ -18,6 +18,14 @@ os.environ.update(
 os.environ.pop("AWS_PROFILE", None)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is `real` if it needs one of these fixtures, even through another."""
+    for item in items:
+        if {"program", "ricc"} & set(item.fixturenames):
+            item.add_marker("real")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_refreshed_prices(tmp_path_factory):
     """Prices that a developer refreshed must not reach the tests."""

@@ -71,6 +71,7 @@ def test_a_plan_meets_its_waits_and_no_row_of_its_page_beats_it(tmp_path, seed):
     assert (again.bill, again.waits) == (report.bill, waits)
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(("log", "most"), [("pbs/leuven", 56_000), ("swf/RICC-2010-2.swf.gz", 560_000)])
 def test_real_logs_are_served_as_quickly_as_they_were(shared, log, most):
     config = pipeline.load_config(None, FROZEN | {"sensitivity.enabled": False})

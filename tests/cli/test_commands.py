@@ -122,6 +122,7 @@ def test_every_shipped_scenario_prices_and_its_settings_are_named(log):
     assert "placement.boot_seconds" not in found.differences.index
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("logs", "per_job_trial", "target"),
     [("pbs/leuven", 82_000, 56_000), ("swf/RICC-2010-2.swf.gz", 590_000, 560_000)],
@@ -141,6 +142,7 @@ def test_plans_for_real_logs_meet_their_targets_and_reproduce(
     assert summary(tmp_path / "reports")["compute_cost"] == summary(tmp_path / "plan")["compute_cost"]
 
 
+@pytest.mark.real
 def test_leuven(cli, tmp_path, shared):
     assert cli("estimate", shared / "logs/pbs/leuven")[0] == 0
     found, costs = summary(tmp_path / "reports"), pd.read_csv(tmp_path / "reports/job_costs.csv")

@@ -60,7 +60,9 @@ def core_seconds(jobs):
     return int((jobs.num_cores * jobs.run_seconds).sum())
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.real) if "RICC" in name else name for name in FILES]
+)
 def test_a_real_file_is_read_or_refused(parse, name):
     fate = next(fate for pattern, fate in FATES.items() if fnmatchcase(name, pattern))
     if isinstance(fate, str):
@@ -73,6 +75,7 @@ def test_a_real_file_is_read_or_refused(parse, name):
     assert (parsed.ledger.jobs, core_seconds(parsed.jobs)) == (len(runs), sum(runs.values()))
 
 
+@pytest.mark.real
 def test_ricc_has_its_published_totals_and_host_size(parse, shared):
     with (shared / "logs/EXPECTED.tsv").open() as file:
         (expected,) = (row for row in csv.DictReader(file, delimiter="\t") if row["path"].startswith("swf"))
