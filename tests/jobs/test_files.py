@@ -316,6 +316,27 @@ def test_a_version_one_database_opens(tmp_path):
     assert [(job["max_mem_gb"], job["run_seconds"]) for job in read(tmp_path / "jobs.db")] == [(3.5, 60)]
 
 
+def test_a_database_whose_values_change_type_loses_no_row_or_digit(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.jobs.stores.database.BATCH_ROWS", 3)
+    memory = [None, None, None, 4, 5, 6, 1234.56789012, "", "2.5", 7.25]
+    with closing(sqlite3.connect(tmp_path / "jobs.db")) as connection, connection:
+        connection.execute(f"CREATE TABLE jobs ({HEADER})")
+        connection.executemany(
+            f"INSERT INTO jobs (rowid, {HEADER}) VALUES (?, ?, 2, ?, 1, NULL, 1772352000, 1772352060)",
+            [(5 * row - 10, row, gib) for row, gib in enumerate(memory)],
+        )
+    found = [job["max_mem_gb"] for job in read(tmp_path / "jobs.db")]
+    assert found == [0, 0, 0, 4, 5, 6, 1234.56789012, 0, 2.5, 7.25]
+    for change, message in [
+        ("num_cores = 'many'", "rowid 25, column num_cores: 'many'"),
+        ("job_id = CAST(x'ff' AS TEXT)", "Cannot use the SQLite table"),
+    ]:
+        with closing(sqlite3.connect(tmp_path / "jobs.db")) as connection, connection:
+            connection.execute(f"UPDATE jobs SET {change} WHERE rowid = 25")
+        with pytest.raises(HpccostError, match=message):
+            read(tmp_path / "jobs.db")
+
+
 @pytest.mark.parametrize("extension", ["parquet", "db"])
 def test_a_cut_file_is_refused(tmp_path, extension):
     path = tmp_path / f"jobs.{extension}"

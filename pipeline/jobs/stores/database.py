@@ -2,10 +2,9 @@
 
 import functools
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
@@ -13,14 +12,14 @@ from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
 from pipeline.tables import Sheet, StoredBatch, iso_text, match_columns
 from pipeline.tables.files import TableFile
-from pipeline.tables.typed import typed_cells
+from pipeline.tables.typed import BATCH_ROWS, typed_cells
 
 MAGIC = b"SQLite format 3\x00"
 EXTENSIONS = (".db", ".sqlite", ".sqlite3")
 FORMAT_VERSION = 1  # kept in PRAGMA user_version
 APPLICATION_ID = int.from_bytes(b"hpcc")
 
-_BATCH_ROWS = 4096  # rows are Python objects on the way
+_INSERT_ROWS = 4096  # rows are Python objects on the way
 _LOCK_WAIT_SECONDS = 300
 
 
@@ -66,7 +65,7 @@ def create_table(connection: sqlite3.Connection, schema: pa.Schema) -> None:
 
 
 def insert(connection: sqlite3.Connection, table: str, batch: pa.Table, schema: pa.Schema) -> None:
-    for piece in batch.select(schema.names).cast(schema).to_batches(_BATCH_ROWS):
+    for piece in batch.select(schema.names).cast(schema).to_batches(_INSERT_ROWS):
         # Binding None is what Python's driver is slowest at, so empty columns are left out.
         filled = {
             name: (iso_text(column) if pa.types.is_timestamp(column.type) else column).to_pylist()
@@ -99,19 +98,48 @@ def read(file: TableFile, schema: pa.Schema, required: Collection[str], progress
             raise HpccostError(f"{path} is a SQLite database with no table called jobs.")
         header = [column[1] for column in connection.execute("PRAGMA table_info(jobs)")]
     positions = match_columns(str(path), header, schema.names, required)
-    quoted = ", ".join('"{}"'.format(header[at].replace('"', '""')) for at in positions.values())
 
-    def load(rows: list[Any]) -> StoredBatch:
-        row_ids, *columns = zip(*rows, strict=True)
+    def load(rows: pa.Table) -> StoredBatch:
+        row_ids, *columns = (column.combine_chunks() for column in rows.columns)
         named = dict(zip(positions, columns, strict=True))
         return typed_cells(named, len(rows), lambda row: f"rowid {row_ids[row]}")
 
     def blocks() -> Iterator[Callable[[], StoredBatch]]:
-        with connect(path) as connection:
-            (last,) = connection.execute("SELECT max(rowid) FROM jobs").fetchone()
-            cursor = connection.execute(f"SELECT rowid, {quoted} FROM jobs ORDER BY rowid")
-            while rows := cursor.fetchmany(_BATCH_ROWS):
-                yield functools.partial(load, rows)
-                progress(f"Reading {path.name}", rows[-1][0], last)
+        for rows, last_row_id in _pages(path, [header[at] for at in positions.values()]):
+            yield functools.partial(load, rows)
+            progress(f"Reading {path.name}", rows[0][-1].as_py(), last_row_id)
 
     return Sheet(str(path), schema, tuple(positions), blocks)
+
+
+def _pages(path: Path, titles: Sequence[str]) -> Iterator[tuple[pa.Table, int]]:
+    """Row ids and these columns, a batch at a time in one transaction; and the table's last row id.
+
+    SQLite types each value and Arrow each column, so every batch is a query whose types are found afresh.
+    """
+    from adbc_driver_sqlite import StatementOptions, dbapi
+
+    columns = ["_rowid_", *('"{}"'.format(title.replace('"', '""')) for title in titles)]
+    try:
+        with dbapi.connect(f"{path.resolve().as_uri()}?mode=rw") as connection, connection.cursor() as cursor:
+            cursor.adbc_statement.set_options(**{StatementOptions.BATCH_ROWS.value: BATCH_ROWS})
+            cursor.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
+            cursor.execute("SELECT (SELECT min(_rowid_) FROM jobs), (SELECT max(_rowid_) FROM jobs)")
+            ((first, last),) = cursor.fetchall()
+            while first is not None and first <= last:
+                query = f"SELECT {', '.join(columns)} FROM jobs WHERE _rowid_ >= {first} ORDER BY _rowid_"
+                rows = cursor.execute(f"{query} LIMIT {BATCH_ROWS}").fetch_arrow_table()
+                if (cast := list(map(_keeping_digits, columns, rows.schema.types))) != columns:
+                    columns = cast
+                    continue
+                rows.validate(full=True)  # SQLite does not check that its text is UTF-8
+                yield rows, last
+                first = rows[0][-1].as_py() + 1
+    except (dbapi.Error, pa.ArrowException, OSError) as error:
+        raise HpccostError(f"Cannot use the SQLite table {path}: {error}.") from error
+
+
+def _keeping_digits(column: str, kind: pa.DataType) -> str:
+    """Where numbers stand among text, the driver would round them to seven digits. SQLite keeps them whole."""
+    is_text = kind in (pa.string(), pa.binary())
+    return f"CAST({column} AS TEXT)" if is_text and not column.startswith("CAST") else column
