@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
@@ -33,6 +34,12 @@ event.register("numba:compile", _Announcer())
 
 class _OptionalCache(caching.FunctionCache):  # type: ignore[misc]
     """A compile cache that ignores a full disk. The next run then compiles again."""
+
+    def load_overload(self, signature: object, context: object) -> object:
+        """Numba would first set up its whole compiler, which is slow. Stored code needs only the runtime."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def _index_key(self, signature: object, codegen: object) -> object:
         """Numba watches only the kernel's own file, and a kernel may call steps in the files beside it."""
