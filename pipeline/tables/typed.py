@@ -32,7 +32,8 @@ def _array(values: Any) -> pa.Array:
     except (pa.ArrowException, OverflowError, ValueError, TypeError):  # mixed, nested or oversized values
         items = values.to_pylist() if isinstance(values, pa.Array) else values
         text = pa.array([_text(item) for item in items], pa.string())
-    return pc.if_else(pc.equal(text, ""), None, text)
+    empty = pc.equal(text, "")
+    return pc.if_else(empty, None, text) if empty.true_count else text
 
 
 def _from_python(values: Any) -> pa.Array:

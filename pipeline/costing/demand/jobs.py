@@ -1,5 +1,6 @@
 """The job table in memory, compact enough for tens of millions of jobs."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -41,7 +42,7 @@ class Jobs:
         return len(self.kind)
 
     def where(self, keep: Array) -> "Jobs":
-        return self if keep.all() else self.take(np.flatnonzero(keep))
+        return self if keep.all() else self._with(keep, self.job_id.filter(keep))
 
     def count(self, column: str) -> Array:
         """A count of each kind, 0 where it is empty."""
@@ -69,10 +70,13 @@ class Jobs:
 
     def take(self, rows: Array) -> "Jobs":
         """These jobs, in this order; a job may be taken more than once."""
+        return self._with(rows, self.job_id.take(rows))
+
+    def _with(self, rows: Array, job_id: pa.ChunkedArray) -> "Jobs":
         arrays: dict[str, Any] = {
             name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)
         }
-        return replace(self, job_id=self.job_id.take(rows), **arrays)
+        return replace(self, job_id=job_id, **arrays)
 
     def arrival(self, when: str, rows: slice = slice(None)) -> Array:
         """When each job became eligible, or with `when` "start", its logged start."""
@@ -100,28 +104,41 @@ class Jobs:
         return np.asarray(cores * period.seconds_between(*self.interval(rows)) / HOUR)
 
 
+class _Growing:
+    """An array that grows in place. Joining parts at the end would take twice the memory."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray()
+
+    def extend(self, values: Array) -> None:
+        self._bytes += values.data
+        self._dtype = values.dtype
+
+    def array(self) -> Array:
+        return np.frombuffer(self._bytes, self._dtype)
+
+
 def load_jobs(tables: Iterable[pa.Table]) -> Jobs:
     """From batches of the job table."""
     ids: list[pa.Array] = []
-    parts: dict[str, list[Array]] = {}
+    columns: dict[str, _Growing] = defaultdict(_Growing)
     kinds = None
     pending: list[pa.Table] = []
-    kind_parts = parts.setdefault("kind", [])
     for table in tables:
         ids += table["job_id"].chunks
         for name, values in _per_job(table):
-            parts.setdefault(name, []).append(values)
+            columns[name].extend(values)
         described = table.select(_COUNTS + _LABELS)
         described = described.append_column("has_request", pc.is_valid(table["requested_mem_gb"]))
         pending.append(described.append_column("has_arrival", pc.is_valid(_ready_time(table))))
         # Waiting for as many rows as there are kinds keeps the work linear when nearly all jobs differ.
         if sum(map(len, pending)) >= max(_KIND_BATCH_ROWS, 0 if kinds is None else len(kinds)):
-            kinds = _add_kinds(kinds, pending, kind_parts)
+            kinds = _add_kinds(kinds, pending, columns["kind"])
     if pending:
-        kinds = _add_kinds(kinds, pending, kind_parts)
+        kinds = _add_kinds(kinds, pending, columns["kind"])
     if kinds is None or not len(kinds):
         raise HpccostError("There are no jobs to price: the job table is empty.")
-    arrays: dict[str, Any] = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+    arrays: dict[str, Any] = {name: column.array() for name, column in columns.items()}
     return Jobs(kinds, pa.chunked_array(ids, pa.string()), **arrays)
 
 
@@ -142,13 +159,14 @@ def _per_job(table: pa.Table) -> Iterator[tuple[str, Array]]:
     yield "peak_gib", np.asarray(table["used_mem_gb"].fill_null(0)).astype(np.float32)
 
 
-def _add_kinds(known: pa.Table | None, pending: list[pa.Table], numbers: list[Array]) -> pa.Table:
+def _add_kinds(known: pa.Table | None, pending: list[pa.Table], numbers: _Growing) -> pa.Table:
     """Number the pending rows. Rows are numbered as they first appear, so known kinds keep theirs."""
     rows = pa.concat_tables(pending if known is None else [known, *pending]).combine_chunks()
     pending.clear()
     if not len(rows):
         return rows
-    encoded = (column.chunk(0).dictionary_encode("encode").indices.to_numpy() for column in rows.columns)
+    filled = (column.chunk(0) for column in rows.columns if column.null_count < len(rows))
+    encoded = (column.dictionary_encode("encode").indices.to_numpy() for column in filled)
     codes, examples = distinct_rows(list(encoded))
-    numbers.append(codes[0 if known is None else len(known) :].copy())
+    numbers.extend(codes[0 if known is None else len(known) :])
     return rows.take(examples)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pipeline.costing.demand.jobs import Jobs, load_jobs
 from pipeline.jobs import simulator_table
 from pipeline.jobs.checks import EMPTIED
-from pipeline.support.arrays import Array, distinct_rows
+from pipeline.support.arrays import Array, batches, distinct_rows
 
 _UNFINISHED = ("RUNNING", "SUSPENDED")
 _COMPARED_ROWS = 1_000_000  # at a time, to bound memory
@@ -37,8 +37,9 @@ def load_distinct_runs(tables: Iterable[pa.Table]) -> Jobs:
     suspect = _share_their_times(jobs) | _among(jobs.start, jobs.start[unfinished])
     keep = np.ones(len(jobs), bool)
     parts = int(suspect.sum()) // _COMPARED_ROWS | 1
-    for part in range(parts):  # copies share their start, and so their part
-        chosen = suspect & (jobs.start % parts == part)
+    part_of = (jobs.start % parts).astype(np.uint16)  # copies share their start, and so their part
+    for part in range(parts):
+        chosen = suspect & (part_of == part)
         if chosen.any():
             keep[chosen] = _to_keep(jobs.where(chosen), unfinished[chosen], [m[chosen] for m in measures])
     return replace(
@@ -50,9 +51,18 @@ def load_distinct_runs(tables: Iterable[pa.Table]) -> Jobs:
 
 
 def _share_their_times(jobs: Jobs) -> Array:
-    times = jobs.start.astype(np.uint64) << 32 | jobs.finish
-    ordered = np.sort(times)
-    return _among(times, ordered[1:][ordered[1:] == ordered[:-1]])
+    def times(rows: slice) -> Array:
+        return np.asarray(jobs.start[rows].astype(np.uint64) << 32 | jobs.finish[rows])
+
+    ordered = np.empty(len(jobs), np.uint64)
+    for rows in batches(len(jobs)):
+        ordered[rows] = times(rows)
+    ordered.sort()
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    shared = np.zeros(len(jobs), bool)
+    for rows in batches(len(jobs) if len(repeated) else 0):
+        shared[rows] = repeated.take(repeated.searchsorted(own := times(rows)), mode="clip") == own
+    return shared
 
 
 def _among(values: Array, chosen: Array) -> Array:
