@@ -117,6 +117,11 @@ def read_logs(
         for log in logs:
             if log.invalid and not log.invalid_records:  # damaged before its first record
                 _keep_invalid(log, [(1, log.first_invalid or "", b"")], spool)
+        if (file := assembly.file_with_startless_copies()) is not None:
+            raise HpccostError(
+                f"{logs[file].source.path} has no start times and shares jobs with a log that has them, so "
+                "they would be billed twice. Leave it out, or export it again with start times."
+            )
         ledger = _ledger(logs, assembly, options, config.site)
         if ledger.records == ledger.invalid and not allow_empty:
             raise HpccostError(_why_nothing(logs, paths, formats))

@@ -18,6 +18,7 @@ from pipeline.logs.merge.hosts import HostSizes
 from pipeline.logs.merge.rules import Overlap, WholeLogRules
 from pipeline.logs.merge.spool import Extent, Spool
 from pipeline.logs.records import PART, Note
+from pipeline.logs.scan.clocks import NO_START_NOTE
 from pipeline.logs.scan.text import Array
 from pipeline.settings.model import Config
 
@@ -112,6 +113,19 @@ class Assembly:
             index = np.require(result.index, requirements="W")
             index["cluster"] = codes[index["cluster"]]
             self._stored.append(_Stored(site, self._spool.put(result.jobs), index, result.notes))
+
+    def file_with_startless_copies(self) -> int | None:
+        """A log without starts that shares jobs with one that has them. Such copies cannot be matched by start."""
+        startless = [stored.index for stored in self._stored if NO_START_NOTE in stored.notes]
+        started = [stored.index for stored in self._stored if NO_START_NOTE not in stored.notes]
+        if not startless or not started:
+            return None
+        jobs = np.concatenate(startless)
+        known = np.concatenate([joins.mix(index["family"], index["submit"]) for index in started])
+        for submit in (jobs["submit"], np.zeros_like(jobs["submit"])):  # the other log may lack that time
+            if (shared := joins.is_in(joins.mix(jobs["family"], submit), known)).any():
+                return int(jobs["file"][shared][0])
+        return None
 
     def settle(self, files: int) -> tuple[Array, Array]:
         """Call once, after the last chunk. Returns the jobs and the duplicates in each file."""

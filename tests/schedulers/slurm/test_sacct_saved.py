@@ -88,6 +88,14 @@ def test_submit_and_elapsed_give_a_price_and_a_note(parse):
     assert any("start when submitted" in each.text for each in parsed.ledger.assumptions)
 
 
+@pytest.mark.parametrize("missing", [[], ["Start"], ["Submit"]])
+def test_an_export_without_starts_may_not_share_jobs_with_one_that_has_them(parse, missing):
+    started = sacct({}, without=missing)
+    with pytest.raises(HpccostError, match="has no start times and shares jobs"):
+        parse(started, sacct({}, {"JobID": 2}, without=["Start", "End"]))
+    assert parse(started, sacct({"JobID": 2}, without=["Start", "End"])).ledger.jobs == 2
+
+
 def test_a_running_job_has_no_end_to_count_back_from(parse):
     parsed = parse(sacct({}, {"JobID": 2, "State": "RUNNING", "End": "Unknown"}, without=["Start"]))
     assert (parsed.ledger.jobs, parsed.ledger.skipped["still_running"]) == (1, 1)
