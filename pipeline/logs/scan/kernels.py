@@ -113,6 +113,12 @@ def _find(data: Array, at: int, stop: int, byte: int) -> int:
     return stop
 
 
+@inner
+def _mixed(code: uint64) -> uint64:
+    code *= uint64(KEY_FACTOR)
+    return code ^ code >> uint64(32)
+
+
 @kernel
 def separators(data: Array, start: Array, end: Array, separator: int, bounds: Array, first: Array) -> None:
     """List for each span, from `bounds[first[row]]` on: the byte before it, its separators, and its end."""
@@ -213,8 +219,7 @@ def pairs(
             if equals < after:
                 code = uint64(0)
                 for word in range(at, equals, 8):
-                    code = (code ^ (_word(data, word, equals) | uint64(LOWER_WORD))) * uint64(KEY_FACTOR)
-                    code ^= code >> uint64(32)
+                    code = _mixed(code ^ (_word(data, word, equals) | uint64(LOWER_WORD)))
                 slot = code % uint64(KEY_SLOTS)
                 while slots[slot] >= 0 and keys[slot] != code:
                     slot = (slot + _ONE) % uint64(KEY_SLOTS)
@@ -264,12 +269,12 @@ def gather(data: Array, start: Array, offsets: Array, packed: Array) -> None:
 
 @kernel
 def hashes(data: Array, start: Array, end: Array, codes: Array) -> None:
-    """64-bit FNV-1a."""
+    """64 bits from each span's length and its bytes, eight at a time."""
     for row in range(len(start)):
         _prefetch(data, start[min(row + _AHEAD, len(start) - 1)])
-        code = uint64(0xCBF29CE484222325)
-        for at in range(uint64(start[row]), uint64(end[row])):
-            code = (code ^ uint64(data[at])) * uint64(0x100000001B3)
+        code = uint64(end[row] - start[row] + 1) * uint64(KEY_FACTOR)
+        for at in range(start[row], end[row], 8):
+            code = _mixed(_mixed(code ^ _word(data, at, end[row])))
         codes[row] = code
 
 
