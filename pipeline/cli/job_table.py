@@ -34,10 +34,12 @@ def parse(
     force: options.Force = False,
 ) -> Outcome:
     """Stage one: accounting logs to the job table."""
+    from pipeline.cli.without_pandas import keep_pandas_from_arrow
     from pipeline.render.content.ledger import ledger_summary
     from pipeline.support.memory import keep_freed_memory
 
     keep_freed_memory()
+    keep_pandas_from_arrow()
     paths, config = [*(logs or ()), *(logfile_dir or ())], run.config(**reading)
     ledger = pipeline.parse(
         paths,

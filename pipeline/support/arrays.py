@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -18,6 +17,8 @@ def batches(rows: int, size: int = BATCH_ROWS) -> Iterator[slice]:
 
 def distinct_rows(columns: Sequence[Array]) -> tuple[Array, Array]:
     """Number the distinct rows of non-negative integer columns: each row's number, and a row with each."""
+    import pandas as pd  # not at the top, so that parsing can start without it
+
     key, room = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
         values = int(column.max(initial=0)) + 1

@@ -8,7 +8,6 @@ year comes last.
 from collections.abc import Callable
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -118,8 +117,10 @@ def _respelled(days: pa.Array) -> pa.Array:
 
 def _read(text: pa.Array, formats: tuple[str, ...]) -> pa.Array:
     """Epoch seconds by the first format that fits, or null. Arrow's strptime differs between systems."""
+    import pandas as pd  # slow to load, and most tables need none of it
+
     distinct = text.dictionary_encode()
     values = distinct.dictionary.to_pylist()
     readings = (pd.to_datetime(values, format=each, errors="coerce", utc=True) for each in formats)
-    seconds = (pa.array(each.as_unit("s")).cast(pa.int64()) for each in readings)
+    seconds = (pa.array(each.as_unit("s").tz_convert(None).to_numpy()).cast(pa.int64()) for each in readings)
     return pc.coalesce(*seconds).take(distinct.indices)

@@ -52,6 +52,20 @@ def test_a_stopped_run_leaves_nothing(number):
     assert (signalled(number), list(Path("out").iterdir())) == (130, [])
 
 
+def test_parsing_starts_without_pandas():
+    arguments = ("-X", "importtime", "-m", "pipeline", "parse", "lsb.acct", "-o", "jobs.csv")
+    imports = python(*arguments, capture_output=True, text=True, check=True).stderr
+    assert "pyarrow.compute" in imports and "pandas.core" not in imports
+
+
+def test_parsing_loads_pandas_for_a_time_zone_and_a_spelt_date():
+    Path("own.csv").write_text("id,cpus,begin,end\n7,2,1.3.2026 08:00,1.3.2026 09:00\n")
+    columns = "{job_id: id, num_cores: cpus, start_time: begin, finish_time: end}"
+    Path("site.yaml").write_text(f"site: {{timezone: Europe/Berlin, columns: {columns}}}")
+    python("-m", "pipeline", "parse", "own.csv", "-o", "jobs.csv", "--config", "site.yaml", check=True)
+    assert "2026-03-01T07:00:00Z,2026-03-01T08:00:00Z" in Path("jobs.csv").read_text()
+
+
 def test_under_nohup_a_hangup_changes_nothing():
     assert (signalled(signal.SIGHUP, signal.SIG_IGN), Path("out/jobs.csv").exists()) == (0, True)
 
