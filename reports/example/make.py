@@ -26,7 +26,7 @@ with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
     page = browser.new_page(viewport={"width": 1040, "height": 800}, device_scale_factor=1.5)
     page.goto((Path(scratch) / "report.html").as_uri(), wait_until="networkidle")
-    chart = page.locator("figure").first.bounding_box()
-    top = {"x": 0, "y": 0, "width": 1040, "height": chart["y"] + chart["height"] + 16}
+    brief = page.locator("#brief").bounding_box()
+    top = {"x": 0, "y": 0, "width": 1040, "height": brief["y"] + brief["height"] + 16}
     page.screenshot(path=ROOT / "docs" / "images" / "report.png", full_page=True, clip=top)
     page.pdf(path=HERE / "report.pdf", format="A4")

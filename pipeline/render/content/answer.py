@@ -1,11 +1,9 @@
 """Phrases that several parts of a report share."""
 
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from pipeline.analyses.results import Report
 from pipeline.costing.demand.period import HOUR, MIN_REPRESENTATIVE_HOURS
-from pipeline.render.content.blocks import Brief
 from pipeline.render.content.text import about, counted, duration, plan_terms, share, shorten
 from pipeline.render.privacy import AnonymousReport
 from pipeline.settings import Config
@@ -61,9 +59,3 @@ def period_text(report: Report) -> str:
     first, last = (datetime.fromtimestamp(seconds, UTC) for seconds in (period.start, period.end - 1))
     dates = " to ".join(dict.fromkeys(f"{day.day} {day:%b %Y}" for day in (first, last)))
     return f"{length} of work, {dates}"
-
-
-def without_estimate(answer: Brief, detail: str) -> Brief:
-    """For work of which nothing was priced, where a bill of $0 would read as free."""
-    lead = "No job could be priced, so there is"
-    return replace(answer, lead=lead, figure="no estimate", unit="yet", detail=detail)

@@ -139,6 +139,3 @@ class Brief:
         """As a share of the picture's width."""
         ends = [end for option in self.options for end in (option.cost or 0, *(option.span or ()))]
         return max(cost, 0) / max(ends) if max(ends) > 0 else 0
-
-
-Answer = Brief

@@ -74,6 +74,11 @@ def test_the_verdict_follows_the_range(own, recommendation, tmp_path):
     assert brief_of(steady(10), tmp_path, LIST_PRICE | own).recommendation == recommendation
 
 
+def test_a_close_call_names_what_would_settle_it(tmp_path):
+    """Slower cores give $1,095, and more demand only $1,051."""
+    assert brief_of(steady(10), tmp_path, LIST_PRICE | owning(1070)).reason.endswith("turns on: core speed.")
+
+
 def test_the_headline_says_what_it_counts(tmp_path):
     text = report_text(steady(10), tmp_path, LIST_PRICE | {"prices.discount": 0.25, "site.name": "A & B"})
     assert text.startswith("A & B: Cloud cost report")

@@ -48,7 +48,8 @@ def test_the_first_screen_has_the_answer_and_every_chart_is_drawn(visit, full, w
 
 def test_a_chart_answers_the_pointer_and_fits_the_paper(visit, full):
     page = visit(full[1] / "report.html")
-    page.locator(".chart .bars path").nth(3).hover(force=True)
+    page.locator(".chart").first.scroll_into_view_if_needed()
+    page.locator(".chart .bars path").first.hover(force=True)
     assert "$" in page.locator(".hovertext").text_content()
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     a4_text_width = (210 - 2 * 16) / 25.4 * 96

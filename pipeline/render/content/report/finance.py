@@ -84,13 +84,13 @@ def cash(report: Report) -> Section | None:
 
 def months(report: Report) -> Section | None:
     monthly, paid, bursts = report.monthly, report.payments, report.config.placement.owned_cores
-    if paid is None or (len(monthly) < 2 and not bursts):
+    # A month that the log covers in part would look cheap.
+    whole = monthly["hours"] >= 0.9 * HOURS_PER_YEAR / 12
+    if paid is None or (whole.sum() < 2 and not bursts):
         return None
     names = list(monthly["month"])
     if not isinstance(report, AnonymousReport):
         names = [f"{datetime.strptime(name, '%Y-%m'):%b %Y}" for name in names]
-    # A month that the log covers in part would look cheap.
-    whole = monthly["hours"] >= 0.9 * HOURS_PER_YEAR / 12
     rows = [
         {**row, "name": name if full else f"{name} (part)", "days": row["hours"] / 24}
         for row, name, full in zip(tables.records(monthly), names, whole, strict=True)
@@ -136,7 +136,7 @@ def waste(report: Report) -> Section | None:
     rows: list[Row] = [
         {"name": name, "amount": scaled(report, cost), "cost_share": cost / report.headline.cost}
         for name, cost in sorted(costs.items(), key=lambda item: -item[1])
-        if cost > 0 and report.headline.cost
+        if cost > 0.001 * report.headline.cost > 0
     ]
     if not rows:
         return None

@@ -37,6 +37,7 @@ _PLAIN = {
     "unused_commitment": "Part of the commitment is for computers that no job would use.",
     "tokens_resized": "The plan changes your licence tokens from {before:,} to {after:,}. Check the contracts.",
     "little_overlap": None,
+    "no_region": "No region was chosen, and prices near you may be far higher.",
     "near_regions": None,
 }
 
@@ -71,9 +72,7 @@ def risks(report: Report) -> list[Tile]:
         first.append(Tile("Core speed", "", speed))
     for case in report.range.beyond.to_dict("records") if report.range else ():
         where = ", outside the range" if report.range and case["cost"] > report.range.high else ""
-        detail = (
-            "A commitment reserves no computers, and is owed even if AWS has none of that kind. Ask first."
-        )
+        detail = "The commitment is owed even if AWS runs out of these low-priced computers. Ask AWS first."
         moves = f"{change(case['change_share'])} on the bill{where}"
         weighed.append((case["change_share"], Tile("No hpc capacity after buying", moves, detail)))
     if report.bill.cost and (failed := report.failed_cost / report.bill.cost) >= 0.1:

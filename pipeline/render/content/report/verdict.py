@@ -80,6 +80,15 @@ def verdict(report: Report) -> Verdict:
     return Verdict("Find out what your own cluster costs", reason)
 
 
+def _turns_on(report: Report, gap: float) -> str:
+    """A sentence that names each assumption which alone could close the gap."""
+    if report.range is None or not gap:
+        return ""
+    cases = report.range.cases
+    factors = cases["factor"][(cases["yearly"] - report.bill.yearly) / gap >= 1].str.lower().unique()
+    return f" The answer turns on: {', '.join(factors)}." if len(factors) else ""
+
+
 def _against_owning(report: Report, own: OnPremCost, yearly: float) -> Verdict:
     staying, mix, shared = own.annual_cost, worthwhile_mix(report), cheaper_shared(report)
     low, high = bill_range(report) or (yearly, yearly)
@@ -96,7 +105,8 @@ def _against_owning(report: Report, own: OnPremCost, yearly: float) -> Verdict:
     costs = f"Your cluster costs {about(staying)} a year"
     kept = f"Keeping {counted(mix.best_cores, 'core')} and renting the rest" if mix else ""
     if why := doubt(staying):
-        return Verdict(TOO_CLOSE, f"{costs}, {why}." + (f" {kept} may beat both." if mix else ""))
+        also = f" {kept} may beat both." if mix else ""
+        return Verdict(TOO_CLOSE, f"{costs}, {why}.{_turns_on(report, staying - yearly)}{also}")
     if mix and (why := doubt(mix.best_yearly)):
         reason = (
             f"The cloud beats keeping the whole cluster. {kept} costs {about(mix.best_yearly)} a year, {why}."
@@ -119,12 +129,14 @@ def _against_owning(report: Report, own: OnPremCost, yearly: float) -> Verdict:
 
 def options(report: Report) -> list[Option]:
     """The whole bills to set side by side, each for the same work. A single one is not worth a picture."""
-    choice, own, paid = verdict(report).choice, report.on_prem, report.payments
+    decided = verdict(report)
+    choice, own, paid = decided.choice, report.on_prem, report.payments
     name = "Your nodes and the cloud" if report.config.placement.owned_cores else "The cloud"
     uncommitted = paid.uncommitted_yearly if paid else None
     bill, mix = main_figure(report.bill.cost, report.bill.yearly), worthwhile_mix(report)
     label = f"{name}, with a commitment" if uncommitted else name
-    shown = [Option(label, bill, about(bill), choice in ("bill", None), bill_range(report))]
+    leads = choice in ("bill", None) and decided.recommendation != TOO_CLOSE
+    shown = [Option(label, bill, about(bill), leads, bill_range(report))]
     comparable = own and own.cloud_minus_on_prem_yearly is not None
     others = {
         f"{name}, with no commitment": (uncommitted, False),
