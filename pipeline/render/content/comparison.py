@@ -8,6 +8,7 @@ from pipeline.analyses.results import Comparison
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.findings import found
 from pipeline.render.content import charts
+from pipeline.render.content.answer import titled
 from pipeline.render.content.blocks import Brief, Caution, Column, Option, Reader, Row, Section, Table, Tile
 from pipeline.render.content.columns import columns
 from pipeline.render.content.currency import currency_name
@@ -141,7 +142,7 @@ def comparison_brief(comparison: Comparison) -> Brief:
     dates = ", ".join(sorted({str(row["price_date"]) for row in rows}))
     recommendation, reason = _verdict(comparison, unit)
     brief = Brief(
-        title="Cloud cost comparison",
+        title=titled("Cloud cost comparison", next(iter(comparison.configs.values()))),
         scope=f"{counted(len(rows), 'scenario')} on {lengths} of work · prices of {dates}, in {currency_name()}",
         recommendation=recommendation,
         reason=reason,

@@ -3,6 +3,7 @@
 from pipeline.analyses.owning.results import Decision, Option
 from pipeline.costing.demand.period import HOUR
 from pipeline.render.content import blocks
+from pipeline.render.content.answer import titled
 from pipeline.render.content.blocks import Brief, Caution, Row, Tile
 from pipeline.render.content.currency import currency_name
 from pipeline.render.content.tables import records
@@ -104,7 +105,7 @@ def decision_brief(decision: Decision) -> Brief:
         for point in records(decision.switch_points[:3])
     ]
     return Brief(
-        title="Own, rent or both",
+        title=titled("Own, rent or both", decision.config),
         scope=f"From {duration(decision.period.hours * HOUR)} of work · {decision.prices.region} prices of "
         f"{decision.prices.as_of}, in {currency_name()}",
         recommendation=recommendation,
