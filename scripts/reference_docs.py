@@ -23,7 +23,8 @@ def _cell(text: str) -> str:
 def configuration() -> Iterator[str]:
     head = "| Key | Default | Meaning |\n|---|---|---|"
     yield f"\n## Top level\n\n{head}"
-    for key, node in settings():
+    # Keys that stand alone come first, under the heading above.
+    for key, node in sorted(settings(), key=lambda each: "." in each[0] or "properties" in each[1]):
         if "properties" in node and "." not in key:
             yield f"\n## `{key}`\n\n{node['description']}\n\n{head}"
             continue

@@ -32,7 +32,7 @@ def without_own_money(config: Config) -> Config:
     """The same work and choices at public prices, with nothing that the site pays or has negotiated."""
     public, cloud = load_config(), flatten(to_dict(config)["cloud"])
     sized = override(public, {f"cloud.{key}": cloud[key] for key in _CLOUD_SIZES})
-    plans = config.savings_plans
+    plans = replace(config.savings_plans, owned=())
     if config.prices.catalog and isinstance(plans.commitments, Commitments):  # sized at the private rates
         plans = replace(plans, commitments="optimal")
     placement = config.placement

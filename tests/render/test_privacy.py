@@ -165,6 +165,7 @@ def with_own_money(config, folder, scale):
             "prices": {"catalog": configure(folder, types=rates).prices.catalog, "discount": 0.17 * scale},
             "on_prem": {"cores": 64, "purchase_price": 777_000 * scale, "staff_per_year": 91_000 * scale},
             "savings_plans.commitments": {"compute": 0.3 * scale},
+            "savings_plans.owned": [{"kind": "compute", "per_hour": 0.02 * scale}],
             "cloud": {
                 "staff_per_year": 53_000 * scale,
                 "software_per_year": 19_000 * scale,
