@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from pipeline.analyses.licenses import check_tokens
 from pipeline.costing.buying.advice import Advice
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.placement.layout import Layout, as_pools
@@ -76,9 +77,9 @@ def recommend(scenario: Scenario, progress: Progress = silent) -> Scenario:
     """The scenario on the cluster that we would set up for it."""
     placement, fresh = scenario.config.placement, scenario.vary(layout=Layout())
     if placement.mode == "per_job" or placement.pools != "auto":
-        return fresh
+        return check_tokens(fresh)
     search, effort = Search(progress), quick_effort(fresh)
-    return search.best_capped([search.choose_pools(fresh, effort)], effort)[0]
+    return check_tokens(search.best_capped([search.choose_pools(fresh, effort)], effort)[0])
 
 
 def beats(trial: Scenario, other: Scenario) -> bool:

@@ -11,6 +11,7 @@ from pipeline.costing.placement.waits import Waits, planned_wait_seconds, wait_f
 from pipeline.costing.scenario import Scenario
 from pipeline.settings.model.finance import License
 from pipeline.support.arrays import Array
+from pipeline.support.errors import HpccostError
 
 _COLUMNS = [
     "name",
@@ -65,16 +66,33 @@ def with_tokens(scenario: Scenario, counts: Array) -> Scenario:
     return scenario.vary(replace(scenario.config, licenses=others | logged))
 
 
+def _mean_in_use(scenario: Scenario) -> Array:
+    """By feature. Fewer tokens could never do the work, whatever the waits on a log of this length."""
+    tokens, jobs, period = scenario.tokens, scenario.jobs, scenario.period
+    seconds = scenario.fleet.runs(slice(None)).seconds * jobs.share_inside(period, slice(None))
+    held = [tokens.held(jobs, feature) @ seconds for feature in range(len(tokens.features))]
+    return np.asarray(np.array(held) / HOUR / period.hours)
+
+
+def check_tokens(scenario: Scenario) -> Scenario:
+    """Refuse a queue that only grows. Its bill would be for a cluster that cannot run this work."""
+    if scenario.config.licenses and scenario.tokens.features and scenario.period.representative:
+        by_feature = scenario.tokens.features, stated_licenses(scenario), scenario.token_limits
+        for name, stated, limit, needed in zip(*by_feature, _mean_in_use(scenario), strict=True):
+            if stated.tokens is not None and needed > 1.02 * limit:
+                raise HpccostError(
+                    f"licenses.{name}.tokens is {stated.tokens:,}, but its jobs hold {needed / limit:.2f} times "
+                    "that on average, so the queue would never empty."
+                )
+    return scenario
+
+
 def fewest_tokens(scenario: Scenario) -> Array:
     """By feature: the fewest with which its own jobs meet `placement.max_wait`, up to twice what the site has."""
-    tokens, jobs, period = scenario.tokens, scenario.jobs, scenario.period
+    tokens, jobs = scenario.tokens, scenario.jobs
     held = [tokens.held(jobs, feature) for feature in range(len(tokens.features))]
     runs = scenario.fleet.runs(slice(None))
-    seconds = runs.seconds * jobs.share_inside(period, slice(None))
-    # Fewer than the mean in use could never do the work, whatever the waits on a log of this length.
-    least = np.maximum(
-        [np.ceil(each @ seconds / HOUR / period.hours - 1e-6) for each in held], tokens.by_set.max(axis=0)
-    )
+    least = np.maximum(np.ceil(_mean_in_use(scenario) - 1e-6), tokens.by_set.max(axis=0))
     low, high = (
         least.astype(int) - 1,
         np.maximum(2 * np.maximum(scenario.token_limits, tokens.logged_peak), least).astype(int),

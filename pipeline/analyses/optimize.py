@@ -11,7 +11,7 @@ import pandas as pd
 from instance_types.names import family
 from pipeline.analyses.deployment import deployment
 from pipeline.analyses.design import IDLE_SECONDS, CapTrial, Search, beats, full_effort, quick_effort
-from pipeline.analyses.licenses import fewest_tokens, stated_licenses, with_tokens
+from pipeline.analyses.licenses import check_tokens, fewest_tokens, stated_licenses, with_tokens
 from pipeline.analyses.lower_bound import lower_bound
 from pipeline.analyses.report.assembly import build_report
 from pipeline.analyses.report.cautions import about_advice
@@ -66,7 +66,7 @@ def find_plan(given: Scenario, say: Say, progress: Progress) -> Plan:
         *about_advice(best),
     )
     pools = pools_to_set_up(final)
-    report = build_report(final, say, progress, (*cautions, *_about_licenses(given, final)))
+    report = build_report(check_tokens(final), say, progress, (*cautions, *_about_licenses(given, final)))
     licenses = report.licenses.assign(enough_tokens=report.licenses["name"].map(enough_tokens))
     return Plan(
         config=final.config,

@@ -127,6 +127,12 @@ def test_todays_nodes_go_at_once_when_their_power_costs_more_than_new_ones(tmp_p
     assert "retires today's nodes at once" in " ".join(decision.warnings)
 
 
+def test_a_project_gets_its_share_of_todays_nodes_and_their_power(tmp_path):
+    jobs = (steady(8, cores=32, project="a") + steady(8, cores=32, project="b")) * 5
+    own = {"cores": 320, "years_left": 3, "power_per_year": 7000}
+    assert cash(decided(tmp_path, {"on_prem": own, "workload.projects": ["a"]}, jobs), "own") == (3500,) * 3
+
+
 def test_the_hybrid_owns_the_base_and_rents_the_peak(tmp_path):
     decision = decided(tmp_path, jobs=FLAT + [job(day * DAY, cores=32) for day in range(8)] * 20)
     hybrid = decision.options["hybrid"]

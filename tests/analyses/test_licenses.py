@@ -1,6 +1,7 @@
 import pytest
 
 import pipeline
+from pipeline.costing.placement.waits import WaitFigures, Waits
 from tests.costing.support import BARE, DAY, HOUR, SHARED, configure, job, pool, priced, steady, table, warned
 
 
@@ -30,6 +31,24 @@ def test_tokens_are_a_line_of_the_site_on_both_sides(tmp_path):
 def test_too_few_tokens_for_one_job_are_refused(tmp_path):
     with pytest.raises(pipeline.HpccostError, match="one job holds 2"):
         priced(tmp_path, [job(licenses="vcs=2")], SHARED | {"licenses.vcs.tokens": 1})
+
+
+def test_tokens_that_can_never_keep_up_are_refused(tmp_path):
+    with pytest.raises(pipeline.HpccostError, match=r"is 2, but its jobs hold 1\.50 times"):
+        priced(tmp_path, steady(8, licenses="vcs=1") * 3, SHARED | {"licenses.vcs.tokens": 2})
+
+
+def test_a_licence_without_a_price_is_said_to_be_left_out(tmp_path):
+    settings = SHARED | {"licenses.vcs.price_per_token_year": 10}
+    report = priced(tmp_path, steady(8, licenses="vcs=1,verdi=1"), settings)
+    [line] = (line for line in report.bill.lines if line.key == "licenses")
+    assert line.yearly == 10 and "1 more have no price" in line.basis
+
+
+def test_waits_within_a_boot_of_the_log_s_get_no_caution():
+    placement = pipeline.load_config(None, {"placement.boot_seconds": 180}).placement
+    logged, near, far = (WaitFigures(hours, hours, hours, hours) for hours in (3.6, 3.64, 3.66))
+    assert (Waits(logged, near).too_long(placement), Waits(logged, far).too_long(placement)) == (False, True)
 
 
 @pytest.mark.parametrize(("price", "family", "tokens"), [(9000, "r7i", 4), (10, "c7a", 8)])

@@ -223,6 +223,6 @@ def _about_the_options(
     if (
         own
         and any(node.count for node in costs.kinds)
-        and not all(each.waits.meet(each.placement) for each in own.scenarios)
+        and any(each.waits.too_long(each.placement) for each in own.scenarios)
     ):
         yield found("decide.long_waits")

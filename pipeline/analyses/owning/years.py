@@ -164,6 +164,7 @@ def plan_years(given: Scenario, costs: NewClusterCosts) -> Years:
     """Of the config without its owned nodes, which are today's, and with one staff for whatever is owned."""
     config, own = given.config, given.config.on_prem
     today = todays_nodes(given, own) if own and own.years_left else ()
+    today = resized(today, np.ceil([group.nodes * given.selection.work_share - 1e-6 for group in today]))
     held = config.savings_plans.commitments
     changes: dict[str, object] = {
         "placement": {"mode": "shared", "owned": None, "more_owned": ()},

@@ -63,9 +63,10 @@ class NewClusterCosts:
         def part(amount: float | None) -> float | None:
             return amount and amount * share
 
+        running = ("software_per_year", "maintenance_per_year", "power_per_year", "power_kw")
         return replace(
             self,
-            today=replace(self.today, software_per_year=part(self.today.software_per_year)),
+            today=replace(self.today, **{key: part(getattr(self.today, key)) for key in running}),  # type: ignore[arg-type]
             fixed_price=part(self.fixed_price),
             maintenance_per_year=part(self.maintenance_per_year),
             staff_per_year=part(self.staff_per_year),

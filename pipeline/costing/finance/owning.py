@@ -76,8 +76,9 @@ def license_lines(tokens: Tokens, licenses: Licenses, shares: Array, work_share:
             count * (each.price_per_token_year or 0)
             for count, each in zip(held, priced.values(), strict=True)
         )
-        yield Line(
-            "licenses", "site", "fixed", amount, found("basis.licenses", tokens=sum(held), features=len(held))
-        )
+        unpriced = len(counts.keys() - map(str.lower, priced))
+        others = [found("basis.licenses.others", features=unpriced)] if unpriced else []
+        basis = found("basis.licenses", tokens=sum(held), features=len(held), others=others)
+        yield Line("licenses", "site", "fixed", amount, basis)
     elif tokens.features:
         yield Line("licenses", "site", "fixed", None, found("unsized", key="licenses"))

@@ -1,6 +1,6 @@
 """How long jobs wait, from becoming eligible to starting, in the log and in a plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,6 +45,11 @@ class Waits:
         allowed = zip(self.allowed_hours(placement), least, strict=True)
         mean_hours, p95_hours = (max(*hours, boot_hours) + 1e-6 for hours in allowed)
         return self.planned.mean_hours <= mean_hours and self.planned.p95_hours <= p95_hours
+
+    def too_long(self, placement: Placement) -> bool:
+        """Worth a caution: they miss `max_wait` by more than a boot."""
+        mean, p95 = (hours + placement.boot_seconds / HOUR for hours in self.allowed_hours(placement))
+        return not self.meet(placement, replace(self.planned, mean_hours=mean, p95_hours=p95))
 
 
 def wait_figures(seconds: Array) -> WaitFigures:
