@@ -1,4 +1,5 @@
 import datetime
+import gc
 import os
 import shutil
 from contextlib import ExitStack
@@ -16,6 +17,12 @@ os.environ.update(
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
 )
 os.environ.pop("AWS_PROFILE", None)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin against the other workers
+
+
+def pytest_collection_finish():
+    """What has been imported by now is never garbage, so the collector need not look at it again."""
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)

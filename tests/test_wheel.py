@@ -7,10 +7,13 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from benchmarks.writers.logs import write_log
 from pipeline.synthetic import generate
+
+pytestmark = pytest.mark.real
 
 NO_NETWORK = """
 import sys

@@ -33,9 +33,10 @@ def log(tmp_path):
 
 @pytest.mark.parametrize("table", ["jobs.csv", "jobs.parquet", "jobs.db", "jobs.jsonl"])
 def test_every_route_gives_the_same_totals(cli, tmp_path, log, table):
-    direct = pipeline.estimate(log)
+    config = pipeline.load_config(None, QUICK[1:])
+    direct = pipeline.estimate(log, config=config)
     assert cli("parse", log, "--output-csv", table)[0] == 0
-    in_memory = pipeline.report(pipeline.parse(log))
+    in_memory = pipeline.report(pipeline.parse(log), config=config)
     log.unlink()
     assert cli("report", table, "--output-dir", "out", *QUICK)[0] == 0
     assert summary(tmp_path / "out")["compute_cost"] == direct.compute_cost == in_memory.compute_cost

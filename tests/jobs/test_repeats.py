@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 import pipeline
-from pipeline.api.loading import scenario
 from pipeline.costing.demand import repeats
+from pipeline.costing.demand.repeats import load_distinct_runs
+from pipeline.jobs.files import from_frame
 
 START = 1_772_352_000
 JOB = {
@@ -22,7 +23,7 @@ JobID|State|Submit|Start|End|AllocTRES
 
 
 def load(*rows):
-    return scenario(pd.DataFrame(rows)).table
+    return load_distinct_runs(from_frame(pd.DataFrame(rows), pipeline.load_config()))
 
 
 @pytest.mark.parametrize("form", ["with ledger", "without ledger", "frame"])

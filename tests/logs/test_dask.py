@@ -8,6 +8,8 @@ from pipeline.support import parallel
 from pipeline.support.errors import HpccostError
 from tests.logs.builders import log
 
+pytestmark = pytest.mark.real
+
 
 def on_loopback(**options):
     """Without a dashboard, and with the scheduler's own web port on loopback too."""
