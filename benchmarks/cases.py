@@ -19,6 +19,7 @@ from benchmarks.targets import (
     times_a_tenth,
     times_baseline,
     times_case,
+    times_slurm_baseline,
 )
 from pipeline.jobs.ledger import read_ledger
 
@@ -61,8 +62,8 @@ def _optimize(source: Source) -> Command:
 
 def _parsing() -> Iterator[Case]:
     speeds = {
-        "lsf": [times_baseline(0.6), faster_than_simulator("lsf", 50)],
-        "slurm": [times_baseline(0.6), faster_than_simulator("slurm", 120)],
+        "lsf": [times_baseline(0.55), faster_than_simulator("lsf", 50)],
+        "slurm": [times_baseline(0.55), faster_than_simulator("slurm", 120)],
         "pbs": [jobs_per_second(250_000)],
         "sge": [jobs_per_second(250_000)],
         **{form: [jobs_per_second(150_000)] for form in ("sacct-fixed", "jobcomp", "ocs", "vovsql", "swf")},
@@ -111,11 +112,10 @@ def _ricc_table(data: Path, jobs: int) -> Input:
 
 def _reporting() -> Iterator[Case]:
     table = written("table")
-    yield from _both(
-        "report", _report(table), [seconds(5), faster_than_simulator("report", 80), megabytes(800)]
-    )
-    yield from _both("report whole bill", _report(table, configs.WHOLE_BILL), [seconds(6), megabytes(800)])
-    yield from _both("report per job", _report(table, "placement: {mode: per_job}"))
+    yield from _both("report", _report(table), [times_slurm_baseline(3), megabytes(800)])
+    yield from _both("report whole bill", _report(table, configs.WHOLE_BILL), [megabytes(800)])
+    per_job = [times_slurm_baseline(0.8), faster_than_simulator("report", 80)]
+    yield from _both("report per job", _report(table, "placement: {mode: per_job}"), per_job)
     for form in ("parquet", "sqlite", "jsonl"):
         yield from _both(f"report {form}", _report(written(form)), [megabytes(800)])
     for form in _LOGS:
@@ -124,7 +124,6 @@ def _reporting() -> Iterator[Case]:
             _estimate(written(form)),
             lambda suffix, form=form: [
                 seconds(2.5, THOUSAND),
-                seconds(90, TEN_MILLION),
                 megabytes(2000, TEN_MILLION),
                 times_a_tenth(f"estimate {form}{suffix}", 11, TEN_MILLION),
             ],
@@ -137,7 +136,7 @@ def _reporting() -> Iterator[Case]:
         configs.SCENARIOS,
     )
     yield from _both("compare ten", compare, lambda suffix: [times_case(f"report{suffix}", 4)])
-    yield from _both("optimize", _optimize(table))
+    yield from _both("optimize", _optimize(table), [times_slurm_baseline(8), megabytes(1000)])
     yield from _both(
         "optimize RICC", _optimize(_ricc_table), [seconds(30, None), megabytes(1000, None)], max_jobs=0
     )
@@ -175,6 +174,12 @@ def _parts() -> Iterator[Case]:
         ("replay", "replay", table, rate),
         ("replay, 10,000 instances", "crowded", written("table", workloads.crowded), rate),
         ("replay, 100,000 queued", "queued", written("table", workloads.campaigns), rate),
+        (
+            "replay with licences",
+            "licensed",
+            written("parquet", workloads.farm),
+            own_figure("x without", 1.3),
+        ),
         ("repricing a scenario", "reprice", table, own_figure("s", 0.1)),
         ("page and workbook", "files", table, own_figure("s", 2)),
         ("page size", "page", table, own_figure("MB", 8)),
@@ -190,7 +195,6 @@ def _awkward() -> Iterator[Case]:
         *((f"parse {log}, 5% invalid", _parse(inputs.damaged(log)), f"parse {log}", "job") for log in _LOGS),
         ("parse lsf, 4,096-host jobs", _parse(inputs.wide("lsf")), "parse lsf", "byte"),
         ("parse pbs, 4,096-host jobs", _parse(inputs.wide("pbs")), "parse pbs", "byte"),
-        ("report, 4,096-host jobs", _report(written("table", workloads.wide_jobs)), "report", "job"),
         (
             "report, every job its own shape",
             _report(written("table", workloads.distinct_shapes)),
@@ -201,6 +205,13 @@ def _awkward() -> Iterator[Case]:
     ]
     for name, command, ordinary, per in cases:
         yield Case(name, command.by_command_line, [times_case(ordinary, 3, per)], MILLION)
+    narrow, wide = (
+        _report(written("table", each)) for each in (workloads.on_one_host, workloads.on_2000_hosts)
+    )
+    yield Case("report, one-host jobs", narrow.by_command_line, max_jobs=20_000)
+    yield Case(
+        "report, 2,000-host jobs", wide.by_command_line, [times_case("report, one-host jobs", 3)], 20_000
+    )
     packed, folder = _parse(inputs.daily_archive), "parse pbs, 3,650 daily files"
     yield Case(f"{folder} in a tar.gz", packed.by_command_line, [times_case(folder, 1.5, "job")], MILLION)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 
 import pipeline
 from pipeline.api.loading import load_scenario
@@ -66,6 +67,13 @@ def queued_replay_rate(table: Path, least_queued: int = 100_000) -> float:
     return rate
 
 
+def license_slowdown(table: Path) -> float:
+    """The replay's time over that of the same jobs without their licences."""
+    licensed = load_scenario(table, None, silent)
+    plain = load_scenario(pq.read_table(table).drop_columns("licenses"), None, silent)
+    return _timed_replay(plain, plain.placement)[0] / _timed_replay(licensed, licensed.placement)[0]
+
+
 def repricing_seconds(table: Path) -> float:
     """The slowest of a change of discount, of a bill line and of fixed commitments."""
     base = pipeline.scenario(table)
@@ -87,6 +95,7 @@ PARTS: dict[str, Callable[[Path], float]] = {
     "replay": replay_rate,
     "crowded": lambda table: replay_rate(table, 10_000),
     "queued": queued_replay_rate,
+    "licensed": license_slowdown,
     "reprice": repricing_seconds,
     "files": page_and_workbook_seconds,
     "page": lambda table: len(report_page(pipeline.report(table)).encode()) / 1e6,

@@ -35,6 +35,15 @@ def times_baseline(limit: float) -> Target:
     return Target(ratio, "x baseline", limit)
 
 
+def times_slurm_baseline(limit: float) -> Target:
+    """For work on a table: against a pass over the Slurm log of as many jobs."""
+
+    def ratio(bench: Bench, result: Result, jobs: int) -> float:
+        return result.run.seconds / bench.baseline_seconds(written("slurm")(bench.data, jobs))
+
+    return Target(ratio, "x the Slurm baseline", limit)
+
+
 def faster_than_simulator(work: str, limit: float) -> Target:
     its_seconds, log, its_baseline = _SIMULATOR[work]
 

@@ -12,8 +12,6 @@ from pipeline.synthetic import generate, generate_farm
 
 JobGenerator = Callable[..., Iterator[pa.Table]]
 
-_WIDE_HOSTS = 4096
-
 
 def _numbered(jobs: int, batch_jobs: int = 10_000, **options: Any) -> Iterator[tuple[pa.Table, Any]]:
     """Batches small enough for the longest records, each with its rows' positions in the whole."""
@@ -76,12 +74,20 @@ def distinct_shapes(jobs: int) -> Iterator[pa.Table]:
         )
 
 
-def wide_jobs(jobs: int) -> Iterator[pa.Table]:
-    """Every job runs on 4,096 hosts."""
+def wide_jobs(jobs: int, hosts: int = 4096) -> Iterator[pa.Table]:
+    """Every job runs on that many hosts."""
     totals = ("num_cores", "num_gpus", "max_mem_gb", "requested_mem_gb", "used_mem_gb", "cpu_seconds")
     for batch, position in _numbered(jobs, batch_jobs=200):
-        wide = {name: pc.multiply(pc.divide(batch[name], batch["num_hosts"]), _WIDE_HOSTS) for name in totals}
+        wide = {name: pc.multiply(pc.divide(batch[name], batch["num_hosts"]), hosts) for name in totals}
         for name in ("max_mem_gb", "requested_mem_gb", "used_mem_gb"):  # within the job table's limit
-            wide[name] = pc.min_element_wise(wide[name], 256.0 * _WIDE_HOSTS, skip_nulls=False)
+            wide[name] = pc.min_element_wise(wide[name], 256.0 * hosts, skip_nulls=False)
         wide["cpu_seconds"] = pc.round(wide["cpu_seconds"])
-        yield _with(batch, num_hosts=np.full_like(position, _WIDE_HOSTS), **wide)
+        yield _with(batch, num_hosts=np.full_like(position, hosts), **wide)
+
+
+def on_2000_hosts(jobs: int) -> Iterator[pa.Table]:
+    return wide_jobs(jobs, 2000)
+
+
+def on_one_host(jobs: int) -> Iterator[pa.Table]:
+    return wide_jobs(jobs, 1)
