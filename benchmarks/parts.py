@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet as pq
+import pandas as pd
 
 import pipeline
 from pipeline.api.loading import load_scenario
@@ -70,7 +70,7 @@ def queued_replay_rate(table: Path, least_queued: int = 100_000) -> float:
 def license_slowdown(table: Path) -> float:
     """The replay's time over that of the same jobs without their licences."""
     licensed = load_scenario(table, None, silent)
-    plain = load_scenario(pq.read_table(table).drop_columns("licenses"), None, silent)
+    plain = load_scenario(pd.read_parquet(table).drop(columns="licenses"), None, silent)
     return _timed_replay(plain, plain.placement)[0] / _timed_replay(licensed, licensed.placement)[0]
 
 
