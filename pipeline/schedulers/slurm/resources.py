@@ -17,6 +17,7 @@ _LICENSE = re.compile(r"([^\s,;:*=()]+)(?:[:*=](\d+))?")
 _HOST = re.compile(r"(?:[^,\[]|\[[^\[\]]*\])+")
 
 
+@functools.lru_cache(maxsize=2**14)
 def held_licenses(asked: str, *tres: str) -> str | None:
     """`asked` is `vcs:2,verdi`. TRES have only the licences that the site tracks, but tell which of `a|b` it was."""
     tracked = next(filter(None, map(_TRES_LICENSE.findall, tres)), [])
