@@ -9,7 +9,7 @@
 6. `merge/assembly` settles what needs the whole log, and yields the job table in batches.
 
 Bytes that are not UTF-8 are replaced. Two records on one line, after a lost newline or a crash, are read
-apart, except in sacct output. Compressed files may be joined end to end, with or without zero bytes between
+apart, except in delimited exports. Compressed files may be joined end to end, with or without zero bytes between
 them. A second log of the same name gets the sidecar `<log name>~2`.
 """
 

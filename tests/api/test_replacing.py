@@ -105,7 +105,7 @@ def test_force_never_replaces_an_input(cli, monkeypatch, source):
 
 def test_a_later_run_removes_what_it_outdates_but_no_input_table_or_edit(cli):
     def run(*arguments):
-        code, _, err = cli(*arguments, *QUICK)
+        code, _, err = cli(*arguments, *QUICK, "--set", "optimize.scheduler=slurm")
         assert code in (0, 1), err
         return set(contents("reports")), err
 

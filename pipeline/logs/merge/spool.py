@@ -1,7 +1,7 @@
 """A temporary file that holds chunk results until all logs have been read.
 
 It takes about 200 bytes a job. The index that stays in memory takes about 50 bytes a job, 48 more for each
-Grid Engine task record, and up to 60 more for each job that is logged twice.
+record of a parallel job's task, and up to 60 more for each job that is logged twice.
 """
 
 import contextlib

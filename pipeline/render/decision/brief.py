@@ -74,7 +74,11 @@ def _tiles(option: Option) -> list[Tile]:
     first = [
         f"{count(by_year[0])} {quoted(kind)}" for kind, by_year in option.bought_by_year.items() if by_year[0]
     ]
-    nodes = f"Nodes to buy: {', '.join(first)}." if first else "No nodes are bought then."
+    nodes = (
+        f"Nodes to buy: {', '.join(first)}."
+        if first
+        else "Upfront payments and migration. No nodes are bought."
+    )
     plans = option.plans[option.plans["year"] == 1]
     terms = " or ".join(map(str, sorted(set(plans["term_years"]))))
     owed = f"That, and the rest of Savings Plans of {about(plans['yearly'].sum())} a year, on a {terms}-year term."
