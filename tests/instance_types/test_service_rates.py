@@ -71,7 +71,7 @@ def test_an_update_fetches_the_regions_rates(mirror, source, tmp_path):
         assert found == [(0.1, None), (0.12, None), (0.05, None), (0.045, "us-east-1")]
     bill = lines({"cloud.fsx_lustre.price_per_gb_month": 0.14})
     assert (bill["s3"].yearly, bill["fsx_lustre"].yearly) == pytest.approx((12 * 1700, 12 * 4800 * 0.14))
-    assert lines({})["fsx_lustre"].basis == "4,800 GiB at $0.2 per GB-month"
+    assert lines({})["fsx_lustre"].basis == "4,800 GiB at $0.2000 per GB-month"
 
 
 def test_a_borrowed_rate_says_so():

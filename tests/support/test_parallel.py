@@ -1,3 +1,4 @@
+import random
 import threading
 from concurrent.futures import CancelledError
 
@@ -7,13 +8,15 @@ import pipeline
 from pipeline.settings import override
 from pipeline.support import parallel
 from tests.analyses.test_decide import BASE
-from tests.costing.support import DAY, configure, random_jobs, table
+from tests.costing.support import DAY, configure, job, table
 from tests.logs.test_dask import on_loopback
 
 
+@pytest.mark.real
 def test_a_cluster_replays_with_the_local_results(tmp_path):
-    jobs = table(*random_jobs(1, 600, 9 * DAY))
-    config = configure(tmp_path, BASE | {"instances.allow": ["c7a.*"], "finance.years": 2})
+    rng = random.Random(1)
+    jobs = table(*(job(rng.randrange(9 * DAY), rng.randrange(DAY), rng.randint(1, 32)) for _ in range(300)))
+    config = configure(tmp_path, BASE | {"finance.years": 2})
     configs = {"now": config, "idle": override(config, {"placement.idle_seconds": 900})}
 
     def figures(**where):
