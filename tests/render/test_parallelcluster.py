@@ -30,10 +30,14 @@ def planned(tmp_path_factory):
         *[job(run=90 * HOUR, cores=2, mem=30)] * 3,
         job(run=HOUR, cores=192, hosts=2, time_limit_seconds=3 * DAY),
         job(run=9 * HOUR, num_gpus=1),
-        job(20 * HOUR, 600, time_limit_seconds=900),
+        job(20 * HOUR, 600),
     ]
     prices = [row | {"on_demand": 0.15} if row["instance_type"] == "r7i.xlarge" else row for row in TYPES]
-    config = configure(folder, SHARED | {"placement.pools": pools, "instances.memory_reserved": 0.05}, prices)
+    config = configure(
+        folder,
+        SHARED | {"placement.pools": pools, "instances.memory_reserved": 0.05, "spot.judge_by": "run_time"},
+        prices,
+    )
     return folder, pipeline.optimize(table(*jobs), folder, config)
 
 
