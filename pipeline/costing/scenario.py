@@ -4,6 +4,7 @@ Each stage is a pure function of earlier stages and of its own settings. It runs
 and `vary` hands its result on to any scenario that gives it the same inputs.
 """
 
+import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar, cast
@@ -28,7 +29,7 @@ from pipeline.costing.placement.layout import Layout, with_caps, with_pools
 from pipeline.costing.placement.matching import Matching, match
 from pipeline.costing.placement.offers import Offers, allowed_offers, check_families
 from pipeline.costing.placement.per_job import PerJobFleet
-from pipeline.costing.placement.shared_fleet import replay_fleet
+from pipeline.costing.placement.shared_fleet import OverloadError, replay_fleet
 from pipeline.costing.placement.waits import Waits, measure_waits
 from pipeline.jobs.ledger import Ledger
 from pipeline.settings import Config, Overrides, override
@@ -182,7 +183,15 @@ class Scenario(Overview):
         if not self.matching.uses_spot or not self.offers.is_spot(self.fleet.used_offers()).any():
             return self.fleet
         matching = self._stage("matching without Spot", Matching.without_spot, self.matching)
-        return self._place("fleet without Spot", matching, self.placement.on_demand())
+        placement = self.placement.on_demand()
+        if placement.mode == "shared" and placement.has_caps:
+            # The caps were not set for Spot's work too. They stay only if they can take it.
+            with contextlib.suppress(OverloadError):
+                capped = self._place("fleet without Spot", matching, placement)
+                if self.waits.too_long(placement) or not measure_waits(self.jobs, capped).too_long(placement):
+                    return capped
+            placement = placement.uncapped()
+        return self._place("fleet without Spot", matching, placement)
 
     def _place(self, name: str, matching: Matching, placement: Placement) -> Fleet:
         inputs = matching, placement, self.selection.period

@@ -102,3 +102,14 @@ def test_a_varied_workload_gets_few_enough_pools_to_deploy(tmp_path):
     )
     fleet = pipeline.scenario(demo_jobs(tmp_path), config).fleet
     assert fleet.priced().all() and len(fleet.routes.offers) <= 30
+
+
+def test_the_ways_without_spot_lift_a_cap_that_cannot_take_spots_work(tmp_path):
+    """One instance is always busy on demand, and three on Spot. Without Spot that makes four at $0.10."""
+    hourly = [job(hour * HOUR, HOUR, cores=2, time_limit_seconds=HOUR) for hour in range(8 * 24)]
+    daily = [job(day * DAY, DAY, cores=2, time_limit_seconds=DAY) for day in range(8)]
+    pools = [{"instance_type": "c7a.large", "max_instances": 1}]
+    pools += [{"instance_type": "c7a.large", "spot": True, "max_instances": 1000}]
+    capped = QUICK | {"placement.pools": pools, "spot.max_minutes": 120}
+    report = priced(tmp_path, hourly * 3 + daily, capped)
+    assert report.purchases["on_demand"].cost == pytest.approx(4 * 0.10 * 8 * 24, rel=0.01)

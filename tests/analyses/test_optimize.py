@@ -80,8 +80,7 @@ def test_the_search_without_spot_never_ends_dearer_than_the_report():
     )
     assert plan.report.bill.cost <= report.bill.cost
     assert plan.report.waits.meet(plan.config.placement)
-    beaten = plan.report.purchases["savings_plans"].cost < plan.report.headline.cost
-    assert beaten == any("without Spot cost less only" in text for text in plan.report.warnings)
+    assert plan.report.headline.cost <= plan.report.purchases["savings_plans"].cost
 
 
 def test_architecture_is_opt_in(tmp_path):

@@ -15,7 +15,6 @@ from pipeline.costing.demand.coverage import MINOR_CLUSTER_SHARE
 from pipeline.costing.demand.period import DAY_HOURS, HOURS_PER_YEAR, MIN_SETTLED_HOURS, Period
 from pipeline.costing.findings import Finding, found
 from pipeline.costing.placement.offers import any_of, barred_patterns
-from pipeline.costing.placement.waits import measure_waits
 from pipeline.costing.scenario import Scenario
 from pipeline.jobs import parse_settings
 from pipeline.support.arrays import batches, ratio
@@ -50,10 +49,6 @@ def about_what_ifs(
     if lifted := [each.case for each in outcomes if each.caps_lifted]:
         cases = [found("cases_left_out.case", factor=case.name, change=case.change) for case in lifted]
         yield found("caps_lifted", cases=cases)
-    if scenario.priced_without_spot.cost < scenario.priced.cost and (
-        measure_waits(scenario.jobs, scenario.fleet_without_spot).too_long(placement)
-    ):
-        yield found("waits_without_spot")
     if cluster is None and placement.mode == "per_job" and not can_replay_aside(scenario):
         yield found("too_wide_to_share")
 

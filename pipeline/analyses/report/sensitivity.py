@@ -63,9 +63,8 @@ def _within_capacity(scenario: Scenario) -> tuple[Scenario, bool]:
     try:
         scenario.fleet.priced()
     except OverloadError:
-        pools = tuple(replace(pool, max_instances=None) for pool in scenario.placement.listed_pools)
         if scenario.placement.bursts:
-            return scenario.vary({"placement.pools": pools}), True
+            return scenario.vary({"placement.pools": scenario.placement.uncapped().pools}), True
     return scenario, False
 
 

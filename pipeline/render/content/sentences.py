@@ -63,8 +63,6 @@ _CAUTIONS = {
     "would not inherit that. Leave placement.arrival at eligible for a bill that you can deploy.",
     "long_waits": "This cluster does not meet placement.max_wait. Jobs wait {mean:,.1f} hours on average, and one "
     "in twenty over {p95:,.1f}; in the log those are {logged_mean:,.1f} and {logged_p95:,.1f} hours.",
-    "waits_without_spot": "Savings Plans without Spot cost less only because the Spot jobs would then queue for the "
-    "same capped pools, and wait longer than placement.max_wait allows.",
     "withheld.peak": "No commitment is recommended: outside this window the log is under half as busy, and a plan "
     "is owed all year. Price the whole log to size one.",
     "withheld.backtest": "Some Savings Plans are not recommended ({plans}): sized on the first half of the period, "
