@@ -161,7 +161,7 @@ def _best_cluster(start: Scenario, search: Search) -> tuple[Scenario, list[CapTr
         no_spot = {"spot": start.config.spot.unused()}
         other, its_trials, its_steps = _best_cluster(start.vary(no_spot), search)
         # A fresh search may miss the cluster that did better: this one, on demand.
-        twin = best.vary(no_spot | {"placement": best.placement.on_demand()})
+        twin = best.vary(no_spot | {"placement": best.placement_without_spot})
         if twin.cost < other.cost and twin.waits.meet(twin.placement, best.waits.planned):
             other, its_trials = twin, []
         if other.cost < best.cost:

@@ -182,15 +182,22 @@ class Scenario(Overview):
     def fleet_without_spot(self) -> Fleet:
         if not self.matching.uses_spot or not self.offers.is_spot(self.fleet.used_offers()).any():
             return self.fleet
-        matching = self._stage("matching without Spot", Matching.without_spot, self.matching)
+        return self._place_without_spot(self.placement_without_spot)
+
+    @_Once
+    def placement_without_spot(self) -> Placement:
+        """The caps were not set for Spot's work too. They stay only if they can take it."""
         placement = self.placement.on_demand()
-        if placement.mode == "shared" and placement.has_caps:
-            # The caps were not set for Spot's work too. They stay only if they can take it.
-            with contextlib.suppress(OverloadError):
-                capped = self._place("fleet without Spot", matching, placement)
-                if self.waits.too_long(placement) or not measure_waits(self.jobs, capped).too_long(placement):
-                    return capped
-            placement = placement.uncapped()
+        if placement.mode != "shared" or not placement.has_caps:
+            return placement
+        with contextlib.suppress(OverloadError):
+            capped = self._place_without_spot(placement)
+            if self.waits.too_long(placement) or not measure_waits(self.jobs, capped).too_long(placement):
+                return placement
+        return placement.uncapped()
+
+    def _place_without_spot(self, placement: Placement) -> Fleet:
+        matching = self._stage("matching without Spot", Matching.without_spot, self.matching)
         return self._place("fleet without Spot", matching, placement)
 
     def _place(self, name: str, matching: Matching, placement: Placement) -> Fleet:
