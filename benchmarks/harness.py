@@ -44,7 +44,7 @@ class Result:
 class Target:
     """`value` gets the bench, the case's result and its size, and may ask the bench for other results."""
 
-    value: Callable[["Bench", Result, int], float]
+    value: Callable[[Bench, Result, int], float]
     unit: str
     limit: float
     at_least: bool = False
@@ -63,7 +63,7 @@ class Case:
     """
 
     name: str
-    measure: Callable[["Bench", int], Result]
+    measure: Callable[[Bench, int], Result]
     targets: Sequence[Target] = ()
     max_jobs: int = sys.maxsize  # larger sizes are cut to this; 0 where size plays no part
 

@@ -39,7 +39,7 @@ class Input:
     def megabytes(self) -> float:
         return sum(file.stat().st_size for file in self._files) / 1e6
 
-    def warmed(self) -> "Input":
+    def warmed(self) -> Input:
         """Read into the page cache, so that a case and its baseline both time the work and not the disk."""
         for path in self._files:
             with path.open("rb") as file:

@@ -42,7 +42,7 @@ def plain(value):
         return value.strftime("%Y-%m-%dT%H:%M:%SZ")
     try:
         return float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return {"": None, "true": 1, "false": 0}.get(value, value)
 
 

@@ -96,7 +96,7 @@ class _Watched(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: "WriteableBuffer") -> int:
+    def readinto(self, buffer: WriteableBuffer) -> int:
         count: int = self._source.readinto(buffer)
         self._report(self._source.tell())
         return count

@@ -32,7 +32,7 @@ class Quotes:
         """Record a price. Zero means not sold."""
         try:
             dollars = round(float(price), 8)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             dollars = math.nan
         if not 0 <= dollars < math.inf:
             raise PriceError(f"The {column} price of {instance_type} in {self.region} reads {price!r}.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -24,7 +23,7 @@ from pipeline.support.memory import release_freed_memory
 from pipeline.support.outputs import Outputs
 from pipeline.support.progress import Progress, silent
 
-Table: TypeAlias = str | Path | pd.DataFrame | Parsed
+type Table = str | Path | pd.DataFrame | Parsed
 _OWN_COLUMNS = {"table": FORMATS["table"]}
 
 

@@ -3,22 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from pipeline.jobs.ledger import Ledger
 from pipeline.support.overview import Overview
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Parsed(Overview):
     ledger: Ledger
-    _load: Callable[[], "pd.DataFrame"]
+    _load: Callable[[], pd.DataFrame]
 
     @cached_property
-    def jobs(self) -> "pd.DataFrame":
+    def jobs(self) -> pd.DataFrame:
         """The job table. One that went to a file is read back on first use, with its standard columns."""
         return self._load()
 

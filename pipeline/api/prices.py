@@ -26,6 +26,7 @@ from pipeline.settings import Config, load_config
 from pipeline.support.errors import HpccostError
 from pipeline.support.outputs import Outputs
 from pipeline.support.progress import Progress, silent
+lazy from instance_types.aws import api, offers
 
 log = logging.getLogger("hpccost")
 
@@ -161,12 +162,9 @@ def _source(
     if [source == "api", base_url is not None, folder is not None].count(True) > 1:
         raise HpccostError("Give only one of --source api, --base-url and --from.")
     if source == "api":
-        from instance_types.aws import api
-
         return partial(api.fetch, profile)
     if profile is not None:
         raise HpccostError("--profile needs --source api. The public files take no credentials.")
-    from instance_types.aws import offers
 
     return partial(offers.download, base_url) if folder is None else partial(offers.read_folder, Path(folder))
 

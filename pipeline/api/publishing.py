@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 from pipeline.analyses.design import recommend
 from pipeline.analyses.report.assembly import build_report
@@ -18,7 +17,6 @@ from pipeline.support.outputs import Outputs
 from pipeline.support.progress import Progress
 
 Folder = str | Path | None
-_Result = TypeVar("_Result")
 
 # The cloud settings that are sizes or choices. Any other is money, and so is one that is added later.
 _CLOUD_SIZES = (
@@ -88,7 +86,7 @@ class Audience:
             ),
         )
 
-    def priced(self, result: _Result, config: Config, price: Callable[[Config], _Result]) -> _Result:
+    def priced[Result](self, result: Result, config: Config, price: Callable[[Config], Result]) -> Result:
         """`result`, or for outsiders the work priced again at public prices.
 
         No figure can then reveal the site's own costs.
@@ -97,7 +95,7 @@ class Audience:
         return result if shown == config else at_public_prices(lambda: price(shown))
 
 
-def at_public_prices(price: Callable[[], _Result]) -> _Result:
+def at_public_prices[Result](price: Callable[[], Result]) -> Result:
     logging.getLogger("hpccost").info(
         "The anonymous folder is priced without your own costs, discount and price file, so its figures differ "
         "from those shown here. --show-costs keeps them."

@@ -38,15 +38,15 @@ class PlanUsage:
     def compute_order(self) -> list[int]:
         return _deepest_first(self.compute_ratio)
 
-    def hours(self, which: slice | Array) -> "PlanUsage":
+    def hours(self, which: slice | Array) -> PlanUsage:
         return replace(
             self, on_demand=self.on_demand[:, which].copy(), hour_shares=self.hour_shares[which].copy()
         )
 
-    def without(self, plans: Collection[str]) -> "PlanUsage":
+    def without(self, plans: Collection[str]) -> PlanUsage:
         return replace(self, barred=frozenset(plans))
 
-    def merged(self, tolerance: float) -> "PlanUsage":
+    def merged(self, tolerance: float) -> PlanUsage:
         """Join a family's rows whose ratios are within `tolerance`, as rounding of published rates leaves them.
 
         Ratios are averaged by dollars, so the bill moves by far less than the tolerance.

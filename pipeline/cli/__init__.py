@@ -6,15 +6,17 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+lazy import traceback
 
 from pipeline.cli import standard_streams
 from pipeline.support.errors import HpccostError
+lazy from pipeline.cli.app import app as run_command  # as `app`, its module would replace it
+lazy from pipeline.cli.console import say
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     _tune_interpreter()
     standard_streams.make_forgiving()
-    from pipeline.cli.app import app
 
     given = list(sys.argv[1:] if arguments is None else arguments)
     # Being told to stop is handled like Ctrl-C, so that temporary files are removed.
@@ -22,17 +24,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if signal.getsignal(stop_signal) != signal.SIG_IGN:  # as under nohup
             signal.signal(stop_signal, signal.default_int_handler)
     try:
-        app(given, prog_name="hpccost")
+        run_command(given, prog_name="hpccost")
     except SystemExit as stop:
         if stop.code == 130:
             print("Interrupted. Earlier outputs are untouched.", file=sys.stderr)
         raise
     except Exception as error:
-        from pipeline.cli.console import say
-
         if "--debug" in given or "-d" in given:
-            import traceback
-
             traceback.print_exc()
         say(f"Error: {_message(error)}", "red")
         sys.exit(2)

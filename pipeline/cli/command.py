@@ -7,16 +7,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args, is_typeddict
+from typing import Any, get_args, is_typeddict
 
 from typer import Exit
+lazy from rich.console import RenderableType
 
 import pipeline
 from pipeline.cli.options import Common
 from pipeline.support.progress import Progress
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
+lazy from pipeline.cli import console
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Run:
     sets: Sequence[str]
     progress: Progress
 
-    def config(self, **workload: Any) -> "pipeline.Config":
+    def config(self, **workload: Any) -> pipeline.Config:
         return pipeline.load_config(self.config_file, self.overrides(**workload))
 
     def overrides(self, **workload: Any) -> list[str]:
@@ -47,9 +46,9 @@ class Run:
 class Outcome:
     """What a command prints once its work is done."""
 
-    summary: "RenderableType"  # plain text is never wrapped or cut to fit the terminal
+    summary: RenderableType  # plain text is never wrapped or cut to fit the terminal
     wrote: Sequence[Path] = ()
-    preface: "RenderableType | None" = None  # for standard error
+    preface: RenderableType | None = None  # for standard error
     incomplete: bool = False  # jobs may be missing, or none was priced, so the exit code is 1
 
 
@@ -60,7 +59,6 @@ def for_typer(command: Callable[..., Outcome]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def call(config: Path | None, sets: list[str] | None, debug: bool, **arguments: Any) -> None:
-        from pipeline.cli import console
 
         for name, group in groups.items():
             arguments[name] = {key: arguments.pop(key) for key in group.__annotations__}

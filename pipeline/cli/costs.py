@@ -1,14 +1,25 @@
-"""The commands that price jobs. Each imports its wording when it runs, so that `--help` stays quick."""
+"""The commands that price jobs. Their wording is imported lazily, so that `--help` stays quick."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
+lazy from rich.console import Group
 
 import pipeline
 from pipeline.cli import options
 from pipeline.cli.command import Outcome, Run
 from pipeline.cli.options import DefaultMem, OutputDir, Publishing, Selection, Table
+lazy from pipeline.api.deciding import demo_decision
+lazy from pipeline.render.content.ledger import ledger_summary, line
+lazy from pipeline.render.terminal import (
+    comparison_summary,
+    decision_summary,
+    explanation_summary,
+    plan_summary,
+    quote_summary,
+    report_summary,
+)
 
 REPORTS = Path("reports")
 
@@ -25,8 +36,6 @@ def estimate(
     dask: options.Dask = None,
 ) -> Outcome:
     """Both stages: accounting logs to the cost report."""
-    from pipeline.render.content.ledger import ledger_summary
-    from pipeline.render.terminal import report_summary
 
     paths, config = [*(logs or ()), *(logfile_dir or ())], run.config(**selection)
     result = pipeline.estimate(
@@ -42,7 +51,6 @@ def report(
     run: Run, table: Table, output: OutputDir = REPORTS, *, selection: Selection, publishing: Publishing
 ) -> Outcome:
     """Stage two: the job table to the cost report."""
-    from pipeline.render.terminal import report_summary
 
     result = pipeline.report(table, output, run.config(**selection), progress=run.progress, **publishing)
     return Outcome(report_summary(result), [output / "report.html"], incomplete=not result.jobs.priced)
@@ -50,11 +58,6 @@ def report(
 
 def demo(run: Run, output: OutputDir = REPORTS, *, publishing: Publishing) -> Outcome:
     """Estimate a synthetic workload, and decide whether to own or rent for it."""
-    from rich.console import Group
-
-    from pipeline.api.deciding import demo_decision
-    from pipeline.render.content.ledger import line
-    from pipeline.render.terminal import decision_summary, report_summary
 
     result = pipeline.demo(output, run.config(), progress=run.progress, **publishing)
     wrote = [output / "report.html"]
@@ -79,7 +82,6 @@ def compare(
     dask: options.Dask = None,
 ) -> Outcome:
     """Price one job table under several configs."""
-    from pipeline.render.terminal import comparison_summary
 
     overrides = run.overrides(**selection)
     result = pipeline.compare(
@@ -105,7 +107,6 @@ def optimize(
     dask: options.Dask = None,
 ) -> Outcome:
     """Search for the cheapest plan; write plan.yaml and its report."""
-    from pipeline.render.terminal import plan_summary
 
     config = run.config(**selection)
     plan = pipeline.optimize(table, output, config, dask=dask, progress=run.progress, **publishing)
@@ -123,7 +124,6 @@ def decide(
     dask: options.Dask = None,
 ) -> Outcome:
     """Own, rent or both: the business case over the years."""
-    from pipeline.render.terminal import decision_summary
 
     config = run.config(**selection)
     decision = pipeline.decide(table, output, config, dask=dask, progress=run.progress, **publishing)
@@ -137,7 +137,6 @@ def explain(
     default_max_mem_gb: DefaultMem = None,
 ) -> Outcome:
     """Why a job gets its instance, and what lost."""
-    from pipeline.render.terminal import explanation_summary
 
     config = run.config(default_max_mem_gb=default_max_mem_gb)
     return Outcome(explanation_summary(pipeline.explain(table, job_id, config, progress=run.progress)))
@@ -152,6 +151,5 @@ def quote(
     default_max_mem_gb: DefaultMem = None,
 ) -> Outcome:
     """Price a job script from its directives, without running it."""
-    from pipeline.render.terminal import quote_summary
 
     return Outcome(quote_summary(pipeline.quote(script, run.config(default_max_mem_gb=default_max_mem_gb))))

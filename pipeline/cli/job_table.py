@@ -9,6 +9,9 @@ from typer import Option
 import pipeline
 from pipeline.cli import options
 from pipeline.cli.command import Outcome, Run
+lazy from pipeline.cli.without_pandas import keep_pandas_from_arrow
+lazy from pipeline.render.content.ledger import ledger_summary
+lazy from pipeline.support.memory import keep_freed_memory
 
 log = logging.getLogger("hpccost")
 
@@ -34,9 +37,6 @@ def parse(
     force: options.Force = False,
 ) -> Outcome:
     """Stage one: accounting logs to the job table."""
-    from pipeline.cli.without_pandas import keep_pandas_from_arrow
-    from pipeline.render.content.ledger import ledger_summary
-    from pipeline.support.memory import keep_freed_memory
 
     keep_freed_memory()
     keep_pandas_from_arrow()

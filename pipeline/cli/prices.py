@@ -9,6 +9,7 @@ from typer import Argument, Option
 import pipeline
 from pipeline.cli.command import Outcome, Run
 from pipeline.cli.options import Force
+lazy from pipeline.render.prices import export_summary, price_list, update_summary
 
 Regions = Annotated[
     list[str] | None, Option("--region", metavar="NAME", help="May repeat. Default: the config's region.")
@@ -35,7 +36,6 @@ def show(
     force: Force = False,
 ) -> Outcome:
     """List the prices in use, or export them."""
-    from pipeline.render.prices import export_summary, price_list
 
     config = run.config()
     prices = pipeline.show_prices(
@@ -64,7 +64,6 @@ def update(
     force: Force = False,
 ) -> Outcome:
     """Fetch current prices from AWS. No other command reaches the internet."""
-    from pipeline.render.prices import update_summary
 
     result = pipeline.update_prices(
         region or (),

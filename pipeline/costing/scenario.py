@@ -7,7 +7,8 @@ and `vary` hands its result on to any scenario that gives it the same inputs.
 import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar, cast
+from functools import cached_property
+from typing import Any, cast
 
 from instance_types import Catalog
 from pipeline.costing.buying.advice import Advice
@@ -39,7 +40,6 @@ from pipeline.settings.window import excluded_seconds, window_seconds
 from pipeline.support.arrays import Array
 from pipeline.support.overview import Overview
 
-_Result = TypeVar("_Result")
 _FIRST_LAYOUT = Layout()
 _COMPARED_BY_VALUE = (Section, Period, Mapping, tuple, str, int, float)
 
@@ -61,18 +61,6 @@ class Shifts:
     billed_period: Period | None = None  # fixed, or slower runs on a short log would raise fixed costs
 
 
-class _Once(Generic[_Result]):
-    """A `cached_property` without Python 3.11's lock, which would make all scenarios wait for each other."""
-
-    def __init__(self, method: Callable[["Scenario"], _Result]) -> None:
-        self._method, self.__doc__ = method, method.__doc__
-
-    def __get__(self, scenario: "Scenario | None", _: type) -> _Result:
-        if scenario is None:  # asked of the class, as help() does
-            return cast(_Result, self)
-        return cast(_Result, vars(scenario).setdefault(self._method.__name__, self._method(scenario)))
-
-
 class Scenario(Overview):
     def __init__(
         self, table: Jobs, ledger: Ledger | None, config: Config, prices: Callable[[Config], Catalog]
@@ -81,60 +69,60 @@ class Scenario(Overview):
         self._prices = prices
         self._stages: dict[str, tuple[tuple[object, ...], object]] = {}  # by name: the inputs and the result
 
-    def vary(self, changes: Overrides | Config = (), **shifts: Any) -> "Scenario":
+    def vary(self, changes: Overrides | Config = (), **shifts: Any) -> Scenario:
         """The same table with some settings changed, or under another config."""
         config = changes if isinstance(changes, Config) else override(self.config, changes)
         varied = Scenario(self.table, self.ledger, config, self._prices)
         varied.shifts, varied._stages = replace(self.shifts, **shifts), dict(self._stages)
         return varied
 
-    def _stage(self, name: str, function: Callable[..., _Result], *inputs: object) -> _Result:
+    def _stage[Result](self, name: str, function: Callable[..., Result], *inputs: object) -> Result:
         held = self._stages.get(name)
-        if held is None or not all(map(_same, held[0], inputs)):
+        if held is None or not all(map(_same, held[0], inputs, strict=True)):
             held = self._stages[name] = inputs, function(*inputs)
-        return cast(_Result, held[1])
+        return cast(Result, held[1])
 
-    @_Once
+    @cached_property
     def catalog(self) -> Catalog:
         """In the site's currency."""
         config = self.config
         listed = self._stage("catalog", lambda *_: self._prices(config), config.region, config.prices.catalog)
         return self._stage("currency", in_currency, listed, config.finance.per_dollar or 1)
 
-    @_Once
+    @cached_property
     def all_jobs(self) -> Jobs:
         """The table with the site's facts, before any filter."""
         default_gib = self.config.workload.default_max_mem_gb
         jobs = self._stage("all jobs", with_site_facts, self.table, self.ledger, self._site, default_gib)
         return self._stage("pace", with_pace, jobs, self.config.site.cpu)
 
-    @_Once
+    @cached_property
     def _site(self) -> Site:
         """The site's settings without the processor and the CPU unit. Neither changes what a job needs."""
         return replace(self.config.site, cpu_unit="core", cpu=None)
 
-    @_Once
+    @cached_property
     def selection(self) -> Selection:
         config, table = self.config, self.all_jobs
         window, excluded = window_seconds(config), tuple(excluded_seconds(config))
         return self._stage("selection", select, table, self.ledger, config.workload, window, excluded)
 
-    @_Once
+    @cached_property
     def jobs(self) -> Jobs:
         return self.selection.jobs if self.shifts.jobs is None else self.shifts.jobs
 
-    @_Once
+    @cached_property
     def needs(self) -> Needs:
         config = self.config
         defaults = config.workload.default_max_mem_gb, config.instances.default_gpu
         return self._stage("needs", find_needs, self.jobs, self._site, *defaults, config.placement.rules)
 
-    @_Once
+    @cached_property
     def tokens(self) -> Tokens:
         """The site's licence tokens. A filter does not change how many there are."""
         return self._stage("tokens", find_tokens, self.selection.site_jobs)
 
-    @_Once
+    @cached_property
     def matching(self) -> Matching:
         config, plans = self.config, self.config.savings_plans
         allowed, cores = (
@@ -154,11 +142,11 @@ class Scenario(Overview):
     def spot_mode(self) -> str:
         return self.shifts.spot_mode or self.config.placement.mode
 
-    @_Once
+    @cached_property
     def offers(self) -> Offers:
         return self.matching.offers
 
-    @_Once
+    @cached_property
     def placement(self) -> Placement:
         """The config's, with the pools, caps and times that it leaves open filled in."""
         given, layout, period = self.config.placement, self.shifts.layout, self.selection.period
@@ -173,18 +161,18 @@ class Scenario(Overview):
         fleet = self._place("fleet", self.matching, uncapped)
         return self._stage("caps", with_caps, uncapped, fleet, layout.cap_level, delay_hours)
 
-    @_Once
+    @cached_property
     def fleet(self) -> Fleet:
         """The instances that run the jobs."""
         return self._place("fleet", self.matching, self.placement)
 
-    @_Once
+    @cached_property
     def fleet_without_spot(self) -> Fleet:
         if not self.matching.uses_spot or not self.offers.is_spot(self.fleet.used_offers()).any():
             return self.fleet
         return self._place_without_spot(self.placement_without_spot)
 
-    @_Once
+    @cached_property
     def placement_without_spot(self) -> Placement:
         """The caps were not set for Spot's work too. They stay only if they can take it."""
         placement = self.placement.on_demand()
@@ -208,7 +196,7 @@ class Scenario(Overview):
         name = f"capped {name}" if placement.has_caps else name
         return self._stage(name, replay_fleet, *inputs, self.tokens, self.token_limits)
 
-    @_Once
+    @cached_property
     def token_limits(self) -> tuple[int, ...]:
         return tuple(self.shifts.token_copies * limit for limit in self.tokens.limits(self.config.licenses))
 
@@ -217,30 +205,30 @@ class Scenario(Overview):
         """By feature: how much of the site's tokens this work pays for."""
         return self._stage("token shares", token_shares, self.tokens, self.selection) * self.shifts.token_cost
 
-    @_Once
+    @cached_property
     def rented_share(self) -> float:
         """The share of the priced core-hours that run on rented instances."""
         if not self.placement.owned_groups:
             return 1
         return self._stage("rented share", rented_share, self.jobs, self.fleet, self.offers, self.period)
 
-    @_Once
+    @cached_property
     def fixed_share(self) -> float:
         """How much of the cloud's fixed lines this work bears."""
         return self.selection.work_share * self.rented_share
 
-    @_Once
+    @cached_property
     def waits(self) -> Waits:
         return self._stage("waits", measure_waits, self.jobs, self.fleet)
 
-    @_Once
+    @cached_property
     def period(self) -> Period:
         """The period that is billed. The selection leaves a short log's ends open, and here they are closed."""
         period = self.selection.period
         fleets = (None, None) if period.representative else (self.fleet, self.fleet_without_spot)
         return self._stage("period", close_period, period, self.jobs, *fleets)
 
-    @_Once
+    @cached_property
     def usage(self) -> Usage:
         return self._stage(
             "shifted usage", Usage.scaled, self._measure("usage", self.fleet), self.shifts.usage
@@ -250,12 +238,12 @@ class Scenario(Overview):
         boot_seconds = self.config.placement.boot_seconds
         return self._stage(name, measure, self.jobs, fleet, self.offers, self.period, boot_seconds)
 
-    @_Once
+    @cached_property
     def priced(self) -> Priced:
         """The instance bill, with Spot and commitments."""
         return self._buy("priced", self.usage)
 
-    @_Once
+    @cached_property
     def priced_without_spot(self) -> Priced:
         if self.fleet_without_spot is self.fleet:
             return self.priced
@@ -267,7 +255,7 @@ class Scenario(Overview):
         self._stage("families", check_families, self.catalog, commitments, held)
         return self._stage(name, buy, usage, commitments, held, self.selection.is_peak, self.shifts.near)
 
-    @_Once
+    @cached_property
     def lines(self) -> tuple[Line, ...]:
         """The whole bill."""
         config, hours = self.config, self._billed_period.hours
@@ -279,7 +267,7 @@ class Scenario(Overview):
             *license_lines(self.tokens, config.licenses, self.token_shares, self.selection.work_share),
         )
 
-    @_Once
+    @cached_property
     def yearly_bill(self) -> list[Line]:
         """A year's lines without commitments, owned nodes, discount and tax.
 
@@ -290,17 +278,17 @@ class Scenario(Overview):
         others = [line for line in self.lines if line.key not in dated and line.owner != "owned"]
         return [Line("on_demand", "cloud", "by_use", on_demand), *others]
 
-    @_Once
+    @cached_property
     def cost(self) -> float:
         """The whole bill for the period."""
         return self._billed_period.share_of(yearly_total(self.lines))
 
-    @_Once
+    @cached_property
     def yearly(self) -> float | None:
         """The whole bill for a year, if the period can stand for one."""
         return self._billed_period.yearly(self.cost)
 
-    @_Once
+    @cached_property
     def _billed_period(self) -> Period:
         return self.shifts.billed_period or self.period
 

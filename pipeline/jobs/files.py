@@ -4,9 +4,9 @@ import functools
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
+lazy import pandas as pd
 
 from pipeline.jobs import column_map
 from pipeline.jobs.checks import KNOWN, checked_batches
@@ -21,9 +21,6 @@ from pipeline.tables import MissingColumnsError, Sheet, StoredBatch, match_colum
 from pipeline.tables.files import table_files
 from pipeline.tables.sheet import NoTableError
 from pipeline.tables.typed import BATCH_ROWS, typed_cells
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _WRITERS = {
     ".parquet": parquet.write,
@@ -77,7 +74,7 @@ def _refusal(error: MissingColumnsError) -> HpccostError:
     return HpccostError(f"{error} {_LOG_HINT}{advice}")
 
 
-def from_frame(frame: "pd.DataFrame", config: Config) -> Iterator[pa.Table]:
+def from_frame(frame: pd.DataFrame, config: Config) -> Iterator[pa.Table]:
     """As `read_table`, for a table in memory."""
     source = "The job table"
     labels = frame.index
@@ -94,9 +91,8 @@ def from_frame(frame: "pd.DataFrame", config: Config) -> Iterator[pa.Table]:
     return checked_batches(Sheet(source, KNOWN, tuple(positions), lambda: loads), config)
 
 
-def to_frame(batches: Iterable[pa.Table], schema: pa.Schema) -> "pd.DataFrame":
+def to_frame(batches: Iterable[pa.Table], schema: pa.Schema) -> pd.DataFrame:
     """Whole numbers and booleans get pandas' nullable types, so an empty cell does not make them floats."""
-    import pandas as pd
 
     nullable = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
     tables = [batch.select(schema.names).cast(schema) for batch in batches]

@@ -49,7 +49,7 @@ class Chunk:
     pieces: tuple[Piece, ...]
     label: str  # names the file in a message
 
-    def by_reference(self) -> "Chunk":
+    def by_reference(self) -> Chunk:
         return replace(self, pieces=tuple(piece.by_reference() for piece in self.pieces))
 
 

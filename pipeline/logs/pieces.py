@@ -29,7 +29,7 @@ class Piece:
         """An estimate from a sample, since counting would slow every log down."""
         return self.data[_SAMPLE_STEP::_SAMPLE_STEP].count(b"\n") * _SAMPLE_STEP
 
-    def split(self, reader: Reader) -> Iterator["Piece"]:
+    def split(self, reader: Reader) -> Iterator[Piece]:
         """Halved between records, until no part has too many lines."""
         if self.lines > reader.chunk_lines and (
             cut := reader.cut(bytearray(self.data[: len(self.data) // 2]))
@@ -40,7 +40,7 @@ class Piece:
         else:
             yield self
 
-    def by_reference(self) -> "Piece":
+    def by_reference(self) -> Piece:
         """Without the bytes that another machine can read for itself."""
         if self.place is None:
             return self

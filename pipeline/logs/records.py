@@ -92,7 +92,7 @@ class Fields:
     @staticmethod
     def of(
         records: Records, columns: Mapping[str, Text | pa.Array | Array], rows: Array | None = None
-    ) -> "Fields":
+    ) -> Fields:
         """From columns with one value for each of `rows`, or else for each record."""
         rows = np.arange(len(records.text)) if rows is None else rows
         parsed = {name: each for name, each in columns.items() if isinstance(each, np.ndarray)}
@@ -125,10 +125,10 @@ class Fields:
             if column in kinds
         }
 
-    def where(self, mask: Array) -> "Fields":
+    def where(self, mask: Array) -> Fields:
         return replace(self, rows=self.rows[mask], positions=self.positions[mask])
 
-    def undecided(self) -> "Fields":
+    def undecided(self) -> Fields:
         return self.where(self.records.codes[self.rows] == 0)
 
     def skip(self, mask: Array, reason: str) -> None:

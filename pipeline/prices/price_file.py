@@ -91,7 +91,7 @@ def _filled_in(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
     }
     for name in ("gpu_model", "gpu_memory_gib"):
         filled[name] = pc.if_else(pc.greater(filled["gpus"], 0), filled[name], None)
-    dates = map(_date, columns["as_of"].to_pylist(), columns["source"].to_pylist())
+    dates = map(_date, columns["as_of"].to_pylist(), columns["source"].to_pylist(), strict=True)
     return filled | {"as_of": pa.array(dates, pa.string())}
 
 

@@ -17,7 +17,6 @@ MAX_SCRIPT_BYTES = 4 << 20  # Slurm's own default limit
 MAX_DIRECTIVE_CHARACTERS = 100_000
 
 _DASHES = "\u2010-\u2015\u2212"  # what word processors and web pages make of - and --
-# Not possessive: before Python 3.11.5, such a group can loop without end.
 _BEFORE_COMMENT = re.compile(r"""(?:"[^"]*"|'[^']*'|\\.|[^#]|(?<!\s)#)*""")
 
 

@@ -33,4 +33,4 @@ def per_distinct(parse: Callable[..., str | None], *columns: Text | Array) -> pa
         each.take(rows).strings().fill_null("").to_pylist() if isinstance(each, Text) else each[rows].tolist()
         for each in columns
     )
-    return pa.array([None, *map(parse, *values)], pa.string()).take(codes)
+    return pa.array([None, *map(parse, *values, strict=True)], pa.string()).take(codes)

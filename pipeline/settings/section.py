@@ -7,9 +7,8 @@ default has `REQUIRED`.
 
 import copy
 import dataclasses
-from typing import Any, TypeVar, cast, dataclass_transform
+from typing import Any, cast, dataclass_transform
 
-T = TypeVar("T")
 Range = tuple[float, float]
 
 REQUIRED: Any = dataclasses.MISSING
@@ -23,7 +22,7 @@ class Section:
         dataclasses.dataclass(frozen=True)(cls)
 
 
-def setting(default: T, description: str, within: Range = (0, 1e12), entries: Range | None = None) -> T:
+def setting[T](default: T, description: str, within: Range = (0, 1e12), entries: Range | None = None) -> T:
     """`within` limits every number in the value, and `entries` the length of a list. Both include their ends."""
     factory: Any = REQUIRED if default is REQUIRED else lambda: copy.deepcopy(default)  # configs share no map
     facts = {"default": default, "description": description, "within": within, "entries": entries}

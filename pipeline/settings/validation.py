@@ -86,7 +86,7 @@ def check(config: Config, before: Config) -> None:
     """Check the rules that a schema cannot express. `before` has already passed them."""
     try:
         ZoneInfo(config.site.timezone)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise HpccostError(
             f"site.timezone: unknown zone {config.site.timezone!r}. Use a name such as Europe/Brussels."
         ) from None

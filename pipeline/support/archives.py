@@ -62,13 +62,16 @@ class Content(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if size := min(len(self._unread), len(buffer)):
-            buffer[:size], self._unread = self._unread[:size], self._unread[size:]
-            return size
-        self.consumed_bytes += (size := int(self._file.readinto1(buffer)))
-        if self._allowance:
-            self._allowance.spend(size)
-        return size
+        if self._unread:
+            data, self._unread = self._unread[: len(buffer)], self._unread[len(buffer) :]
+        else:
+            # Not `readinto1`, which drops the good bytes in its buffer when damage follows them.
+            data = self._file.read1(min(len(buffer), MIB))
+            self.consumed_bytes += len(data)
+            if self._allowance:
+                self._allowance.spend(len(data))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 Array = NDArray[Any]
 
@@ -17,7 +18,6 @@ def batches(rows: int, size: int = BATCH_ROWS) -> Iterator[slice]:
 
 def distinct_rows(columns: Sequence[Array]) -> tuple[Array, Array]:
     """Number the distinct rows of non-negative integer columns: each row's number, and a row with each."""
-    import pandas as pd  # not at the top, so that parsing can start without it
 
     key, room = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+lazy import pandas as pd
 
 from pipeline.support.arrays import Array
 
@@ -24,7 +25,6 @@ def to_utc(clock: Clock, timezone: str, *, later: bool = False) -> Array:
     """
     if timezone == "UTC":
         return clock.seconds
-    import pandas as pd  # slow to load, and most logs need none of it
 
     def instants(seconds: Array) -> Array:
         # Arrow's own kernel needs the system's zone files; pandas can use the tzdata package.

@@ -6,13 +6,12 @@ import logging
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import caching, event
 from numba.core.runtime import rtsys
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
@@ -56,7 +55,7 @@ class _OptionalCache(caching.FunctionCache):  # type: ignore[misc]
                 Path(self._cache_file._index_path).unlink()
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code for later runs.
 
     The cache notices changes in the function's own folder only, so a kernel calls nothing outside it.
@@ -64,14 +63,14 @@ def kernel(function: _Function) -> _Function:
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:
         compiled._cache = _OptionalCache(function)
-    except (RuntimeError, OSError):  # neither the install nor the home folder is writable
+    except RuntimeError, OSError:  # neither the install nor the home folder is writable
         logging.getLogger("hpccost").debug("No writable cache for %s", function.__name__)
-    return cast(_Function, compiled)
+    return cast(Function, compiled)
 
 
-def inner(function: _Function) -> _Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper that only kernels call. It has no Python entry point, which makes it quicker to compile."""
-    return cast(_Function, numba.njit(**_INNER)(function))
+    return cast(Function, numba.njit(**_INNER)(function))
 
 
 def _widened(kind: Any) -> Any:
@@ -80,10 +79,10 @@ def _widened(kind: Any) -> Any:
     return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
 
 
-def step(function: _Function) -> _Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """An `inner` that makes no array. It is inlined without reference counts, so arguments cost nothing."""
     compiled = numba.njit(**_INNER, _nrt=False, forceinline=True)(function)
     # Numba would compile it again for each constant and each width of integer that it is called with.
     typed = compiled.get_call_template
     compiled.get_call_template = lambda kinds, named: typed(tuple(map(_widened, kinds)), named)
-    return cast(_Function, compiled)
+    return cast(Function, compiled)

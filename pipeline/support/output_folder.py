@@ -28,7 +28,7 @@ def read_record(folder: Path) -> dict[str, Written]:
     try:
         stored = json.loads((folder / RECORD).read_bytes())
         return {name: Written(**entry) for name, entry in stored.items() if (folder / name).exists()}
-    except (OSError, ValueError, TypeError, AttributeError, RecursionError):
+    except OSError, ValueError, TypeError, AttributeError, RecursionError:
         return {}
 
 

@@ -16,7 +16,7 @@ from pipeline.support.output_folder import RECORD, Written, as_written
 def _status(path: Path) -> os.stat_result | None:
     try:
         return os.fstat(sys.stdin.fileno()) if path == Path("-") else path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 
@@ -106,7 +106,7 @@ class Outputs:
         """Delete an earlier run's file once the new ones are in place, unless it is an input or was changed."""
         self._stale[path] = kind or self._kind
 
-    def __enter__(self) -> "Outputs":
+    def __enter__(self) -> Outputs:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:

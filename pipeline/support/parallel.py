@@ -8,11 +8,10 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from pipeline.support.errors import HpccostError
 
-_Result = TypeVar("_Result")
 _CONNECT_SECONDS = 10
 _MOST_AT_ONCE = 2, 8  # here and on a cluster. Few, since each pricing holds per-job arrays on this machine
 
@@ -27,7 +26,9 @@ class _Pool(ThreadPoolExecutor):
         super().__init__(_MOST_AT_ONCE[1] if _client.get() else min(_MOST_AT_ONCE[0], os.cpu_count() or 1))
         self.stop = threading.Event()
 
-    def submit(self, function: Callable[..., _Result], /, *arguments: Any, **named: Any) -> Future[_Result]:
+    def submit[Result](
+        self, function: Callable[..., Result], /, *arguments: Any, **named: Any
+    ) -> Future[Result]:
         context = contextvars.copy_context()
         context.run(_stops.set, (*_stops.get(), self.stop))
         return super().submit(context.run, functools.partial(function, *arguments, **named))
@@ -52,7 +53,7 @@ def stop_if_unwanted() -> None:
         raise CancelledError
 
 
-def anywhere(function: Callable[..., _Result], *arguments: Any) -> _Result:
+def anywhere[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     """Call a pure function on the cluster, if there is one."""
     if (client := _client.get()) is None:
         return function(*arguments)
@@ -60,7 +61,7 @@ def anywhere(function: Callable[..., _Result], *arguments: Any) -> _Result:
     future.add_done_callback(lambda _: done.set())
     while not done.wait(0.2):
         stop_if_unwanted()
-    return cast(_Result, future.result())
+    return cast(Result, future.result())
 
 
 def submit(client: Any, function: Callable[..., Any], *arguments: Any) -> Any:

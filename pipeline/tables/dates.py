@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
 from pipeline.tables.numbers import DOUBT
 
@@ -117,7 +118,6 @@ def _respelled(days: pa.Array) -> pa.Array:
 
 def _read(text: pa.Array, formats: tuple[str, ...]) -> pa.Array:
     """Epoch seconds by the first format that fits, or null. Arrow's strptime differs between systems."""
-    import pandas as pd  # slow to load, and most tables need none of it
 
     distinct = text.dictionary_encode()
     values = distinct.dictionary.to_pylist()

@@ -4,7 +4,7 @@ import difflib
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,8 +13,6 @@ from pipeline.support.errors import HpccostError
 from pipeline.tables import dates, durations, numbers
 from pipeline.tables.batching import holds, in_order
 from pipeline.tables.titles import column_key, meant_for
-
-_Result = TypeVar("_Result")
 
 MAX_COLUMNS = 2_000
 
@@ -93,10 +91,10 @@ class Sheet:
         self._conventions: dict[object, str | None] = {}
         self._lock = threading.Lock()
 
-    def __iter__(self) -> Iterator["Rows"]:
+    def __iter__(self) -> Iterator[Rows]:
         return (Rows(self, load()) for load in self._blocks())
 
-    def map(self, function: Callable[["Rows"], _Result]) -> Iterator[_Result]:
+    def map[Result](self, function: Callable[[Rows], Result]) -> Iterator[Result]:
         return in_order(lambda load: function(Rows(self, load())), self._blocks())
 
     def convention(self, evidence: Callable[[pa.Array, pa.DataType], str | None]) -> str | None:

@@ -29,7 +29,7 @@ def _array(values: Any) -> pa.Array:
         if pa.types.is_primitive(array.type) or pa.types.is_null(array.type):
             return array
         text = array.cast(pa.string())
-    except (pa.ArrowException, OverflowError, ValueError, TypeError):  # mixed, nested or oversized values
+    except pa.ArrowException, OverflowError, ValueError, TypeError:  # mixed, nested or oversized values
         items = values.to_pylist() if isinstance(values, pa.Array) else values
         text = pa.array([_text(item) for item in items], pa.string())
     empty = pc.equal(text, "")

@@ -170,7 +170,7 @@ def _ahead_from(winner: Option, rival: Option, rate: float) -> int:
         np.subtract(rival.cash_by_year, winner.cash_by_year)
         / (1 + rate) ** np.arange(len(winner.cash_by_year))
     )
-    return int(min(np.flatnonzero(lead < 0).max(initial=-1) + 2, len(lead)))
+    return min(int(np.flatnonzero(lead < 0).max(initial=-1)) + 2, len(lead))
 
 
 def _switch_points(winner: Option, rivals: Mapping[str, Option], rate: float, say: Say) -> pd.DataFrame:

@@ -29,7 +29,7 @@ class Case:
     def name(self) -> Finding:
         return found(f"factor.{self.factor}")
 
-    def run(self, base: Scenario) -> "Outcome":
+    def run(self, base: Scenario) -> Outcome:
         rough = base.vary(near=base.priced.advice, billed_period=base.period)
         try:
             varied, lifted = _within_capacity(rough.vary(self.settings, **self.shifts))

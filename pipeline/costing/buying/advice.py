@@ -19,7 +19,7 @@ class Advice:
     commitments: Commitments = NO_COMMITMENTS
     barred: Mapping[str, str] = field(default_factory=dict)  # by family, or COMPUTE: "backtest" or "small"
 
-    def again(self, usage: PlanUsage) -> "Advice":
+    def again(self, usage: PlanUsage) -> Advice:
         """A quick resizing for similar usage. It starts from these commitments and bars the same plans."""
         return Advice(best_commitments(usage.without(self.barred), self.commitments), self.barred)
 

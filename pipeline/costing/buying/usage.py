@@ -78,7 +78,7 @@ class Usage:
     def hours_by_offer(self) -> Array:
         return np.bincount(self.used, self.instance_hours.sum(axis=1), len(self.offers.price))
 
-    def scaled(self, factor: float | Array) -> "Usage":
+    def scaled(self, factor: float | Array) -> Usage:
         return self if np.all(factor == 1) else replace(self, instance_hours=self.instance_hours * factor)
 
 

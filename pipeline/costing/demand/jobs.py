@@ -41,7 +41,7 @@ class Jobs:
     def __len__(self) -> int:
         return len(self.kind)
 
-    def where(self, keep: Array) -> "Jobs":
+    def where(self, keep: Array) -> Jobs:
         return self if keep.all() else self._with(keep, self.job_id.filter(keep))
 
     def count(self, column: str) -> Array:
@@ -68,11 +68,11 @@ class Jobs:
             )
         )
 
-    def take(self, rows: Array) -> "Jobs":
+    def take(self, rows: Array) -> Jobs:
         """These jobs, in this order; a job may be taken more than once."""
         return self._with(rows, self.job_id.take(rows))
 
-    def _with(self, rows: Array, job_id: pa.ChunkedArray) -> "Jobs":
+    def _with(self, rows: Array, job_id: pa.ChunkedArray) -> Jobs:
         arrays: dict[str, Any] = {
             name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)
         }

@@ -109,7 +109,7 @@ class Period:
         tested = hours[~silent] if silent.mean() <= _MAX_OUTAGE_SHARE else hours
         return tested[tested < len(hours) // 2], tested[tested >= len(hours) // 2]
 
-    def around(self, first: float, last: float) -> "Period":
+    def around(self, first: float, last: float) -> Period:
         """Close the open ends around usage from `first` to `last`."""
         low, high = widen(first, max(last, first + 1))
         start = self.start if math.isfinite(self.start) else min(low, self.end - 1)
@@ -124,7 +124,7 @@ class Period:
             raise HpccostError("workload.exclude leaves nothing of the period.")
         return closed
 
-    def with_silences(self, busy_cores: Array, finishes: Array) -> "Period":
+    def with_silences(self, busy_cores: Array, finishes: Array) -> Period:
         """Find days on which almost nothing runs (an outage) or finishes (a missing file), by kept hour."""
         quiet = np.zeros(len(self.kept) + 1, int)
         # A quiet day says nothing where a usual one finishes only a few jobs.

@@ -33,7 +33,7 @@ class Shapes:
     def __len__(self) -> int:
         return len(self.cores)
 
-    def __getitem__(self, rows: slice | Array) -> "Shapes":
+    def __getitem__(self, rows: slice | Array) -> Shapes:
         return Shapes(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 

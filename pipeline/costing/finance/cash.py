@@ -57,7 +57,7 @@ class NewClusterCosts:
     staff_per_year: float | None
     facility_per_year: float | None
 
-    def borne(self, share: float) -> "NewClusterCosts":
+    def borne(self, share: float) -> NewClusterCosts:
         """These costs with the fixed ones cut to a share of the work, as the cloud's are."""
 
         def part(amount: float | None) -> float | None:

@@ -29,7 +29,7 @@ class Matching:
     def uses_spot(self) -> bool:
         return bool(self.may_use_spot.any())
 
-    def without_spot(self) -> "Matching":
+    def without_spot(self) -> Matching:
         return replace(self, may_use_spot=np.zeros_like(self.may_use_spot))
 
 

@@ -82,7 +82,7 @@ class Offers:
     def offer_names(self) -> tuple[str, ...]:
         return (*self.names, *self.names, "unpriced", OWNED)
 
-    def scaled(self, speed: float, spot_price: float) -> "Offers":
+    def scaled(self, speed: float, spot_price: float) -> Offers:
         return replace(self, speed=self.speed * speed, spot=self.spot * spot_price)
 
     def offer(self, name: str, *, spot: bool) -> int | None:
@@ -192,7 +192,7 @@ def allowed_offers(
         gpu_class=np.array([UNKNOWN_GPU if rank is None else rank for rank in classes]),
         accelerated=(gpus > 0) | [is_accelerated(name) for name in names],
         efa=np.asarray(table["efa"].fill_null(False)),
-        speed=np.array(list(map(speed_of, names, numbers("vcpus") > numbers("cores"))), float),
+        speed=np.array(list(map(speed_of, names, numbers("vcpus") > numbers("cores"), strict=True)), float),
         on_demand=numbers("on_demand"),
         spot=numbers("spot"),
         instance_rate=numbers(plan_column("instance", *terms[0])),

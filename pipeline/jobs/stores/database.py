@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pyarrow as pa
+lazy from adbc_driver_sqlite import StatementOptions, dbapi
 
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
@@ -30,7 +31,7 @@ def connect(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]
     try:
         with closing(
             sqlite3.connect(
-                address, _LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+                address, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
             )
         ) as connection:
             version = pragma(connection, "user_version")
@@ -117,7 +118,6 @@ def _pages(path: Path, titles: Sequence[str]) -> Iterator[tuple[pa.Table, int]]:
 
     SQLite types each value and Arrow each column, so every batch is a query whose types are found afresh.
     """
-    from adbc_driver_sqlite import StatementOptions, dbapi
 
     columns = ["_rowid_", *('"{}"'.format(title.replace('"', '""')) for title in titles)]
     try:
@@ -129,7 +129,7 @@ def _pages(path: Path, titles: Sequence[str]) -> Iterator[tuple[pa.Table, int]]:
             while first is not None and first <= last:
                 query = f"SELECT {', '.join(columns)} FROM jobs WHERE _rowid_ >= {first} ORDER BY _rowid_"
                 rows = cursor.execute(f"{query} LIMIT {BATCH_ROWS}").fetch_arrow_table()
-                if (cast := list(map(_keeping_digits, columns, rows.schema.types))) != columns:
+                if (cast := list(map(_keeping_digits, columns, rows.schema.types, strict=True))) != columns:
                     columns = cast
                     continue
                 rows.validate(full=True)  # SQLite does not check that its text is UTF-8

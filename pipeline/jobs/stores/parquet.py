@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+lazy from pyarrow.parquet import ParquetFile, ParquetWriter
 
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
@@ -18,7 +19,6 @@ MAGIC = b"PAR1"
 
 
 def write(path: Path, batches: Iterable[pa.Table], schema: pa.Schema) -> None:
-    from pyarrow.parquet import ParquetWriter
 
     with path.open("wb") as file, ParquetWriter(file, schema, write_page_checksum=True) as writer:
         waiting = schema.empty_table()  # thousands of small logs must not become as many row groups
@@ -56,7 +56,6 @@ def read(table: TableFile, schema: pa.Schema, required: Collection[str], progres
 @contextmanager
 def _opened(table: TableFile) -> Iterator[Any]:
     """Parquet is read from its end, so a packed one is held in memory."""
-    from pyarrow.parquet import ParquetFile
 
     path = table.path
     try:

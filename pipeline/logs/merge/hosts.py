@@ -31,7 +31,7 @@ class Grants:
     names: pa.Array
 
     @staticmethod
-    def of(jobs: int, job: Array, hosts: Text, cores: Array) -> "Grants":
+    def of(jobs: int, job: Array, hosts: Text, cores: Array) -> Grants:
         """From entries in which a job may name a host many times."""
         codes, names = hosts.distinct()
         pair = job * len(names) + codes

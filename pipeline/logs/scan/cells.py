@@ -19,7 +19,7 @@ class Cells:
     gap: int = 1  # bytes in a separator
 
     @staticmethod
-    def split(rows: Text, separator: bytes) -> "Cells":
+    def split(rows: Text, separator: bytes) -> Cells:
         data = rows.data
         if len(separator) > 1:  # mark where each one begins with a byte that is not text
             data = as_bytes(data.tobytes().replace(separator, b"\x1f" + b" " * (len(separator) - 1)))
@@ -30,7 +30,7 @@ class Cells:
         return Cells(rows.data, bounds, first[:-1], np.diff(first) - 1, len(separator))
 
     @staticmethod
-    def words(rows: Text) -> tuple["Cells", Array]:
+    def words(rows: Text) -> tuple[Cells, Array]:
         """Split at blanks outside double quotes; also say which rows leave a quote open.
 
         Quotes stay on a cell, and so do any further blanks before it.
@@ -40,7 +40,7 @@ class Cells:
         kernels.blanks(rows.data, rows.start, rows.end, bounds, first, unclosed)
         return Cells(rows.data, bounds, first[:-1], np.diff(first) - 1), unclosed
 
-    def take(self, rows: Array) -> "Cells":
+    def take(self, rows: Array) -> Cells:
         return Cells(self.data, self.bounds, self.first[rows], self.count[rows], self.gap)
 
     def cell(self, index: Array | int, cells: Array | int = 1) -> Text:

@@ -59,7 +59,7 @@ class Text:
     end: Array
 
     @staticmethod
-    def of(values: pa.Array | pa.ChunkedArray | Sequence[str | None]) -> "Text":
+    def of(values: pa.Array | pa.ChunkedArray | Sequence[str | None]) -> Text:
         """From strings, or any Arrow values that cast to them. Nulls become empty."""
         if isinstance(values, pa.ChunkedArray):
             values = values.combine_chunks()
@@ -73,7 +73,7 @@ class Text:
         return Text(as_bytes(data or b""), bounds[:-1], bounds[1:])
 
     @staticmethod
-    def empty(rows: int) -> "Text":
+    def empty(rows: int) -> Text:
         return Text(as_bytes(b""), np.zeros(rows, np.int64), np.zeros(rows, np.int64))
 
     def __len__(self) -> int:
@@ -90,14 +90,14 @@ class Text:
     def present(self) -> Array:
         return np.asarray(self.end > self.start)
 
-    def take(self, rows: Array) -> "Text":
+    def take(self, rows: Array) -> Text:
         return Text(self.data, self.start[rows], self.end[rows])
 
-    def only(self, mask: Array) -> "Text":
+    def only(self, mask: Array) -> Text:
         """The same rows, empty outside `mask`."""
         return Text(self.data, self.start, np.where(mask, self.end, self.start))
 
-    def slice(self, first: int, last: int | None = None) -> "Text":
+    def slice(self, first: int, last: int | None = None) -> Text:
         end = self.end if last is None else np.minimum(self.start + last, self.end)
         return Text(self.data, np.minimum(self.start + first, end), end)
 
@@ -110,12 +110,12 @@ class Text:
         """Whether the first byte is one of `members`."""
         return np.asarray(_byte_set(members)[self.byte(0)])
 
-    def strip(self, unwanted: bytes) -> "Text":
+    def strip(self, unwanted: bytes) -> Text:
         start, end = self.start.copy(), self.end.copy()
         kernels.trim(self.data, start, end, _byte_set(unwanted))
         return Text(self.data, start, end)
 
-    def partition(self, separator: bytes) -> tuple["Text", "Text"]:
+    def partition(self, separator: bytes) -> tuple[Text, Text]:
         """What is before and after the first `separator`, which is one byte."""
         at = np.empty_like(self.start)
         kernels.find(self.data, self.start, self.end, ord(separator), at)
@@ -124,7 +124,7 @@ class Text:
     def contains(self, byte: bytes) -> Array:
         return np.asarray(self.partition(byte)[0].end < self.end)
 
-    def pairs(self, separator: bytes, keys: tuple[str, ...]) -> dict[str, "Text"]:
+    def pairs(self, separator: bytes, keys: tuple[str, ...]) -> dict[str, Text]:
         """Values from lists of `key=value`. Keys match in any letter case; a value loses its quotes."""
         spans = np.zeros((len(keys), 2, len(self)), np.int64)
         kernels.pairs(self.data, self.start, self.end, ord(separator), *_key_table(keys), spans)
@@ -135,7 +135,7 @@ class Text:
         kernels.hashes(self.data, self.start, self.end, codes)
         return codes
 
-    def leading_number(self) -> tuple[Array, "Text"]:
+    def leading_number(self) -> tuple[Array, Text]:
         """The number that each row starts with, or NaN, and the text after it."""
         values, rest = np.empty(len(self)), np.empty_like(self.start)
         kernels.numbers(self.data, self.start, self.end, values, rest)
@@ -150,7 +150,7 @@ class Text:
         values[rest.present] = np.inf
         return values
 
-    def sizes(self, bare: float = 1) -> tuple[Array, "Text"]:
+    def sizes(self, bare: float = 1) -> tuple[Array, Text]:
         """Numbers times their K, M, G, T or P (powers of 1024), else times `bare`; and the text after it."""
         values, rest = self.leading_number()
         factor = _UNIT_BYTES[rest.byte(0)]

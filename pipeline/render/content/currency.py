@@ -8,10 +8,6 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import ParamSpec, TypeVar
-
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 # Any other is written by its code, so "$" always means US dollars.
 _SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£"}
@@ -37,11 +33,13 @@ def written_in(code: str) -> Iterator[None]:
         _code.reset(token)
 
 
-def in_its_currency(render: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def in_its_currency[**Arguments, Result](
+    render: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """For a function of a result or a config: the first argument with a `currency` decides."""
 
     @functools.wraps(render)
-    def wrapped(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+    def wrapped(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         codes = (getattr(each, "currency", None) for each in (*args, *kwargs.values()))
         with written_in(next(filter(None, codes))):
             return render(*args, **kwargs)

@@ -35,7 +35,7 @@ def number(ad: Ad, name: str) -> float:
     try:
         value = attribute(name.lower())
         return math.nan if value is None else float(+value)
-    except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError):
+    except ArithmeticError, LookupError, RecursionError, TypeError, ValueError:
         return math.inf
 
 

@@ -175,7 +175,7 @@ def _fill_in(request: list[Array | pa.Array], submitted: list[Array | pa.Array])
         silent = np.isnan(request[columns[0]])
         for column in columns:
             request[column] = np.where(silent, submitted[column], request[column])
-    request[5:] = map(pc.coalesce, request[5:], submitted[5:])
+    request[5:] = map(pc.coalesce, request[5:], submitted[5:], strict=True)
 
 
 _REQUEST_TYPES = (float, float, int, float, int, str, str, str)

@@ -97,7 +97,7 @@ def _decode(text: str) -> Any:
 def _text(values: list[Any]) -> Text:
     try:
         return Text.of(values)
-    except (pa.ArrowTypeError, UnicodeError):  # a list in place of a word, or half of a surrogate pair
+    except pa.ArrowTypeError, UnicodeError:  # a list in place of a word, or half of a surrogate pair
         return Text.of(
             [each.encode(errors="replace").decode() if type(each) is str else None for each in values]
         )

@@ -158,10 +158,10 @@ class Placement(Section):
         closed = self.pools != "auto" and all(pool.max_instances == 0 for pool in self.pools)
         return not (closed and (self.pools or self.owned_groups))
 
-    def uncapped(self) -> "Placement":
+    def uncapped(self) -> Placement:
         return replace(self, pools=tuple(replace(pool, max_instances=None) for pool in self.listed_pools))
 
-    def on_demand(self) -> "Placement":
+    def on_demand(self) -> Placement:
         """With each Spot pool bought on demand instead."""
         if self.pools == "auto":
             return self

@@ -39,7 +39,7 @@ class Spot(Section):
         0.01, "An assumption: AWS publishes no such rate.", within=(0, 10)
     )
 
-    def unused(self) -> "Spot":
+    def unused(self) -> Spot:
         return replace(self, max_minutes=0, queues=())
 
 
@@ -53,7 +53,7 @@ class Commitments(Section):
     def total(self) -> float:
         return self.compute + sum(self.instance.values())
 
-    def __add__(self, other: "Commitments") -> "Commitments":
+    def __add__(self, other: Commitments) -> Commitments:
         families = {**self.instance, **other.instance}
         amounts = {name: self.instance.get(name, 0) + other.instance.get(name, 0) for name in families}
         return Commitments(self.compute + other.compute, amounts)
