@@ -79,9 +79,7 @@ def describe_cluster(scenario: Scenario) -> Cluster | None:
             "spot": offers.is_spot(pool_offers),
             "max_instances": pd.Series(caps, dtype="Int64").mask(caps == MAX_POOL_INSTANCES),
             "peak_instances": result.peak_nodes,
-            "launches": np.bincount(result.leases["pool"], result.leases["count"], len(pool_offers)).astype(
-                int
-            ),
+            "launches": result.launches,
             "jobs": pool_jobs[1:],
             "cost": pool_cost,
         }

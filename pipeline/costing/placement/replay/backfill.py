@@ -3,8 +3,9 @@
 from typing import Any
 
 from pipeline.costing.placement.replay import heap
-from pipeline.costing.placement.replay.nodes import running_node, set_reserved, stopped_node, units_in
+from pipeline.costing.placement.replay.nodes import set_reserved, split, units_in
 from pipeline.costing.placement.replay.records import NONE, Cluster, Work
+from pipeline.costing.placement.replay.tree import running_block, stopped_block
 from pipeline.support.jit import step
 
 # Slurm plans again in every backfill cycle. Doing so after this share of the wait changes little and costs far less.
@@ -23,9 +24,9 @@ def reserve(cluster: Cluster, work: Work, pool_number: int) -> None:
     first = cluster.front[pool_number, pool.head]
     if is_current(pool, first.job, state.now):
         return
-    while pool.last_reserved != NONE:
-        set_reserved(cluster, pool.last_reserved, False)
-        pool.last_reserved = cluster.nodes[pool.last_reserved].reserved_before
+    line = len(cluster.blocks) + pool_number
+    while cluster.reserved[line].after != line:
+        set_reserved(cluster, cluster.reserved[line].after, False)
     demand = work.demands[first.route, work.home_option[first.route]]
     pool.reserved_for, pool.reserved_from = first.job, _release_by_limits(cluster, pool, demand)
     pool.plan, wait_seconds = state.plans, pool.reserved_from - state.now
@@ -39,40 +40,33 @@ def reserve(cluster: Cluster, work: Work, pool_number: int) -> None:
             heap.pop(cluster.with_room, state.with_room)
             state.with_room -= 1
         else:
-            number = stopped_node(cluster, pool_number, True)
-        node = _soon(cluster, number)
-        left -= _units_soon(node, demand)
+            number = stopped_block(cluster.tree, pool, True)
+        block = _soon(cluster, number)
+        units = _units_soon(block, demand)
+        split(cluster, number, (left + units - 1) // units)
         set_reserved(cluster, number, True)
-        node.reserved_before, pool.last_reserved = pool.last_reserved, number
+        left -= units * block.nodes
 
 
 @step
 def _release_by_limits(cluster: Cluster, pool: Any, demand: Any) -> float:
-    """Suppose that jobs end at their limits, until there is room. Lists the running nodes that then have some."""
+    """Suppose that jobs end at their limits, until there is room. Lists the running blocks that then have some."""
     state = cluster.state[0]
     state.plans, state.with_room = state.plans + 1, 0
     room, number = (pool.cap - pool.running) * units_in((pool.cores, pool.mem, pool.gpus), demand), NONE
     while True:
-        number = running_node(cluster.tree, pool, demand, False, number + 1)
+        number = running_block(cluster.tree, pool, demand, False, number)
         if number == NONE:
             break
-        room += _units_soon(_soon(cluster, number), demand)
+        room += cluster.blocks[number].nodes * _units_soon(_soon(cluster, number), demand)
         _note_room(cluster, number)
     deadlines, count, when = cluster.deadlines[pool.first_job :], pool.deadlines, state.now
     while room < demand.units:
         index = cluster.first_piece[deadlines[0].job]
         when = when if index == NONE else max(when, deadlines[0].time)
         while index != NONE:
-            piece = cluster.pieces[index]
-            node = _soon(cluster, piece.node)
-            before = _units_soon(node, demand)
-            node.soon_cores += piece.cores
-            node.soon_mem += piece.mem
-            node.soon_gpus += piece.gpus
-            after = _units_soon(node, demand)
-            if after and not before:
-                _note_room(cluster, piece.node)
-            room, index = room + after - before, piece.next
+            room += _release_soon(cluster, cluster.pieces[index], demand)
+            index = cluster.pieces[index].next
         heap.pop(deadlines, count)
         count -= 1
     for at in range(count, pool.deadlines):  # put back those that still run
@@ -84,6 +78,23 @@ def _release_by_limits(cluster: Cluster, pool: Any, demand: Any) -> float:
 
 
 @step
+def _release_soon(cluster: Cluster, piece: Any, demand: Any) -> int:
+    """How many more units there will be room for once a piece is given back."""
+    number, gained = piece.first, 0
+    while number < piece.first + piece.nodes:
+        block = _soon(cluster, number)
+        before = _units_soon(block, demand)
+        block.soon_cores += piece.cores
+        block.soon_mem += piece.mem
+        block.soon_gpus += piece.gpus
+        after = _units_soon(block, demand)
+        if after and not before:
+            _note_room(cluster, number)
+        number, gained = number + block.nodes, gained + (after - before) * block.nodes
+    return int(gained)
+
+
+@step
 def _note_room(cluster: Cluster, number: int) -> None:
     heap.push(cluster.with_room, cluster.state[0].with_room, 0.0, number)
     cluster.state[0].with_room += 1
@@ -91,21 +102,17 @@ def _note_room(cluster: Cluster, number: int) -> None:
 
 @step
 def _soon(cluster: Cluster, number: int) -> Any:
-    """The node, for planning ahead.
+    """The block, for planning ahead.
 
     The first time that a plan looks at it, its future room is set to its present room.
     """
-    node = cluster.nodes[number]
-    if node.plan != cluster.state[0].plans:
-        node.plan, node.soon_cores, node.soon_mem, node.soon_gpus = (
-            cluster.state[0].plans,
-            node.cores,
-            node.mem,
-            node.gpus,
-        )
-    return node
+    block = cluster.blocks[number]
+    if block.plan != cluster.state[0].plans:
+        block.plan = cluster.state[0].plans
+        block.soon_cores, block.soon_mem, block.soon_gpus = block.cores, block.mem, block.gpus
+    return block
 
 
 @step
-def _units_soon(node: Any, demand: Any) -> int:
-    return units_in((node.soon_cores, node.soon_mem, node.soon_gpus), demand)
+def _units_soon(block: Any, demand: Any) -> int:
+    return units_in((block.soon_cores, block.soon_mem, block.soon_gpus), demand)

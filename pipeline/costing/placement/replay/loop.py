@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.costing.placement.replay import heap, records, tokens
-from pipeline.costing.placement.replay.nodes import TREE_COLUMNS, release, stop_longest_idle
+from pipeline.costing.placement.replay import heap, records, tokens, tree
+from pipeline.costing.placement.replay.nodes import longest_idle, release, stop
 from pipeline.costing.placement.replay.queue import enqueue
 from pipeline.costing.placement.replay.records import BACKFILL_DEPTH, NONE, Cluster, Placed, Work
 from pipeline.costing.placement.replay.scheduler import start_next_job
@@ -16,7 +16,7 @@ from pipeline.support.jit import kernel, step
 from pipeline.support.parallel import stop_if_unwanted
 
 _STEPS = 1 << 17  # and changes to nodes, between returns to Python, which notices Ctrl-C
-_FREED_NODES = 16  # past this many, every waiting job gets another look
+_FREED_BLOCKS = 16  # past this many, every waiting job gets another look
 _WHOLE_QUEUE = 1 << 62
 
 
@@ -35,6 +35,7 @@ class Replay:
     placed: Placed
     leases: Array
     peak_nodes: Array  # by pool
+    launches: Array
 
 
 @step
@@ -85,7 +86,7 @@ def _advance(cluster: Cluster, work: Work, placed: Placed, widest: int) -> bool:
     """Run events until a buffer might overflow in the next step. False once the replay is over."""
     state = cluster.state[0]
     for _ in range(_STEPS):
-        if state.pieces + widest > len(cluster.pieces) or state.changes + widest > len(cluster.changes):
+        if state.pieces + widest > len(cluster.pieces) or max(state.changes, state.leases) > _STEPS:
             break
         if state.next_pool < state.end_pool:
             if not start_next_job(cluster, work, placed, state.next_pool):
@@ -93,14 +94,11 @@ def _advance(cluster: Cluster, work: Work, placed: Placed, widest: int) -> bool:
             continue
         finish = cluster.finishes[0].time if state.finishes else np.inf
         arrival = work.arrival[work.order[state.arrived]] if state.arrived < len(work.order) else np.inf
-        stop = (
-            np.inf
-            if state.first_idle == NONE
-            else cluster.nodes[state.first_idle].idle_since + state.idle_seconds
-        )
+        idle = longest_idle(cluster)
+        idle_end = np.inf if idle == NONE else cluster.blocks[idle].idle_since + state.idle_seconds
         waited = state.burst_seconds and state.due < state.arrived
         due = work.arrival[work.order[state.due]] + state.burst_seconds if waited else np.inf
-        state.now = min(finish, arrival, due, stop)
+        state.now = min(finish, arrival, due, idle_end)
         if state.now == np.inf:
             return False
         state.freed = 0
@@ -111,7 +109,7 @@ def _advance(cluster: Cluster, work: Work, placed: Placed, widest: int) -> bool:
         elif state.now == due:
             _fall_due(cluster, work, placed)
         else:
-            stop_longest_idle(cluster)
+            stop(cluster, idle)
     return True
 
 
@@ -120,37 +118,50 @@ def node_room(pools: Array) -> Array:
     return np.asarray(2 ** np.ceil(np.log2(pools["cap"].clip(1))), np.int64)
 
 
+def _empty_lines(nodes: int, count: int) -> Array:
+    links = np.zeros(nodes + count, records.LINK)
+    links["before"][nodes:] = links["after"][nodes:] = np.arange(nodes, nodes + count)
+    return links
+
+
 def _empty_cluster(setup: Setup, widest: int) -> Cluster:
     jobs, room = len(setup.work.arrival), node_room(setup.pools)
     pools, state = setup.pools.copy(), np.zeros(1, records.STATE)
     pools["first_node"], pools["first_job"] = room.cumsum() - room, pools["jobs"].cumsum() - pools["jobs"]
     pools["root"], pools["reserved_for"], pools["unreserved_stopped"] = 1, NONE, pools["cap"]
-    pools["last_reserved"] = NONE
     pools["free_cores"] = pools["unreserved_cores"] = pools["cap"] * pools["cores"]
     state["idle_seconds"], state["size_delay_seconds"] = setup.idle_seconds, setup.size_delay_seconds
-    state[["free_piece", "first_idle", "last_idle"]], state["owned_pools"] = NONE, pools["owned"].sum()
+    state["free_piece"], state["owned_pools"] = NONE, pools["owned"].sum()
     state["burst_seconds"] = setup.burst_seconds
     lines = np.zeros(len(setup.work.tokens), records.TOKEN_LINE)
     holders = np.bincount(setup.work.token_set, minlength=len(lines))
     lines["first"] = holders.cumsum() - holders
+    blocks, branches = np.zeros(room.sum(), records.BLOCK), np.zeros((2 * room.sum(), tree.COLUMNS), np.int32)
+    for name, values in {"pool": np.arange(len(pools)), "nodes": pools["cap"]}.items():
+        blocks[name][pools["first_node"]] = values  # each pool begins as one stopped block
+    for name in ("cores", "mem", "gpus"):
+        blocks[name][pools["first_node"]] = pools[name]
+    branches[2 * pools["first_node"] + 1, -1] = tree.STOPPED_AND_FREE
     return Cluster(
         state=state,
         pools=pools,
-        nodes=np.zeros(room.sum(), records.NODE),
-        tree=np.zeros((2 * room.sum(), TREE_COLUMNS), np.int32),
+        blocks=blocks,
+        tree=branches,
+        idle=_empty_lines(len(blocks), 1),
+        reserved=_empty_lines(len(blocks), len(pools)),
         pieces=np.zeros(_STEPS + widest, records.PIECE),
         first_piece=np.full(jobs, NONE, np.int32),
         finishes=np.zeros(jobs, records.TIMED),
         deadlines=np.zeros(pools["jobs"].sum(), records.TIMED),
-        freed=np.zeros(_FREED_NODES, np.int32),
+        freed=np.zeros(_FREED_BLOCKS, np.int32),
         with_room=np.zeros(room.max(initial=1), records.TIMED),
         front=np.zeros((len(pools), 4 * BACKFILL_DEPTH), records.WAITING),
         further_back=np.zeros(pools["jobs"].sum(), records.TIMED),
         free_tokens=setup.token_limits.copy(),
         token_lines=lines,
         without_token=np.zeros(jobs, records.TIMED),
-        leases=np.zeros(_STEPS, records.LEASE),
-        changes=np.zeros(_STEPS + widest, records.CHANGE),
+        leases=np.zeros(_STEPS + widest + 1, records.LEASE),
+        changes=np.zeros(_STEPS + widest + 1, records.CHANGE),
     )
 
 
@@ -172,4 +183,4 @@ def replay(setup: Setup, watch: Callable[[Array], None] | None = None) -> Replay
         state["leases"] = state["changes"] = 0
         if state["pieces"][0] + widest > len(cluster.pieces):
             cluster = cluster._replace(pieces=np.resize(cluster.pieces, 2 * len(cluster.pieces)))
-    return Replay(placed, np.concatenate(leases), cluster.pools["peak"])
+    return Replay(placed, np.concatenate(leases), cluster.pools["peak"], cluster.pools["launches"])

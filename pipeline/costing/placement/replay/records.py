@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.support.arrays import Array
 
 Size = tuple[int, int, int]
-NONE = -1  # no job, node, piece or pool
+NONE = -1  # no job, block, piece or pool
 BACKFILL_DEPTH = 500  # how many jobs of a queue Slurm looks at: bf_max_job_part
 NO_LIMIT_SECONDS = 365 * 86_400  # what backfill takes for a job without a time limit
 
@@ -32,7 +32,7 @@ POOL = _record(
     first_node=np.int64,
     first_job=np.int64,
     root=np.int64,  # of its tree
-    opened=np.int64,  # nodes that have been used or reserved
+    launches=np.int64,
     running=np.int64,
     peak=np.int64,
     free_cores=np.int64,  # those of stopped nodes too
@@ -40,7 +40,6 @@ POOL = _record(
     unreserved_stopped=np.int64,
     head=np.int64,  # where its queue begins in `front`
     **dict.fromkeys(("in_front", "further_back", "deadlines"), np.int64),  # counts
-    last_reserved=np.int64,  # a node; each names the one before it
     plan=np.int64,  # the number of its reservation
     reserved_for=np.int64,  # a job
     reserved_from=np.float64,
@@ -48,20 +47,19 @@ POOL = _record(
 )
 # What a job asks of one pool: units of one size, each on one node. Alone it takes `nodes`, and fills `share`.
 DEMAND = _record(**_SMALL_SIZE, units=np.int32, pool=np.int32, nodes=np.int32, share=np.float32)
-NODE = _record(
-    **_SIZE,  # what is free
-    **{f"soon_{name}": np.int64 for name in _SIZE},  # what will be, when the reservation is due
-    pool=np.int64,
-    jobs=np.int64,
+# Neighbouring nodes that are alike. Sizes are of each.
+BLOCK = _record(
+    **_SMALL_SIZE,  # what is free
+    **{f"soon_{name}": np.int32 for name in _SIZE},  # what will be, when the reservation is due
+    **dict.fromkeys(("pool", "nodes", "jobs"), np.int32),
+    pieces_begun=np.int32,  # at its first node
     up=np.bool_,
     reserved=np.bool_,
-    reserved_before=np.int64,
     plan=np.int64,  # which one its `soon_` room is from
     launched=np.float64,
     idle_since=np.float64,
-    idle_before=np.int64,  # its neighbours in the line of idle nodes
-    idle_after=np.int64,
 )
+LINK = _record(before=np.int32, after=np.int32)
 WAITING = _record(
     rank=np.float64,
     **dict.fromkeys(("job", "route", "cores"), np.int32),
@@ -71,15 +69,15 @@ WAITING = _record(
     needs_mem=np.int32,
     kept_off_by=np.int64,  # the plan whose reserved nodes were its only room, or 0
 )
-# What one job holds on one node. A job's pieces are chained, and so are the unused ones.
-PIECE = _record(**_SMALL_SIZE, node=np.int32, next=np.int32)
+# What one job holds on each of some neighbouring nodes. A job's pieces are chained, and so are the unused ones.
+PIECE = _record(**_SMALL_SIZE, first=np.int32, nodes=np.int32, next=np.int32)
 TOKEN_LINE = _record(
     first=np.int64, count=np.int64, called=np.int64
 )  # the jobs that wait for one set of tokens
 TIMED = _record(time=np.float64, job=np.int32)
 LEASE = _record(pool=np.int32, count=np.int32, start=np.float64, end=np.float64)
-# A job takes part of a node, or gives it back with a negative size. A node that stops has no job.
-CHANGE = _record(time=np.float64, node=np.int32, pool=np.int32, job=np.int32, **_SMALL_SIZE)
+# A job takes part of some nodes, or gives it back with a negative size. Nodes that stop have no job.
+CHANGE = _record(time=np.float64, first=np.int32, nodes=np.int32, pool=np.int32, job=np.int32, **_SMALL_SIZE)
 STATE = _record(
     now=np.float64,
     idle_seconds=np.float64,
@@ -91,10 +89,8 @@ STATE = _record(
     ),  # counts
     plans=np.int64,  # reservations worked out so far
     with_room=np.int64,
-    freed=np.int64,  # nodes that the last event freed
+    freed=np.int64,  # blocks that the last event freed
     free_piece=np.int64,
-    first_idle=np.int64,
-    last_idle=np.int64,
     # What is left to look at for a job to start: some places in the queue of `next_pool`, then whole queues.
     **dict.fromkeys(("next_pool", "end_pool", "next_place", "end_place"), np.int64),
     keeps_changes=np.bool_,
@@ -120,14 +116,16 @@ class Work(NamedTuple):
 class Cluster(NamedTuple):
     state: Array  # one record
     pools: Array
-    nodes: Array
+    blocks: Array  # by first node
     tree: Array
+    idle: Array  # a line of blocks, whose head comes after the last node
+    reserved: Array  # the same, with a line for each pool
     pieces: Array
     first_piece: Array  # by job; NONE unless it runs
     finishes: Array  # a heap
     deadlines: Array  # a heap for each pool: when its jobs' time limits end
-    freed: Array  # the first few of those nodes
-    with_room: Array  # a heap of nodes, while a reservation is worked out
+    freed: Array  # the first few of those blocks
+    with_room: Array  # a heap of blocks, while a reservation is worked out
     front: Array  # by pool: the first jobs of its queue, in order
     further_back: Array  # a heap for each pool
     free_tokens: Array  # by feature

@@ -8,9 +8,10 @@ from typing import Any
 
 from pipeline.costing.placement.replay import backfill, heap, tokens
 from pipeline.costing.placement.replay.billing import interrupted_seconds
-from pipeline.costing.placement.replay.nodes import running_node, stopped_node, take, units_in
+from pipeline.costing.placement.replay.nodes import split, take, units_in
 from pipeline.costing.placement.replay.queue import dequeue
 from pipeline.costing.placement.replay.records import NONE, Cluster, Placed, Work
+from pipeline.costing.placement.replay.tree import running_block, stopped_block
 from pipeline.support.jit import step
 
 _ANY_SIZE = 2**31 - 1
@@ -56,9 +57,9 @@ def _freed_room(cluster: Cluster, keep_off: bool) -> tuple[int, int]:
     """The most cores and memory still free on a node that the last event freed."""
     cores = mem = _ANY_SIZE if cluster.state[0].freed > len(cluster.freed) else 0
     for at in range(min(cluster.state[0].freed, len(cluster.freed))):
-        node = cluster.nodes[cluster.freed[at]]
-        if node.cores and not (keep_off and node.reserved and not cluster.pools[node.pool].owned):
-            cores, mem = max(cores, node.cores), max(mem, node.mem)
+        block = cluster.blocks[cluster.freed[at]]
+        if block.cores and not (keep_off and block.reserved and not cluster.pools[block.pool].owned):
+            cores, mem = max(cores, block.cores), max(mem, block.mem)
     return cores, mem
 
 
@@ -131,11 +132,11 @@ def _has_room(cluster: Cluster, demand: Any, keep_off: bool) -> bool:
     stopped = pool.unreserved_stopped if keep_off else pool.cap - pool.running
     left, number = demand.units - stopped * units_in((pool.cores, pool.mem, pool.gpus), demand), NONE
     while left > 0:
-        number = running_node(cluster.tree, pool, demand, keep_off, number + 1)
+        number = running_block(cluster.tree, pool, demand, keep_off, number)
         if number == NONE:
             return False
-        node = cluster.nodes[number]
-        left -= units_in((node.cores, node.mem, node.gpus), demand)
+        block = cluster.blocks[number]
+        left -= block.nodes * units_in((block.cores, block.mem, block.gpus), demand)
     return True
 
 
@@ -143,16 +144,19 @@ def _has_room(cluster: Cluster, demand: Any, keep_off: bool) -> bool:
 def _start(cluster: Cluster, work: Work, placed: Placed, job: Any, demand: Any, keep_off: bool) -> None:
     """Fill running nodes in order, then launch more. The job starts when they have all booted."""
     state, pool = cluster.state[0], cluster.pools[demand.pool]
-    start, left = state.now, demand.units
+    start, left, number, launching = state.now, demand.units, NONE, False
     while left:
-        number = running_node(cluster.tree, pool, demand, keep_off, 0)
-        if number == NONE:
-            number = stopped_node(cluster, demand.pool, keep_off)
-        node = cluster.nodes[number]
-        units = min(left, units_in((node.cores, node.mem, node.gpus), demand))
+        if not launching:
+            number = running_block(cluster.tree, pool, demand, keep_off, number)
+            launching = number == NONE
+        if launching:
+            number = stopped_block(cluster.tree, pool, keep_off)
+        block = cluster.blocks[number]
+        units = min(left, units_in((block.cores, block.mem, block.gpus), demand))  # on each node
+        split(cluster, number, left // units)
         take(cluster, job.job, number, (units * demand.cores, units * demand.mem, units * demand.gpus))
-        start, left = max(start, node.launched + pool.boot_seconds), left - units
-        placed.nodes[job.job] += 1
+        start, left = max(start, block.launched + pool.boot_seconds), left - units * block.nodes
+        placed.nodes[job.job] += block.nodes
     placed.pool[job.job], placed.wait_seconds[job.job] = demand.pool, start - work.arrival[job.job]
     seconds = _interrupted_seconds(work.run_seconds[job.job] / pool.speed, pool.interruptions_per_hour)
     heap.push(cluster.finishes, state.finishes, start + seconds, job.job)

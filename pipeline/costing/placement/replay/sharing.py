@@ -63,30 +63,35 @@ def _read_meter(meter: Any, pool: Any, now: float, clock: Array, paid: Array, sp
         spent.idle += inside
 
 
+@step
+def _apply(change: Any, meter: Any, pool: Any, clock: Array, paid: Array, spent: Any) -> None:
+    if meter.up:
+        _read_meter(meter, pool, change.time, clock, paid, spent)
+    else:
+        meter.ready = change.time + pool.boot_seconds
+    meter.touched, meter.up = change.time, change.job != NONE
+    if change.job == NONE:
+        return
+    # A job pays for what the meter gains between its coming and its going.
+    sign = 1 if change.cores > 0 else -1
+    fill = _fill(pool, (sign * change.cores, sign * change.mem, sign * change.gpus))
+    weight = sign * (int(fill * _WEIGHT_UNITS) + 1)
+    paid[change.job].inside -= weight * meter.inside
+    paid[change.job].outside -= weight * meter.outside
+    meter.cores += change.cores
+    meter.mem += change.mem
+    meter.gpus += change.gpus
+    meter.weight += weight
+    meter.last_job = change.job
+    if not meter.weight:
+        meter.inside = meter.outside = 0.0
+
+
 @kernel
 def _share_out(changes: Array, pools: Array, clock: Array, meters: Array, paid: Array, spent: Array) -> None:
     for change in changes:
-        meter, pool = meters[change.node], pools[change.pool]
-        if meter.up:
-            _read_meter(meter, pool, change.time, clock, paid, spent[change.pool])
-        else:
-            meter.ready = change.time + pool.boot_seconds
-        meter.touched, meter.up = change.time, change.job != NONE
-        if change.job == NONE:
-            continue
-        # A job pays for what the meter gains between its coming and its going.
-        sign = 1 if change.cores > 0 else -1
-        fill = _fill(pool, (sign * change.cores, sign * change.mem, sign * change.gpus))
-        weight = sign * (int(fill * _WEIGHT_UNITS) + 1)
-        paid[change.job].inside -= weight * meter.inside
-        paid[change.job].outside -= weight * meter.outside
-        meter.cores += change.cores
-        meter.mem += change.mem
-        meter.gpus += change.gpus
-        meter.weight += weight
-        meter.last_job = change.job
-        if not meter.weight:
-            meter.inside = meter.outside = 0.0
+        for node in range(change.first, change.first + change.nodes):
+            _apply(change, meters[node], pools[change.pool], clock, paid, spent[change.pool])
 
 
 def share_out(setup: Setup, clock: Array) -> Shares:
