@@ -17,6 +17,7 @@ from pipeline.logs.pieces import Piece
 from pipeline.logs.records import PART, Note, Options, Records, Runs
 from pipeline.logs.scan.clocks import zone_note
 from pipeline.logs.scan.text import Array, Text
+from pipeline.tables.characters import plain
 
 # A run outside the window. `key` is the index's, so that one logged twice counts once.
 OUTSIDE = np.dtype([("key", "u8"), ("finish", "u4"), ("core_hours", "f4")])
@@ -77,6 +78,8 @@ def parse_chunk(chunk: Chunk, options: Options) -> Result:
     if damage := chunk.pieces[0].damage:
         return Result([0], [(0, 0, damage, bytes(chunk.pieces[0].data))])
     loaded = [piece.load() for piece in chunk.pieces]
+    if not chunk.origin.reader.padded:
+        loaded = [plain(data) for data in loaded]
     block = Block(loaded[0] if len(loaded) == 1 else b"\n".join(loaded))
     sizes = np.array([len(data) for data in loaded])
     starts = np.cumsum(sizes + 1) - sizes - 1

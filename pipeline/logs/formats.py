@@ -17,6 +17,7 @@ from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, as_bytes
 from pipeline.settings.model import Site
 from pipeline.support.errors import HpccostError
+from pipeline.tables.characters import plain
 
 HEAD_BYTES = 2**20
 HEAD_LINES = 200
@@ -42,8 +43,10 @@ class Head:
     forced: bool = False  # the user named this file's format
 
     def lines(self, offset: int = 0) -> Iterator[tuple[int, bytes]]:
-        """The first lines that are neither blank nor `#` comments, each with its offset."""
-        lines = ((found.start(), found[0].strip(PADDING)) for found in _LINE.finditer(self.data, offset))
+        """The first lines that are neither blank nor `#` comments, each `plain` and with its offset."""
+        lines = (
+            (found.start(), plain(found[0]).strip(PADDING)) for found in _LINE.finditer(self.data, offset)
+        )
         return itertools.islice(
             (each for each in lines if each[1].strip() and each[1][:1] != b"#"), HEAD_LINES
         )
@@ -91,6 +94,7 @@ class Reader(ABC):
     """
 
     joinable: ClassVar[bool] = True  # whether two files, end to end, can be read as one
+    padded: ClassVar[bool] = False  # columns lie at byte offsets, which making the text `plain` would move
     # A chunk has a fixed cost, and takes memory by the job, so long records get larger chunks.
     chunk_scale: ClassVar[float] = 1
     chunk_lines: ClassVar[int] = 120_000  # each may be a record, which takes memory however short it is

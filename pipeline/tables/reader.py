@@ -17,6 +17,7 @@ import pyarrow.csv
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress, silent
 from pipeline.tables.batching import holds
+from pipeline.tables.characters import plain
 from pipeline.tables.files import TableFile, count_lines, only_file
 from pipeline.tables.formulas import unescape
 from pipeline.tables.sheet import MAX_COLUMNS, NoTableError, Sheet, StoredBatch, match_columns
@@ -94,7 +95,7 @@ def _find_layout(file: TableFile, schema: pa.Schema, required: Collection[str]) 
     best: tuple[int, int, str, list[str]] = (1, 0, "", [])
     lines = head[:HEAD_BYTES].splitlines()[: MAX_TITLE_LINES + 1]
     for (number, line), separator in itertools.product(enumerate(lines, 1), SEPARATORS):
-        titles = _cells(line, separator)
+        titles = _cells(plain(line), separator)
         known = len(keys.intersection(map(column_key, titles)))
         if known > best[0] and (separator != " " or known >= len(required)):
             best = (known, number, separator, titles)
@@ -118,6 +119,7 @@ def _find_layout(file: TableFile, schema: pa.Schema, required: Collection[str]) 
 
 def _parse(layout: _Layout, data: bytes, first_line: int) -> StoredBatch:
     check_utf8(layout.path, data, first_line)
+    data = plain(data)
     names = [str(position) for position in range(layout.width)]
     filler = f" \t{layout.separator}"
     try:

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.tables.characters import plain_cells
 from pipeline.tables.sheet import StoredBatch
 
 BATCH_ROWS = 65_536
@@ -33,7 +34,7 @@ def _array(values: Any) -> pa.Array:
         items = values.to_pylist() if isinstance(values, pa.Array) else values
         text = pa.array([_text(item) for item in items], pa.string())
     empty = pc.equal(text, "")
-    return pc.if_else(empty, None, text) if empty.true_count else text
+    return plain_cells(pc.if_else(empty, None, text) if empty.true_count else text)
 
 
 def _from_python(values: Any) -> pa.Array:

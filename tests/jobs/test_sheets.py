@@ -1,8 +1,10 @@
 """The columns of a job table, and tables as people and their tools save them."""
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
+from pipeline.jobs.files import write_table
 from pipeline.support.errors import HpccostError
 from tests.jobs.builders import HEADER, JOB, ROW, read
 from tests.logs.builders import utc
@@ -73,3 +75,21 @@ def test_a_table_that_pandas_or_r_saved(tmp_path, save):
     (row,) = read(tmp_path / "jobs")
     assert [row[name] for name in typed] == ["7", "1001", None, 3600]
     assert row["start_time"] == utc("2026-03-01T08:00:00")
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl", "parquet"])
+def test_full_width_numbers_and_no_break_spaces(tmp_path, caplog, form):
+    full_width = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
+    typed = JOB | {"job_id": "7_1", "num_hosts": 2, "used_mem_gb": 1.5, "exit_status": -9}
+    job = {name: value and str(value).translate(full_width) for name, value in typed.items()}
+    job |= {"submit_time": "2026-03-01\u00a007:00", "project": "研究\uff11"}
+    table = pa.Table.from_pylist([job])
+    write_table(path := tmp_path / f"jobs.{form}", [table], table.schema)
+    (row,) = read(path)
+    assert row == row | typed | {
+        "submit_time": utc("2026-03-01 07:00"),
+        "start_time": utc("2026-03-01 08:00"),
+        "finish_time": utc("2026-03-01 09:00"),
+        "project": "研究\uff11",
+    }
+    assert not caplog.text

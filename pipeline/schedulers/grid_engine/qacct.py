@@ -22,6 +22,7 @@ from pipeline.logs.scan import blocks, clocks
 from pipeline.logs.scan.text import Array, Text
 from pipeline.schedulers.grid_engine.fields import runs_of
 from pipeline.support.clock import run_to_utc, to_utc
+from pipeline.tables.characters import plain
 
 _AS_LOGGED = (
     "qname",
@@ -45,12 +46,13 @@ _OPENING = b"qname "
 
 
 def recognise(head: Head) -> Reader | None:
-    if b"\njobnumber " not in head.data and not head.forced:
+    text = plain(head.data)
+    if b"\njobnumber " not in text and not head.forced:
         return None
     offset = head.find_records(lambda line: line.startswith(_OPENING))
     if offset is None:
         return None
-    return Qacct("category" if b"\ncategory " in head.data else "maxvmem", offset=offset)
+    return Qacct("category" if b"\ncategory " in text else "maxvmem", offset=offset)
 
 
 def _attributes(block: Block) -> tuple[Records, dict[str, Text]]:

@@ -11,6 +11,7 @@ from pipeline.logs.formats import BYTE_ORDER_MARK, PADDING, Block, Head, Reader,
 from pipeline.logs.records import Fields, Options, Records, Runs
 from pipeline.logs.scan.text import Text
 from pipeline.schedulers.htcondor.fields import ATTRIBUTES, runs_of
+from pipeline.tables.characters import plain
 
 _JOB_ID = re.compile(rb"^ProcId = \d", re.MULTILINE | re.IGNORECASE)
 _ATTRIBUTE = re.compile(rb"\w+ = ")
@@ -20,12 +21,12 @@ _KEYS = tuple(f"{name} " for name in ATTRIBUTES)
 
 
 def recognise(head: Head) -> Reader | None:
-    if (
-        not (head.forced or _JOB_ID.search(head.data))
-        or (offset := head.find_records(_ATTRIBUTE.match)) is None
-    ):
+    text = plain(head.data)
+    if not (head.forced or _JOB_ID.search(text)):
         return None
-    if b"\n*** EPOCH " in head.data:
+    if (offset := head.find_records(_ATTRIBUTE.match)) is None:
+        return None
+    if b"\n*** EPOCH " in text:
         raise Unreadable("is HTCondor's epoch history. Give the history file, which covers every attempt.")
     if b"\n***" in head.data:
         return History(_BANNER, offset=offset)

@@ -64,6 +64,7 @@ def recognise(head: Head) -> Reader | None:
 class Fixed(Reader):
     chunk_lines = 50_000  # a line takes more memory here than in other forms
     joinable = False  # a last line without its line break is how a cut file is known
+    padded = True
 
     names: tuple[str, ...]
     spans: tuple[tuple[int, int], ...]

@@ -20,6 +20,7 @@ from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
 from pipeline.settings.window import epoch_seconds
 from pipeline.support.units import GIB, KIB
+from pipeline.tables.characters import plain
 
 _NAMES = """
     job submit wait run allocated cpu used_kb requested limit requested_kb status user group executable queue
@@ -39,11 +40,12 @@ def recognise(head: Head) -> Reader | None:
     offset = replace(head, data=head.data.replace(b";", b"#")).find_records(_RECORD.match)
     if offset is None:
         return None
-    nodes, processors = (_header_number(head.data, key) for key in (b"MaxNodes", b"MaxProcs"))
+    text = plain(head.data)
+    nodes, processors = (_header_number(text, key) for key in (b"MaxNodes", b"MaxProcs"))
     return Trace(
-        _header_number(head.data, b"UnixStartTime"),
+        _header_number(text, b"UnixStartTime"),
         max(round(processors / nodes), 1) if nodes and processors else 0,
-        bool(re.search(rb"(?i);\s*Preemption:\s*Double", head.data[:offset])),
+        bool(re.search(rb"(?i);\s*Preemption:\s*Double", plain(head.data[:offset]))),
         offset=offset,
     )
 
