@@ -12,14 +12,20 @@ from pipeline.jobs import simulator_table
 from pipeline.jobs.columns import MAX_RUN_SECONDS, RANGES, SCHEMA, TIME, suspended_seconds
 from pipeline.settings import Config
 from pipeline.support.arrays import Array
-from pipeline.support.clock import Clock, run_to_utc, to_utc
+from pipeline.support.clock import (
+    DAY_SECONDS,
+    RUN_SLACK_SECONDS,
+    SPREADSHEET_SLACK_SECONDS,
+    Clock,
+    run_to_utc,
+    to_utc,
+)
 from pipeline.tables import Rows, Sheet
 
 # Every column that a reader looks for.
 KNOWN = pa.schema([*SCHEMA, *simulator_table.COLUMNS])
 
 _Columns = dict[str, pa.Array]
-
 
 _ZERO_IS_UNKNOWN = ("num_hosts", "cores_per_host", "requested_mem_gb", "time_limit_seconds")
 _NEVER_EMPTY = ("job_id", "num_cores", "start_time", "finish_time")
@@ -29,18 +35,14 @@ _DISPENSABLE = (
     "time_limit_seconds", "cores_per_host", "requested_mem_gb", "gpus_assumed",
 )  # fmt: skip
 EMPTIED = b"emptied_values"  # in a batch's metadata: how many
-_LOST_SECONDS = 60  # a spreadsheet shows, and so saves, times to the minute
-_CLOCK_CHANGE_SECONDS = 3600
-_DAY_SECONDS = 86_400
 _FIRST_RELEASE_COLUMNS = frozenset(SCHEMA.names[: SCHEMA.names.index("suspended_seconds")])
 
 
 def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
     simulator = simulator_table.Converter(sheet, config.site.lsf) if simulator_table.wrote(sheet) else None
     timezone = "UTC" if simulator else config.site.timezone
-    emptied: list[
-        tuple[str, int, str]
-    ] = []  # a column, a count and the first place, by batch; threads append
+    # For each batch with bad values: a column, a count and the first place. Threads append to it.
+    emptied: list[tuple[str, int, str]] = []
 
     def check(rows: Rows) -> pa.Table:
         rows.forgive(_DISPENSABLE)
@@ -49,26 +51,25 @@ def checked_batches(sheet: Sheet, config: Config) -> Iterator[pa.Table]:
         for name, clock in clocks.items():
             columns[name] = _times(to_utc(clock, timezone))
             _refuse_outside(rows, name, columns[name].cast(pa.int64()), "is not between 1990 and 2100.")
-        spoiled, rows = rows, replace(rows, spoiled={})
-        counts = {name: bad.true_count for name, bad in spoiled.spoiled.items() if bad.true_count}
-        for name, count in counts.items():
-            columns[name] = spoiled.unspoiled(name, columns[name])
-            emptied.append((name, count, rows.cells.place(pc.index(spoiled.spoiled[name], True).as_py())))
+        spoiled = {name: bad for name, bad in rows.spoiled.items() if bad.true_count}
+        for name, bad in spoiled.items():
+            columns[name] = rows.unspoiled(name, columns[name])
+            emptied.append((name, bad.true_count, rows.cells.place(pc.index(bad, True).as_py())))
+        rows = replace(rows, spoiled={})  # from here on, nothing is forgiven
         for name in _NEVER_EMPTY:
             rows.refuse(columns[name].is_null(), name, "is not allowed here. Fill it in, or delete the row.")
         if timezone != "UTC":
             columns |= _start_and_finish(clocks, columns, timezone)
         if simulator:
-            columns |= simulator.columns(rows, columns, _LOST_SECONDS + _CLOCK_CHANGE_SECONDS)
+            columns |= simulator.columns(rows, columns)
         columns["run_seconds"] = _run_seconds(rows, columns, clocks)
         columns["suspended_seconds"] = suspended_seconds(columns)
         columns["num_gpus"] = columns["num_gpus"].fill_null(0)
-        facts = (simulator_table.MARK if simulator else {}) | (
-            {EMPTIED: b"%d" % sum(counts.values())} if counts else {}
-        )
-        return pa.table(
-            columns | _memory(rows, columns), schema=SCHEMA.with_metadata(facts) if facts else SCHEMA
-        )
+        columns |= _memory(rows, columns)
+        facts = dict(simulator_table.MARK) if simulator else {}
+        if spoiled:
+            facts[EMPTIED] = b"%d" % sum(bad.true_count for bad in spoiled.values())
+        return pa.table(columns, schema=SCHEMA.with_metadata(facts) if facts else SCHEMA)
 
     yield from (batch for batch in sheet.map(check) if len(batch))
     if simulator:
@@ -124,7 +125,7 @@ def _run_seconds(rows: Rows, columns: _Columns, clocks: dict[str, Clock]) -> pa.
     run = pc.coalesce(columns["run_seconds"], pc.max_element_wise(pc.subtract(span, suspended), 0))
     rows.refuse(pc.greater(run, MAX_RUN_SECONDS), "finish_time", "is more than five years after start_time.")
     rows.refuse(
-        pc.greater(pc.subtract(run, span), _LOST_SECONDS + _CLOCK_CHANGE_SECONDS),
+        pc.greater(pc.subtract(run, span), RUN_SLACK_SECONDS),
         "run_seconds",
         "is longer than the time from start_time to finish_time. Correct one, or empty this cell.",
     )
@@ -140,15 +141,15 @@ def _refuse_edited_times(rows: Rows, span: pa.Array, stated: pa.Array, clocks: d
     start, finish = (clocks[name].seconds.astype(np.int64) for name in ("start_time", "finish_time"))
     # UTC times that have lost their Z are read as local, and then only the clock's own difference is right.
     gap, clock_gap = np.asarray(span) - np.asarray(stated), finish - start - np.asarray(stated)
-    names = {*rows.sheet.names, *rows.cells.columns}
-    if "suspended_seconds" in names:
-        edited = np.minimum(abs(gap), abs(clock_gap)) > _LOST_SECONDS
-    elif names >= _FIRST_RELEASE_COLUMNS or simulator_table.wrote(rows.sheet):
-        # These hold real suspensions of any length. A changed date shows as whole days.
-        slack = np.where((start % 60 == 0) & (finish % 60 == 0), _LOST_SECONDS, 0)
-        edited = (clock_gap + slack >= _DAY_SECONDS) & ((clock_gap + slack) % _DAY_SECONDS <= 2 * slack)
+    if "suspended_seconds" in rows.names:
+        edited = np.minimum(abs(gap), abs(clock_gap)) > SPREADSHEET_SLACK_SECONDS
+    elif rows.names >= _FIRST_RELEASE_COLUMNS or simulator_table.wrote(rows.sheet):
+        # These tables have no column for suspensions, which may be of any length. An edited date shows as
+        # a gap of whole days.
+        slack = np.where((start % 60 == 0) & (finish % 60 == 0), SPREADSHEET_SLACK_SECONDS, 0)
+        edited = (clock_gap + slack >= DAY_SECONDS) & ((clock_gap + slack) % DAY_SECONDS <= 2 * slack)
     else:
-        edited = np.maximum(gap, clock_gap) >= _DAY_SECONDS - _LOST_SECONDS
+        edited = np.maximum(gap, clock_gap) >= DAY_SECONDS - SPREADSHEET_SLACK_SECONDS
     column = "run_time" if simulator_table.wrote(rows.sheet) else "run_seconds"
     rows.refuse(
         edited & (gap != 0),
@@ -160,7 +161,7 @@ def _refuse_edited_times(rows: Rows, span: pa.Array, stated: pa.Array, clocks: d
 
 def _memory(rows: Rows, columns: _Columns) -> _Columns:
     stated, requested = columns["max_mem_gb"], columns["requested_mem_gb"]
-    if "requested_mem_gb" not in {*rows.sheet.names, *rows.cells.columns}:
+    if "requested_mem_gb" not in rows.names:
         requested = _positive(stated)
     return {
         "max_mem_gb": pc.coalesce(stated, requested, columns["used_mem_gb"], 0.0),

@@ -37,7 +37,7 @@ _GUESSES = {
     "user": (r"(user|owner)(name|id)?|iduser|uid",),
     "state": (r"(job)?(state|status)",),
 }  # fmt: skip
-# What the key of a title says that it may hold.
+# Titles that hint at GPUs or memory. If such a column is not mapped, the ledger says so.
 ABOUT = {"num_gpus": "gpu|^[gt]res|[gt]res$", "max_mem_gb": "mem|^tres|tres$"}
 _UNIT_GUESSES = {"max_mem_gb": "MB", "run_seconds": "s", "time_limit_seconds": "s"}
 
@@ -62,17 +62,13 @@ def stated_columns(site: Site) -> dict[str, Column]:
 def columns_of(site: Site, titles: Collection[str]) -> dict[str, Column]:
     """Those that are stated, and those that the table calls by our names."""
     keys = set(map(column_key, titles))
-    return {name: Column(name) for name in get_args(JobColumn) if column_key(name) in keys} | stated_columns(
-        site
-    )
+    by_our_names = {name: Column(name) for name in get_args(JobColumn) if column_key(name) in keys}
+    return by_our_names | stated_columns(site)
 
 
 def _column(name: str, rule: Mapping[Any, str]) -> Column:
-    unit, per, units = (
-        rule.get("unit", "").lower(),
-        rule.get("per", "").lower(),
-        _UNITS.get(name.split("_")[-1], {}),
-    )
+    unit, per = rule.get("unit", "").lower(), rule.get("per", "").lower()
+    units = _UNITS.get(name.split("_")[-1], {})
     if "from" not in rule:
         raise HpccostError(f"site.columns.{name} needs from, the title of the table's column.")
     if unit and unit not in units and not unit.isdecimal():

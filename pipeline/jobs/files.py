@@ -93,13 +93,13 @@ def from_frame(frame: pd.DataFrame, config: Config) -> Iterator[pa.Table]:
 
 def to_frame(batches: Iterable[pa.Table], schema: pa.Schema) -> pd.DataFrame:
     """Whole numbers and booleans get pandas' nullable types, so an empty cell does not make them floats."""
-
     nullable = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
     tables = [batch.select(schema.names).cast(schema) for batch in batches]
     return pa.concat_tables(tables or [schema.empty_table()]).to_pandas(types_mapper=nullable.get)
 
 
 def opener(head: bytes) -> Callable[..., Sheet]:
+    """The `read` of the form that a file's first bytes show."""
     if head.startswith(database.MAGIC):
         return database.read
     if head.startswith(parquet.MAGIC):

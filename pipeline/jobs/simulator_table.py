@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pipeline.jobs import bare_memory
 from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB
 from pipeline.settings.model import Lsf
+from pipeline.support.clock import RUN_SLACK_SECONDS
 from pipeline.support.units import PREFIXES, unit_gib
 from pipeline.tables import Rows, Sheet, durations
 
@@ -38,11 +39,11 @@ class Converter:
         self._lsf = lsf
         self._repaired: list[int] = []  # by batch; threads append
 
-    def columns(self, rows: Rows, columns: dict[str, pa.Array], slack_seconds: int) -> dict[str, pa.Array]:
+    def columns(self, rows: Rows, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
         """A duration that cannot be read, or that the job's own times contradict, is left empty."""
         run = pc.round(durations.seconds(rows.column("run_time"))).cast(pa.int64())
         span = pc.seconds_between(columns["start_time"], columns["finish_time"])
-        run = pc.if_else(pc.less_equal(run, pc.add(span, slack_seconds)), run, None)
+        run = pc.if_else(pc.less_equal(run, pc.add(span, RUN_SLACK_SECONDS)), run, None)
         cpu = pc.add(durations.seconds(rows.column("ru_utime")), durations.seconds(rows.column("ru_stime")))
         return {
             "run_seconds": pc.coalesce(columns["run_seconds"], run),
@@ -73,10 +74,8 @@ class Converter:
         unit, scope = (pc.struct_field(request, name).fill_null("") for name in ("unit", "scope"))
         unit = pc.if_else(pc.equal(unit, ""), self._bare_unit()[0], unit)
         scope = pc.if_else(pc.equal(scope, ""), f"/{self._lsf.memory_scope}", scope)
-        gib = (
-            amount
-            * np.array([unit_gib(each) for each in PREFIXES])[pc.index_in(unit, pa.array(list(PREFIXES)))]
-        )
+        factors = np.array([unit_gib(each) for each in PREFIXES])
+        gib = amount * factors[pc.index_in(unit, pa.array(list(PREFIXES)))]
         gib *= np.asarray(pc.if_else(pc.equal(scope, "/task"), columns["num_cores"], 1))
         wrong = read_as_kb & (gib > stated_gib * 1.5)
         rows.refuse(wrong & (gib > MAX_MEM_GB), "resource_request", "is too large. Set site.lsf.memory_unit.")

@@ -21,6 +21,7 @@ from pipeline.tables.characters import plain
 
 # A run outside the window. `key` is the index's, so that one logged twice counts once.
 OUTSIDE = np.dtype([("key", "u8"), ("finish", "u4"), ("core_hours", "f4")])
+_MOST_PADDING_BYTES = 1024
 _UNFINISHED = pa.array(["RUNNING", "SUSPENDED"])
 EXCLUSIVE_NOTE = Note(
     "site.host_cores",
@@ -109,6 +110,7 @@ def parse_chunk(chunk: Chunk, options: Options) -> Result:
 def _account(
     records: Records, block: Block, piece: Array, first_lines: Array, files: Array, result: Result
 ) -> None:
+    """Put the skipped and the invalid records in `result`. `piece` gives each record's piece."""
     for verdict, code in records.verdicts.items():
         if not verdict.invalid:
             counts = np.bincount(piece[records.codes == code]).tolist()
@@ -125,27 +127,27 @@ def _account(
         *(each.tolist() for each in columns), strict=True
     ):
         # Give a record back the padding that was trimmed, unless it shares its line with others.
-        if start - line_start < 1024 > line_end - end and not (
-            data[line_start:start] + data[end:line_end]
-        ).strip(PADDING):
+        near = max(start - line_start, line_end - end) < _MOST_PADDING_BYTES
+        if near and not (data[line_start:start] + data[end:line_end]).strip(PADDING):
             start, end = line_start, line_end
         result.invalid.append((where, line, reasons[code], bytes(data[start:end])))
 
 
 def _tabulate(runs: Runs, origin: Origin, options: Options, files: Array, result: Result) -> None:
+    """Put the jobs, their index and what they show about the site in `result`. `files` gives each run's file."""
     columns, fields = runs.columns, runs.fields
     ids = (Text.of(columns["job_id"]) if runs.identity is None else runs.identity).hashes()
     scheduler = Text.of([origin.format.scheduler]).hashes()
-    # As logged, before `enforce` corrects it.
+    # Copies are matched by the submit time as logged, so it is taken before `enforce` corrects it.
     submit = np.nan_to_num(columns.get("submit_time", 0), posinf=0).clip(0, 2**32 - 1)
     limits.enforce(runs)
-    valid = fields.records.codes[fields.rows] == 0
+    valid = fields.is_undecided()
     start, finish = columns["start_time"], columns["finish_time"]
     opens, closes = options.window
     before = valid & (finish <= opens) & (start < opens) if opens is not None else np.zeros_like(valid)
     after = valid & (start >= closes) if closes is not None else np.zeros_like(valid)
     fields.skip(before | after, "outside_window")
-    kept = fields.records.codes[fields.rows] == 0
+    kept = fields.is_undecided()
 
     codes, names = Text.of(columns.pop("cluster", pa.nulls(len(fields)))).distinct()
     result.clusters = tuple(name or origin.cluster for name in names.to_pylist())
@@ -174,9 +176,9 @@ def _tabulate(runs: Runs, origin: Origin, options: Options, files: Array, result
         result.license_names = frozenset(re.findall("([^,=]+)=", held))
     notes = {note: mask for note, mask in runs.notes.items() if mask.any()}
     state = arrays.get("state", pa.nulls(len(fields), pa.string()))
-    # The rows of a resized job share their start. Without submit times, only their ends tell them apart.
     index = np.zeros(len(fields), INDEX)
     index["resized"], index["id_kind"] = runs.resized, runs.id_kind
+    # The rows of a resized job share their start. Without submit times, only their ends tell them apart.
     resized = np.where(index["resized"] & (submit == 0), finish, 0)
     index["key"], index["submit"] = mix(ids, scheduler, start, resized), submit
     index["family"] = mix(ids if runs.family is None else runs.family, salt)
@@ -189,7 +191,7 @@ def _tabulate(runs: Runs, origin: Origin, options: Options, files: Array, result
     index["detail"][runs.exact] += len(SCHEMA)
     dropped, core_hours = before | after, columns["num_cores"] * columns["run_seconds"] / 3600
     result.outside = np.zeros(dropped.sum(), OUTSIDE)
-    for name, values in zip(OUTSIDE.names or (), (index["key"], finish, core_hours), strict=True):
+    for name, values in (("key", index["key"]), ("finish", finish), ("core_hours", core_hours)):
         result.outside[name] = values[dropped]
     result.notes, result.index = tuple(notes), index if kept.all() else index[kept]
     filled = {name: array for name, array in (arrays | extra).items() if array.null_count < len(array)}

@@ -159,7 +159,7 @@ def _rejoined(leftovers: dict[Origin, list[Extent]], spool: Spool) -> Iterator[C
 
     for origin, extents in leftovers.items():
         pieces = (Piece(int(file), record) for file, record in origin.reader.rejoin(partial(load, extents)))
-        while some := tuple(itertools.islice(pieces, _REJOINED_PER_CHUNK)):
+        for some in itertools.batched(pieces, _REJOINED_PER_CHUNK, strict=False):
             yield Chunk(origin, some, "A log")
 
 

@@ -26,7 +26,7 @@ LISTING_CHUNK_LINES = 400_000  # for the forms in which a record has many lines
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 PADDING = b" \r\0"  # a crash can leave a run of zero bytes before the next record
 _LINE = re.compile(rb"[^\n]+")
-_TITLE = re.compile(rb"(?!.*\d{9})[^\0-\x08\x0e-\x1f]{1,200}")
+_TITLE = re.compile(rb"(?!.*\d{9})[^\0-\x08\x0e-\x1f]{1,200}")  # short, printable, and with no epoch time
 _FIELD = re.compile(rb'[|;!#"][^|;!#"]|:[^:]*:[^:]*:')  # a few of these mark a broken record, not a title
 
 
@@ -76,10 +76,12 @@ class Block:
     def spans(self, start: ArrayLike, end: ArrayLike) -> Text:
         return Text(self._array, np.array(start, np.int64), np.array(end, np.int64))
 
+    def raw_lines(self) -> Text:
+        return self.spans(np.append(0, self.newlines + 1), np.append(self.newlines, len(self.data)))
+
     def lines(self, comment: bytes = b"#") -> Text:
         """Lines without their padding, except blank ones and those that open with a byte of `comment`."""
-        lines = self.spans(np.append(0, self.newlines + 1), np.append(self.newlines, len(self.data)))
-        lines = lines.strip(PADDING)
+        lines = self.raw_lines().strip(PADDING)
         for row in np.flatnonzero(lines.byte(0) == BYTE_ORDER_MARK[0]):  # where files were joined
             if lines[row].startswith(BYTE_ORDER_MARK):
                 lines.start[row] += len(BYTE_ORDER_MARK)
@@ -134,7 +136,7 @@ def split_run_together(lines: Text, suspects: Text, opening: str) -> Text | None
     """Break lines wherever the pattern `opening` is found in `suspects`; None if it is found nowhere.
 
     A lost newline, or a crash in mid-line, puts two records on one line. `suspects` are the parts worth
-    searching, past their line's own opening. What comes before a break is read as any line that may be cut.
+    searching, past their line's own opening. The part before a break may be cut short, like any line.
     """
     suspects = suspects.take(suspects.present)
     if not len(suspects):

@@ -35,11 +35,14 @@ def _text_titles(head: bytes) -> Sequence[str]:
     found = find_header(head, lambda titles: len(column_map.guess(titles)))
     if found and found[0].delimiter != b" " and len(column_map.guess(found[0].titles)) > 1:
         return found[0].titles
-    first, *rest = head.splitlines()[:2] or [b""]
-    tables = [find_header(line, len) for line in (first, *rest)]
-    alike = {(len(each[0].titles), each[0].delimiter) if each else None for each in tables}
-    is_table = rest and len(alike) == 1 and first.decode(errors="replace").replace("\t", "").isprintable()
-    return tables[0][0].titles if is_table and tables[0] and tables[0][0].delimiter != b" " else ()
+    lines = head.splitlines()[:2]
+    if len(lines) < 2 or not lines[0].decode(errors="replace").replace("\t", "").isprintable():
+        return ()
+    first, second = (each[0] if (each := find_header(line, len)) else None for line in lines)
+    if not first or not second or first.delimiter == b" ":
+        return ()
+    alike = first.delimiter == second.delimiter and len(first.titles) == len(second.titles)
+    return first.titles if alike else ()
 
 
 def _typed_titles(head: bytes, path: Path) -> Sequence[str]:

@@ -10,8 +10,8 @@ from pipeline.support.errors import HpccostError
 
 CHUNK_BYTES = 8 * 2**20
 _EXCERPT_BYTES = 1024
-_UNPACKED_STEP_BYTES = 2**18  # damage costs no more than this of what lies before it
-_SAMPLE_STEP = 1009  # a prime, so that it keeps no step with lines of one length
+_UNPACKED_STEP_BYTES = 2**18  # damage loses at most this much of the good data before it
+_SAMPLE_STEP = 1009  # a prime, so that samples do not fall on the same column of every line
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class Piece:
 
     file: int
     data: bytes | bytearray
-    place: tuple[Path, int] | None = None  # the file and offset, if the bytes are there as they are
-    length: int = 0  # set where `data` is only the start of them
+    place: tuple[Path, int] | None = None  # the file and offset, unless the bytes had to be unpacked
+    length: int = 0  # of the whole piece, where `data` is only its start
     damage: str | None = None  # why `data` is no more than the excerpt of an invalid record
 
     @property
@@ -78,7 +78,8 @@ class Stream:
         self.damage: str | None = None
         self._ended = self._returns_end_lines = False
         self._buffer = self._filled(b"", HEAD_BYTES)
-        if self._buffer.find(b"\n", 0, -1) < 0 <= self._buffer.find(b"\r", 0, -2):  # "CSV (Macintosh)"
+        # Excel's "CSV (Macintosh)" ends its lines with a carriage return alone.
+        if self._buffer.find(b"\n", 0, -1) < 0 and self._buffer.find(b"\r", 0, -2) >= 0:
             self._returns_end_lines, self._buffer = True, self._buffer.replace(b"\r", b"\n")
         self._offset = len(BYTE_ORDER_MARK) if self._buffer.startswith(BYTE_ORDER_MARK) else 0
         self.head = bytes(self._buffer[self._offset :])

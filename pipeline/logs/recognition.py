@@ -67,9 +67,8 @@ class Recogniser:
             raise HpccostError(f"--format {forced} is unknown. Choose from {', '.join(formats)}.")
         self._formats, self._site, self._forced = formats, site, forced is not None
         self._candidates = [forced.lower()] if forced else list(formats)
-        self.files: list[
-            LogFile
-        ] = []  # grows as chunks are dealt, since an archive does not say what it holds
+        # It grows as chunks are dealt, since an archive does not say what it holds.
+        self.files: list[LogFile] = []
 
     def chunks(self, sources: Sequence[Source], progress: Progress) -> Iterator[Chunk]:
         """In input order. Small files that are read alike share a chunk."""
@@ -123,7 +122,8 @@ class Recogniser:
                     )
                 elif not member.path.name.endswith(SIDECAR_SUFFIX):
                     file = self._enter(Source(member.path, False, member.size, member.unreachable))
-                    yield from () if file.unread else self._file_pieces(file, Stream(member))
+                    if not file.unread:
+                        yield from self._file_pieces(file, Stream(member))
         except archives.READ_ERRORS as error:
             file = self._enter(source)
             file.mark_damaged(pieces.damage_of(error), partly_read=len(self.files) > earlier + 1)
@@ -166,8 +166,10 @@ class Recogniser:
                 f" in a known format ({', '.join(self._formats)}); docs/exporting.md says how to export one."
             )
             raise HpccostError(f"{file.source.path} {file.refusal or problem + known}")
+        # The ledger gets only the first sentence, without any text quoted from the file.
         file.note = "It " + re.split(r" \(['\"]|\. ", problem)[0].rstrip(".") + "."
-        # An export that lacks something comes with the command that makes it again. Reports hold a workbook.
+        # A packed file may hold jobs, unless it is a workbook, which every report's folder has. So may a file
+        # whose refusal has a second line: the command that exports it again, or a map of its columns.
         packed = problem in _NOT_LOGS.values() and file.source.path.suffix.lower() != ".xlsx"
         file.unpriceable = packed or "\n" in problem
         if file.unpriceable:

@@ -128,8 +128,12 @@ class Fields:
     def where(self, mask: Array) -> Fields:
         return replace(self, rows=self.rows[mask], positions=self.positions[mask])
 
+    def is_undecided(self) -> Array:
+        """A mask of the rows whose record has no verdict yet."""
+        return np.asarray(self.records.codes[self.rows] == 0)
+
     def undecided(self) -> Fields:
-        return self.where(self.records.codes[self.rows] == 0)
+        return self.where(self.is_undecided())
 
     def skip(self, mask: Array, reason: str) -> None:
         self.records.skip(self.rows[mask], reason)
@@ -144,7 +148,8 @@ class Runs:
 
     `columns` has the job table's names: Arrow strings for text, and floats for the rest, with times in epoch
     seconds, NaN for unknown and infinity for unreadable. `job_id`, `num_cores`, `start_time` and
-    `finish_time` are required. Limits, `max_mem_gb` and a missing `run_seconds` are seen to afterwards.
+    `finish_time` are required. Later steps check the limits, and fill in `max_mem_gb` and a missing
+    `run_seconds`.
     """
 
     fields: Fields
@@ -153,7 +158,7 @@ class Runs:
     grants: Grants | None = None
     exclusive: Mask = np.False_  # jobs that hold the whole of each host in `grants`
     pending: dict[str, Array] = field(default_factory=dict)  # more columns, for `WholeLogRules.settled`
-    asks_memory: Mask = np.False_  # jobs whose memory request is still among those
+    asks_memory: Mask = np.False_  # jobs whose memory request is still in `pending`
     resized: Mask = np.False_  # rows that end because their job changed size
     id_kind: Array | int = 0  # for `WholeLogRules`, where a job has ids of several kinds
     parts: Array = field(default_factory=lambda: np.empty(0, PART))
@@ -163,5 +168,5 @@ class Runs:
     doubtful: Mask = np.False_  # jobs whose finish may be too late; they lose to other copies
     identity: Text | None = None  # what copies of a run have in common, if not the whole job id
     suspended: Text | None = None  # the identities of jobs that some record shows suspended
-    active_seconds: Array | None = None  # the run time, should the job be among those
+    active_seconds: Array | None = None  # the run time of a job, if it turns out to be `suspended`
     leftovers: Text | None = None  # records for `Reader.rejoin`

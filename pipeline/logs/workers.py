@@ -23,18 +23,22 @@ class Workers:
 
     def parse(self, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Result]]:
         pending: deque[tuple[Chunk, Any]] = deque()
+
+        def oldest() -> tuple[Chunk, Result]:
+            chunk, future = pending.popleft()
+            return chunk, future.result()
+
         for chunk in chunks:
             pending.append((chunk, self.submit(chunk)))
             if len(pending) >= self.in_flight:
-                yield pending[0][0], pending.popleft()[1].result()
+                yield oldest()
         while pending:
-            yield pending[0][0], pending.popleft()[1].result()
+            yield oldest()
 
 
 @contextlib.contextmanager
 def threads(options: Options) -> Iterator[Workers]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(cores, _MOST_THREADS)
+    count = min(os.process_cpu_count() or 1, _MOST_THREADS)
     pool = ThreadPoolExecutor(count)
     try:
         yield Workers(lambda chunk: pool.submit(parse_chunk, chunk, options), count + 2)

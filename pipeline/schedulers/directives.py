@@ -27,14 +27,8 @@ def read_script(path: Path, config: Config) -> Request:
     if not present:
         passed_over = [note for _, notes in found.values() for note in notes]
         *first, last = (dialect.prefix for dialect in DIALECTS if not dialect.statements)
-        raise HpccostError(
-            " ".join(
-                [
-                    f"{path} has no {', '.join(first)} or {last} directives, and is no submit file.",
-                    *passed_over,
-                ]
-            )
-        )
+        problem = f"{path} has no {', '.join(first)} or {last} directives, and is no submit file."
+        raise HpccostError(" ".join([problem, *passed_over]))
     dialect, *others = present
     texts, notes = found[dialect]
     notes += [

@@ -7,7 +7,11 @@ lazy import pandas as pd
 
 from pipeline.support.arrays import Array
 
-_DAY_SECONDS = 86_400
+DAY_SECONDS = 86_400
+CLOCK_CHANGE_SECONDS = 3600
+SPREADSHEET_SLACK_SECONDS = 60  # a spreadsheet shows, and so saves, times to the minute
+# By how much a table's run time may exceed its finish minus its start.
+RUN_SLACK_SECONDS = CLOCK_CHANGE_SECONDS + SPREADSHEET_SLACK_SECONDS
 _LAST_SECOND = 2**32  # a later time is corrupt; it is left as it is for the caller to refuse
 
 
@@ -36,7 +40,7 @@ def to_utc(clock: Clock, timezone: str, *, later: bool = False) -> Array:
     utc = clock.seconds.copy()
     utc[rows] = instants(clock.seconds[rows])
     skipped = rows[np.isnan(utc[rows])]
-    utc[skipped] = instants(clock.seconds[skipped] - _DAY_SECONDS) + _DAY_SECONDS
+    utc[skipped] = instants(clock.seconds[skipped] - DAY_SECONDS) + DAY_SECONDS
     return utc
 
 

@@ -118,7 +118,6 @@ def _respelled(days: pa.Array) -> pa.Array:
 
 def _read(text: pa.Array, formats: tuple[str, ...]) -> pa.Array:
     """Epoch seconds by the first format that fits, or null. Arrow's strptime differs between systems."""
-
     distinct = text.dictionary_encode()
     values = distinct.dictionary.to_pylist()
     readings = (pd.to_datetime(values, format=each, errors="coerce", utc=True) for each in formats)

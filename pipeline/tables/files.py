@@ -24,14 +24,14 @@ _MAX_CELL_LINES = 200  # how far back a block's end looks for the start of a quo
 
 @dataclass(frozen=True)
 class TableFile:
-    """It can be read more than once."""
+    """A file, or a member of an archive, that can be read more than once."""
 
     path: Path
     stored: Path  # the file on disk
     number: int  # among that file's members
     in_place: bool
     head: bytes  # the first block
-    is_whole: bool  # so that an archive of many small tables is unpacked only once
+    is_whole: bool  # `head` is all of it, so that an archive of many small tables is unpacked only once
 
     def blocks(self, progress: Progress = silent) -> Iterator[bytes]:
         if self.is_whole:
@@ -98,6 +98,7 @@ def count_lines(data: bytes) -> int:
 
 
 def last_row_end(data: bytes | bytearray) -> int:
+    """The end of the last line that is followed by more, and is not inside a quoted cell; 0 if there is none."""
     newline = b"\n" if b"\n" in data else b"\r"
     last = end = data.rfind(newline, 0, -1) + 1
     quotes = data.count(b'"', 0, end) if b'"' in data else 0

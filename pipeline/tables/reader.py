@@ -56,9 +56,8 @@ def read_csv(
     def blocks() -> Iterator[Callable[[], StoredBatch]]:
         for data, line in table.line_blocks(progress):
             if line == 1:
-                data = data[
-                    sum(map(len, data[:HEAD_BYTES].splitlines(keepends=True)[: layout.header_line])) :
-                ]
+                up_to_header = data[:HEAD_BYTES].splitlines(keepends=True)[: layout.header_line]
+                data = data[sum(map(len, up_to_header)) :]
                 line += layout.header_line
             if data:
                 yield functools.partial(_parse, layout, data, line)
@@ -68,8 +67,10 @@ def read_csv(
 
 
 def check_utf8(path: Path, data: bytes, first_line: int) -> None:
+    if data.isascii():
+        return
     try:
-        data.isascii() or data.decode()
+        data.decode()
     except UnicodeDecodeError as error:
         line = first_line + count_lines(data[: error.start])
         raise HpccostError(f"{path}, line {line} is not UTF-8 text. Save the file as UTF-8.") from error

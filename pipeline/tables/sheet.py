@@ -123,6 +123,11 @@ class Rows:
     def __len__(self) -> int:
         return self.cells.count
 
+    @property
+    def names(self) -> set[str]:
+        """The columns that the source has. A batch of JSON Lines may have more than the first one had."""
+        return {*self.sheet.names, *self.cells.columns}
+
     def fail(self, row: int, name: str, problem: str) -> NoReturn:
         value = self.cells.columns[name][row].cast(pa.string()) if name in self.cells.columns else None
         text = value.as_py() if value is not None else None
@@ -138,6 +143,7 @@ class Rows:
             self.fail(pc.index(mask, True).as_py(), name, problem)
 
     def forgive(self, names: Iterable[str]) -> None:
+        """Have `refuse` mark bad values of these columns in `spoiled`, instead of raising."""
         self.spoiled.update(dict.fromkeys(names, pa.repeat(False, len(self))))
 
     def unspoiled(self, name: str, values: pa.Array) -> pa.Array:
@@ -188,9 +194,9 @@ class Rows:
         If no number or time is NA, it is taken for a name.
         """
         return any(
-            cells.type == pa.string() != self.sheet.schema.field(name).type
-            and pc.equal(cells, "NA").true_count
+            pc.equal(cells, "NA").true_count
             for name, cells in self.cells.columns.items()
+            if cells.type == pa.string() and self.sheet.schema.field(name).type != pa.string()
         )
 
     def _stored(self, name: str) -> pa.Array:
@@ -211,7 +217,8 @@ class Rows:
             values = pc.if_else(not_numbers, None, values)
         self.refuse(pc.is_inf(values), name, "is not a finite number.")
         if pa.types.is_integer(kind):
-            if name.endswith("_seconds"):  # 3.600 is more likely an hour
+            # Seconds are rounded, but a small fraction is refused: 3.600 is more likely to mean an hour.
+            if name.endswith("_seconds"):
                 values = pc.if_else(pc.less(values, 1000), values, pc.round(values))
             self.refuse(pc.not_equal(pc.floor(values), values), name, "is not a whole number.")
             self.refuse(pc.greater_equal(pc.abs(values), 2.0 ** (kind.bit_width - 1)), name, "is too large.")

@@ -34,18 +34,22 @@ def connect(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]
                 address, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
             )
         ) as connection:
-            version = pragma(connection, "user_version")
-            if pragma(connection, "application_id") == APPLICATION_ID and version > FORMAT_VERSION:
+            version = _pragma(connection, "user_version")
+            if _pragma(connection, "application_id") == APPLICATION_ID and version > FORMAT_VERSION:
                 raise HpccostError(
                     f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
                     "Upgrade hpccost."
                 )
             yield connection
     except (sqlite3.Error, UnicodeDecodeError) as error:
-        raise HpccostError(f"Cannot use the SQLite table {path}: {error}.") from error
+        raise _unusable(path, error) from error
 
 
-def pragma(connection: sqlite3.Connection, name: str) -> int:
+def _unusable(path: Path, error: Exception) -> HpccostError:
+    return HpccostError(f"Cannot use the SQLite table {path}: {error}.")
+
+
+def _pragma(connection: sqlite3.Connection, name: str) -> int:
     return int(connection.execute(f"PRAGMA {name}").fetchone()[0])
 
 
@@ -118,7 +122,6 @@ def _pages(path: Path, titles: Sequence[str]) -> Iterator[tuple[pa.Table, int]]:
 
     SQLite types each value and Arrow each column, so every batch is a query whose types are found afresh.
     """
-
     columns = ["_rowid_", *('"{}"'.format(title.replace('"', '""')) for title in titles)]
     try:
         with dbapi.connect(f"{path.resolve().as_uri()}?mode=rw") as connection, connection.cursor() as cursor:
@@ -136,7 +139,7 @@ def _pages(path: Path, titles: Sequence[str]) -> Iterator[tuple[pa.Table, int]]:
                 yield rows, last
                 first = rows[0][-1].as_py() + 1
     except (dbapi.Error, pa.ArrowException, OSError) as error:
-        raise HpccostError(f"Cannot use the SQLite table {path}: {error}.") from error
+        raise _unusable(path, error) from error
 
 
 def _keeping_digits(column: str, kind: pa.DataType) -> str:

@@ -123,6 +123,7 @@ def _record(path: Path, number: int, line: bytes) -> dict[str, Any]:
 
 
 def _depth(line: bytes) -> int:
+    """How deep a line nests; 0 where it has too few brackets to pass the limit."""
     if line.count(b"[") + line.count(b"{") <= MAX_DEPTH:
         return 0
     brackets = re.sub(rb"[^\[\]{}]+", b"", _STRING.sub(b"", line))

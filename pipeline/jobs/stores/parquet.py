@@ -19,7 +19,6 @@ MAGIC = b"PAR1"
 
 
 def write(path: Path, batches: Iterable[pa.Table], schema: pa.Schema) -> None:
-
     with path.open("wb") as file, ParquetWriter(file, schema, write_page_checksum=True) as writer:
         waiting = schema.empty_table()  # thousands of small logs must not become as many row groups
         for batch in batches:
@@ -56,7 +55,6 @@ def read(table: TableFile, schema: pa.Schema, required: Collection[str], progres
 @contextmanager
 def _opened(table: TableFile) -> Iterator[Any]:
     """Parquet is read from its end, so a packed one is held in memory."""
-
     path = table.path
     try:
         with pa.OSFile(str(path)) if table.in_place else pa.BufferReader(b"".join(table.blocks())) as file:

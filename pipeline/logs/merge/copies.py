@@ -8,23 +8,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.logs.merge.joins import (
-    chunk_ends,
-    gathered,
-    mix,
-    repeated_keys,
-    rows_among,
-)
+from pipeline.logs.merge.joins import gathered, mix, no_rows, repeated_keys, rows_among, rows_where
 from pipeline.logs.scan.text import Array
+from pipeline.support.clock import DAY_SECONDS
 
-_ZONE_STEP_SECONDS, _DAY_SECONDS = 900, 86_400
-_MOST_COPIES = 6
+_ZONE_STEP_SECONDS = 900
+_MOST_COPIES = 6  # of one run, each in another zone
 _FEWEST_SHIFTED_RUNS = 3  # fewer may be reruns that happen to match
-
-
-def _chosen(rows: Sequence[Array], mask: Array) -> list[Array]:
-    """Split a mask over all the gathered rows back into rows by chunk."""
-    return [each[part] for each, part in zip(rows, np.split(mask, chunk_ends(rows)[:-1]), strict=True)]
 
 
 def second_copies(indexes: Sequence[Array]) -> list[Array]:
@@ -34,7 +24,7 @@ def second_copies(indexes: Sequence[Array]) -> list[Array]:
     """
     chunks = [index["key"] for index in indexes]
     if not len(keys := repeated_keys(chunks)):
-        return [np.zeros(0, np.int64) for _ in indexes]
+        return no_rows(indexes)
     rows = rows_among(chunks, keys)
 
     def column(name: str) -> Array:
@@ -56,12 +46,12 @@ def second_copies(indexes: Sequence[Array]) -> list[Array]:
     )
     dropped = np.zeros(len(order), bool)
     dropped[order[best_first[1:]]] = np.logical_and.reduce([np.diff(mark[best_first]) == 0 for mark in marks])
-    return _chosen(rows, dropped)
+    return rows_where(rows, dropped)
 
 
 def shifted_copies(indexes: Sequence[Array]) -> list[Array]:
     """For each chunk, the rows that repeat a run of another file with every time moved by a zone's offset."""
-    none = [np.zeros(0, np.int64) for _ in indexes]
+    none = no_rows(indexes)
     files = {int(file) for index in indexes for file in (*index["file"][:1], *index["file"][-1:])}
     if len(files) < 2 or not any(index["local"].any() for index in indexes):
         return none
@@ -74,7 +64,7 @@ def shifted_copies(indexes: Sequence[Array]) -> list[Array]:
     if not len(worse):
         return none
     worse = worse[_explain_their_files(runs[better], runs[worse], indexes)]
-    return _chosen(rows, np.isin(np.arange(len(runs)), worse))
+    return rows_where(rows, np.isin(np.arange(len(runs)), worse))
 
 
 def _shifted_pairs(runs: Array, key: Array) -> tuple[Array, Array]:
@@ -95,7 +85,7 @@ def _shifted_pairs(runs: Array, key: Array) -> tuple[Array, Array]:
     better, worse = pairs[:, key[pairs[0]] == key[pairs[1]]]
     one, other = runs[better], runs[worse]
     shift = one["start"].astype(np.int64) - other["start"]
-    same = (one["local"] | other["local"]) & (shift != 0) & (np.abs(shift) < _DAY_SECONDS)
+    same = (one["local"] | other["local"]) & (shift != 0) & (np.abs(shift) < DAY_SECONDS)
     same &= (one["submit"] - shift == other["submit"]) & (
         (one["finish"] - shift == other["finish"]) | ~other["finished"]
     )

@@ -17,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.logs.merge.joins import positions
 from pipeline.logs.scan.text import Array, Text
 
 
@@ -68,16 +69,12 @@ class Grants:
 
 
 class HostSizes:
-    """Cores by host: from `site.host_cores`, else the largest grant seen there.
-
-    An exclusive job is logged with the cores it asked for, so its grant is only a lower bound. A host with
-    no better evidence gets the usual size of the hosts that have its name but for the digits.
-    """
+    """Cores by host: from `site.host_cores`, else from the grants seen there and on its siblings."""
 
     def __init__(self, seen: Iterable[pa.Table], configured: Mapping[str, int]) -> None:
         merged = pa.concat_tables(seen).group_by("host").aggregate([("cores", "max"), ("shared", "max")])
         self._names = merged["host"].combine_chunks()
-        self._hashes = pa.array(Text.of(self._names).hashes())
+        self._hashes = Text.of(self._names).hashes()
         hosts = self._names.to_pylist()
         given = np.array([_configured(host, configured) or 0 for host in hosts], float)
         cores, shared = merged["cores_max"].to_numpy(), merged["shared_max"].to_numpy()
@@ -98,7 +95,7 @@ class HostSizes:
         A job that lists a host also holds those of its tasks, which are given as hashes.
         """
         listed = pc.list_parent_indices(host_lists).to_numpy()
-        more = pc.index_in(pa.array(np.ascontiguousarray(task_hosts)), self._hashes).fill_null(-1).to_numpy()
+        more = positions(np.ascontiguousarray(task_hosts), self._hashes)
         held = (more >= 0) & np.isin(task_jobs, listed)
         job = np.append(listed, task_jobs[held])
         host = np.append(pc.index_in(host_lists.flatten(), self._names).to_numpy(), more[held])

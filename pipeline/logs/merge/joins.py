@@ -75,8 +75,18 @@ def rows_among(chunks: Iterable[Array], ordered: Array) -> list[Array]:
     return found
 
 
-def chunk_ends(rows: Sequence[Array]) -> Array:
-    return np.cumsum([len(each) for each in rows])
+def no_rows(chunks: Sequence[Array]) -> list[Array]:
+    return [np.zeros(0, np.int64) for _ in chunks]
+
+
+def chunk_cuts(rows: Sequence[Array]) -> Array:
+    """Where to split what was `gathered` from these rows, to have it by chunk again."""
+    return np.cumsum([len(each) for each in rows])[:-1]
+
+
+def rows_where(rows: Sequence[Array], mask: Array) -> list[Array]:
+    """For each chunk, the rows that a mask over all the `gathered` rows keeps."""
+    return [each[part] for each, part in zip(rows, np.split(mask, chunk_cuts(rows)), strict=True)]
 
 
 def gathered(chunks: Sequence[Array], rows: Sequence[Array]) -> Array:
@@ -98,7 +108,7 @@ def parts_by_chunk(indexes: Sequence[Array], parts: Array) -> list[tuple[Array, 
     found = np.flatnonzero(owner >= 0)
     found = found[time[found] - _CLOCK_SLACK_SECONDS <= jobs["finish"][owner[found]]]
     found = found[np.argsort(owner[found], kind="stable")]
-    cuts = np.searchsorted(owner[found], chunk_ends(rows)[:-1])
+    cuts = np.searchsorted(owner[found], chunk_cuts(rows))
     return list(
         zip(np.split(np.concatenate(rows)[owner[found]], cuts), np.split(parts[found], cuts), strict=True)
     )

@@ -38,7 +38,7 @@ def gather(
     cell = which[known].astype(np.int64) * len(first) + record[known]
     start, end = np.zeros((2, len(names) * len(first)), np.int64)
     start[cell], end[cell] = values.start[known], values.end[known]
-    # A value in free text can look like one attribute; several repeats are a record that lost its first line.
+    # Free text can repeat an attribute or two by chance. More mean that the next record lost its first line.
     repeats = (np.bincount(cell, minlength=len(start)) > 1).reshape(len(names), -1).sum(axis=0)
     records.reject(repeats > 2, "two records run together")
     spans = zip(names, start.reshape(len(names), -1), end.reshape(len(names), -1), strict=True)

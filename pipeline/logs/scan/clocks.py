@@ -24,9 +24,8 @@ def missing_start(end: Array | None, span_seconds: Array, arrival: Array) -> tup
 
     Also returns the jobs that `NO_START_NOTE` applies to.
     """
-    return arrival if end is None else end - np.nan_to_num(span_seconds, posinf=0), np.full(
-        len(arrival), end is None
-    )
+    start = arrival if end is None else end - np.nan_to_num(span_seconds, posinf=0)
+    return start, np.full(len(arrival), end is None)
 
 
 def zone_note(timezone: str) -> Note:
@@ -55,7 +54,8 @@ def _offset_seconds(suffix: str) -> tuple[float]:
     if not (found := re.fullmatch(r"(?:\.\d+)? ?(?:(Z|UTC)|([+-])(\d\d):?(\d\d))?", suffix, re.IGNORECASE)):
         return (np.inf,)
     if found[2]:
-        return (int(f"{found[2]}1") * (int(found[3]) * 3600 + int(found[4]) * 60),)
+        seconds = int(found[3]) * 3600 + int(found[4]) * 60
+        return (-seconds if found[2] == "-" else seconds,)
     return (0 if found[1] else np.nan,)
 
 

@@ -25,7 +25,7 @@ _QUOTE, _APOSTROPHE, _PLUS, _MINUS, _DOT, _ZERO, _COLON, _EQUALS = b"\"'+-.0:="
 _BLANK, _LOWER_A, _LOWER_E, _LOWER_Z = b" aez"
 _JSON_MARKS = tuple(b'"\\{}[]')
 _BACKSLASH, _OPEN_BRACE = b"\\{"
-_LOWER = 32  # the bit that makes a letter lower case
+LOWER = 32  # the bit that makes a letter lower case
 _ONE = uint64(1)
 
 
@@ -185,7 +185,7 @@ def json_ends(data: Array, start: Array, bound: Array, end: Array, deepest: Arra
                 elif byte == _BACKSLASH:
                     escaped = found + 1
                 elif not quoted:
-                    depth += 1 if byte | _LOWER == _OPEN_BRACE else -1  # that bit makes [ a { too
+                    depth += 1 if byte | LOWER == _OPEN_BRACE else -1  # that bit makes [ a { too
                     deepest[row] = max(deepest[row], depth)
                     end[row] = 0 if depth else found + 1
             at += WIDTH
@@ -300,7 +300,7 @@ def numbers(data: Array, start: Array, end: Array, values: Array, rest: Array) -
             else:
                 break
             at += 1
-        if at + 4 == stop and data[at] | _LOWER == _LOWER_E:  # as printf writes it: 1.5e+06
+        if at + 4 == stop and data[at] | LOWER == _LOWER_E:  # as printf writes it: 1.5e+06
             tens, ones = data[at + 2] - _ZERO, data[at + 3] - _ZERO
             if (data[at + 1] == _PLUS or data[at + 1] == _MINUS) and 0 <= tens <= 9 and 0 <= ones <= 9:
                 value *= 10.0 ** float((tens * 10 + ones) * (1 if data[at + 1] == _PLUS else -1))
@@ -332,7 +332,7 @@ def durations(data: Array, start: Array, end: Array, seconds: Array) -> None:
                 point = True
             else:
                 good = False
-        if start[row] == end[row] or _LOWER_A <= data[start[row]] | _LOWER <= _LOWER_Z:
+        if start[row] == end[row] or _LOWER_A <= data[start[row]] | LOWER <= _LOWER_Z:
             seconds[row] = np.nan
         elif good and digits and (colons == 2 or (colons < 2 and not dash)):
             seconds[row] = days * 86_400 + total + part / divisor

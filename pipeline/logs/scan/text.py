@@ -93,6 +93,10 @@ class Text:
     def take(self, rows: Array) -> Text:
         return Text(self.data, self.start[rows], self.end[rows])
 
+    def dealt(self, names: Sequence[str]) -> dict[str, Text]:
+        """Columns by name, from rows that hold the values of one record after another."""
+        return {name: self.take(np.arange(at, len(self), len(names))) for at, name in enumerate(names)}
+
     def only(self, mask: Array) -> Text:
         """The same rows, empty outside `mask`."""
         return Text(self.data, self.start, np.where(mask, self.end, self.start))
@@ -105,6 +109,10 @@ class Text:
         """Each row's byte at `index`, counted from the end if negative; 0 where the row is too short."""
         at = (self.end if index < 0 else self.start) + index
         return np.asarray(self.data.take(at, mode="clip") * ((at >= self.start) & (at < self.end)))
+
+    def sole_letter(self) -> Array:
+        """The byte of each row that is one letter, in lower case. Other rows give no letter."""
+        return np.where(self.lengths == 1, self.byte(0) | kernels.LOWER, 0)
 
     def starts_with(self, members: bytes) -> Array:
         """Whether the first byte is one of `members`."""
@@ -207,7 +215,7 @@ def _decoded(binary: pa.Array) -> pa.Array:
         return binary.cast(pa.string())
     except pa.ArrowInvalid:
         return pa.array(
-            [(raw and raw.decode(errors="replace")) or None for raw in binary.to_pylist()], pa.string()
+            [raw.decode(errors="replace") if raw else None for raw in binary.to_pylist()], pa.string()
         )
 
 

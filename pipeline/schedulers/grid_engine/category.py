@@ -55,9 +55,8 @@ def read_requests(categories: Text, site: Site) -> Requests:
     ) -> tuple[Array, Array]:
         """For each category, the first of the resources `wanted` that parses: its value, and which item."""
         order = {name.lower(): rank for rank, name in reversed(list(enumerate(wanted)))}
-        rank = np.array([order.get(name, order.get(SHORTCUTS.get(name, ""), -1)) for name in lowered])[
-            name_codes
-        ]
+        ranks = [order.get(name, order.get(SHORTCUTS.get(name, ""), -1)) for name in lowered]
+        rank = np.array(ranks)[name_codes]
         named = np.flatnonzero((rank >= 0) & among)
         (amounts,) = values.take(named).apply(lambda text: (parse(text),), float)
         best = np.lexsort((-named, rank[named], row[named]))  # of one resource's values, the last counts

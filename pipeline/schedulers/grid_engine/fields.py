@@ -20,6 +20,7 @@ import pyarrow.compute as pc
 from pipeline.jobs.columns import RUSAGE_COUNTERS
 from pipeline.logs.merge.hosts import Grants
 from pipeline.logs.records import PART, Fields, Note, Options, Runs
+from pipeline.logs.scan.kernels import LOWER
 from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
 from pipeline.schedulers.grid_engine.category import held_licenses, read_requests, with_commands
 from pipeline.schedulers.licenses import per_distinct
@@ -78,12 +79,10 @@ def runs_of(fields: Fields, options: Options) -> Runs:
 
     # Every task of a parallel job repeats the job's slots, so only the master record is billed.
     task_id = _named(fields["pe_taskid"])
-    tasks = task_id.present & (fields.records.codes[fields.rows] == 0)
+    tasks = task_id.present & fields.is_undecided()
     parts = np.zeros(tasks.sum(), PART)
-    for name, values in zip(
-        PART.names or (), (family, task_id.hashes(), host, start, peak_gb, cpu), strict=True
-    ):
-        parts[name] = values[tasks]
+    parts["family"], parts["identity"], parts["host"] = family[tasks], task_id.hashes()[tasks], host[tasks]
+    parts["time"], parts["mem_gb"], parts["cpu"] = start[tasks], peak_gb[tasks], cpu[tasks]
     fields.skip(tasks, "step")
     fields.skip((start == 0) | ((finish == 0) & (failed > 0)), "never_started")
 
@@ -167,7 +166,7 @@ def _named(text: Text) -> Text:
     """Without the placeholder NONE."""
     placeholder = text.lengths == 4
     for index, letter in enumerate(b"none"):
-        placeholder &= text.byte(index) | 32 == letter
+        placeholder &= (text.byte(index) | LOWER) == letter
     return text.only(~placeholder)
 
 

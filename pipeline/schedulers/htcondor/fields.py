@@ -30,7 +30,7 @@ from pipeline.schedulers.htcondor import classad
 from pipeline.schedulers.licenses import license_text
 from pipeline.support.units import GIB, KIB, MIB
 
-TIME_LIMITS = ("AllowedJobDuration", "AllowedExecuteDuration", "MaxRuntime")  # the last by custom
+TIME_LIMITS = ("AllowedJobDuration", "AllowedExecuteDuration", "MaxRuntime")  # sites define the last
 ATTRIBUTES = (
     "ClusterId", "ProcId", "JobStatus", "JobUniverse", "Owner", "AcctGroup", "ProjectName", "LastRemoteHost",
     "QDate", "JobStartDate", "JobCurrentStartDate", "CompletionDate", "EnteredCurrentStatus",
@@ -93,9 +93,8 @@ def runs_of(fields: Fields, ad_of: Callable[[int], classad.Ad], options: Options
     exit_status = np.where(signalled, 128 + fields.numbers("ExitSignal"), fields.numbers("ExitCode"))
     removed = fields.numbers("JobStatus") == _REMOVED
     demands = (fields[name].only(gpus > 0) for name in ("RequireGPUs", "Requirements"))
-    ids = (
-        fields[name].partition(b".")[0].strings() for name in ("ClusterId", "ProcId")
-    )  # pandas writes 41.0
+    # pandas writes 41 as 41.0.
+    ids = (fields[name].partition(b".")[0].strings() for name in ("ClusterId", "ProcId"))
     columns = {
         "job_id": pc.binary_join_element_wise(*ids, "."),
         "user": fields["Owner"].strings(),

@@ -56,11 +56,12 @@ class History(Reader):
         ads = block.spans([0, *edges[1::2]], [*edges[::2], len(block.data)])
         ads = ads.strip(PADDING + BYTE_ORDER_MARK + b"\n")
         unclosed = (np.arange(len(ads)) == len(ads) - 1)[ads.present]
-        records = Records(ads := ads.take(ads.present))
+        ads = ads.take(ads.present)
+        records = Records(ads)
         values = {key.strip(): text.strip(b' "\r\n') for key, text in ads.pairs(b"\n", _KEYS).items()}
-        if (
-            self.closing != _BANNER
-        ):  # the last gap is often trimmed, and this is the last attribute to be priced
+        # The gap after the last job is often trimmed. That job counts as whole if it goes on past
+        # RequestMemory, the last attribute that its price depends on.
+        if self.closing != _BANNER:
             unclosed &= ~values["RequestMemory"].present | (values["RequestMemory"].end == len(block.data))
         records.reject(unclosed | ads.contains(b"\0"), "the record is cut short or damaged")
         before_id = Text(

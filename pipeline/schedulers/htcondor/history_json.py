@@ -54,8 +54,7 @@ class HistoryJson(Reader):
                 records.reject(np.array([row]), "not valid JSON")
                 ad = {}
             cells += (_as_classad(ad[name]) if name in ad else b"" for name in _NAMES)
-        text = Text.of(pa.array(cells, pa.binary())).strip(b' "')
-        values = {name: text.take(np.arange(n, len(text), len(_NAMES))) for n, name in enumerate(ATTRIBUTES)}
+        values = Text.of(pa.array(cells, pa.binary())).strip(b' "').dealt(ATTRIBUTES)
 
         def ad_of(row: int) -> classad.Ad:
             ad = _decode(records.text[row])

@@ -40,7 +40,7 @@ _LAYOUT = """
 _QUOTED = {"userName", "queue", "jobFile", "jobName", "command", "projectName", "inFileSpool"}
 _QUOTED_IN_TAIL = {"jobDescription", "effectiveResReq", "outdir", "subcwd"}
 _WRAPPING = b' "'
-_USUAL_SURPLUS = 40  # words past the layout; the shortest record has more
+_USUAL_SURPLUS = 40  # words past the layout; a second record on the line would add more
 
 
 def recognise(head: Head) -> Reader | None:
@@ -127,7 +127,7 @@ def _name_fields(records: Records, cells: Cells) -> tuple[Fields, Array]:
         elif name == "timeEvent":  # which OpenLava does not write
             shift = shift - (cells.cell(shift + position).byte(-1) != ord('"'))
 
-    unread = np.where(count < logged, logged, logged - shift - len(_LAYOUT))  # none is sure after a break
+    unread = np.where(count < logged, logged, logged - shift - len(_LAYOUT))  # all, where a record broke off
     # A number that ends a line may be cut short.
     count -= (count > 0) & (cells.cell(np.maximum(count - 1, 0)).byte(-1) != ord('"'))
 

@@ -16,6 +16,7 @@
 import functools
 import math
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +31,7 @@ from pipeline.schedulers.licenses import per_distinct
 from pipeline.schedulers.lsf.licenses import RUSAGE, TERM, default_scope, reserved
 from pipeline.schedulers.lsf.whole_log import BARE_MEMORY, UNIT_NOTE
 from pipeline.schedulers.unread_gpus import GPU_WORD, UNREAD_GPUS_NOTE, mention_gpus
+from pipeline.settings.model import Site
 from pipeline.support.units import GIB, KIB, unit_bytes
 
 _AS_LOGGED = {"queue": "queue", "project": "projectName", "user": "userName"}
@@ -54,6 +56,19 @@ _GPUS = re.compile(rf"\b(?:n|num_)?gpus?(?:_physical|_excl_[pt]|_shared)?{_AMOUN
 _GPU_MODEL = re.compile(r"""\b(?:gmodel|gpu_model\d*) ?==? ?['"]*([\w.-]+)""", re.IGNORECASE)
 
 
+class _Requests(NamedTuple):
+    """For each job, the values of `parse_request`, and two more."""
+
+    amount: Array
+    unit_size: Array
+    memory_scope: Array
+    gpus: Array
+    gpu_scope: Array
+    gpu_model: pa.Array
+    with_tokens: pa.Array  # the requirement itself, where it has licences
+    with_gpus: pa.Array  # and where it speaks of GPUs
+
+
 def runs_of(fields: Fields, options: Options) -> Runs:
     fields.skip(fields.numbers("startTime") == 0, "never_started")
     fields = fields.undecided()
@@ -72,27 +87,22 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         grants = _grants(Text(listed.data, *spans))
     hosts = positive(grants.host_counts())
 
-    tokens = functools.partial(reserved, options.site)
-
-    def parse(text: str) -> tuple[object, ...]:
-        """With the text itself if it has licences, and again if it speaks of GPUs."""
-        return *parse_request(text), tokens(text, 1, 1) and text, GPU_WORD.search(text) and text
-
     effective = fields["effectiveResReq"]
-    request = effective.apply(parse, *_REQUEST_TYPES)
-    if (silent := np.isnan(request[0])).any():
-        _fill_in(request, fields["resReq"].only(silent).apply(parse, *_REQUEST_TYPES))
+    request = _requests(effective, options.site)
+    if (silent := np.isnan(request.amount)).any():
+        request = _filled_in(request, _requests(fields["resReq"].only(silent), options.site))
     amount, unit_size, memory_scope, gpus, gpu_scope, gpu_model, with_tokens, with_gpus = request
     scope = options.site.lsf.memory_scope
     times = np.stack([np.nan_to_num(hosts, nan=1), tasks, np.ones(len(fields))])
     memory = positive(amount) * _times(times, memory_scope, scope)
 
-    licenses = per_distinct(tokens, Text.of(with_tokens), tasks, times[0])
+    licenses = per_distinct(functools.partial(reserved, options.site), Text.of(with_tokens), tasks, times[0])
 
     ran, span = fields.numbers("runTime"), finish - start
     cpu = [fields.numbers(name) for name in ("ru_utime", "ru_stime")]
     reason = fields.numbers("exitInfo")
     wait_status = _whole(fields.numbers("exitStatus"))
+    signal, exit_code = wait_status & 0x7F, wait_status >> 8
     suffix = pc.binary_join_element_wise("[", fields["idx"].only(index > 0).strings(), "]", "")
     columns = {
         **fields.as_logged(_AS_LOGGED, options),
@@ -117,9 +127,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
             ],
             "FAILED",
         ),
-        "exit_status": np.where(wait_status & 0x7F, 128 + (wait_status & 0x7F), wait_status >> 8).astype(
-            float
-        ),
+        "exit_status": np.where(signal, 128 + signal, exit_code).astype(float),
         "time_limit_seconds": positive(fields.numbers("runLimit")),
     }
     if options.all_columns:
@@ -169,16 +177,27 @@ def _grants(host_lists: Text) -> Grants:
     return Grants.of(len(host_lists), job, names, np.where(counted, slots, 1))
 
 
-def _fill_in(request: list[Array | pa.Array], submitted: list[Array | pa.Array]) -> None:
-    """Where the effective request has no memory or no GPUs, take what was submitted."""
-    for columns in ((0, 1, 2), (3, 4)):
-        silent = np.isnan(request[columns[0]])
-        for column in columns:
-            request[column] = np.where(silent, submitted[column], request[column])
-    request[5:] = map(pc.coalesce, request[5:], submitted[5:], strict=True)
+def _requests(requirements: Text, site: Site) -> _Requests:
+    def parse(text: str) -> tuple[object, ...]:
+        with_tokens = text if reserved(site, text, 1, 1) else None
+        return *parse_request(text), with_tokens, text if GPU_WORD.search(text) else None
+
+    return _Requests(*requirements.apply(parse, float, float, int, float, int, str, str, str))
 
 
-_REQUEST_TYPES = (float, float, int, float, int, str, str, str)
+def _filled_in(effective: _Requests, submitted: _Requests) -> _Requests:
+    """What `effective` lacks, from `submitted`. An amount brings its own unit and scope."""
+    no_memory, no_gpus = np.isnan(effective.amount), np.isnan(effective.gpus)
+    return _Requests(
+        amount=np.where(no_memory, submitted.amount, effective.amount),
+        unit_size=np.where(no_memory, submitted.unit_size, effective.unit_size),
+        memory_scope=np.where(no_memory, submitted.memory_scope, effective.memory_scope),
+        gpus=np.where(no_gpus, submitted.gpus, effective.gpus),
+        gpu_scope=np.where(no_gpus, submitted.gpu_scope, effective.gpu_scope),
+        gpu_model=pc.coalesce(effective.gpu_model, submitted.gpu_model),
+        with_tokens=pc.coalesce(effective.with_tokens, submitted.with_tokens),
+        with_gpus=pc.coalesce(effective.with_gpus, submitted.with_gpus),
+    )
 
 
 @functools.lru_cache(maxsize=2**14)

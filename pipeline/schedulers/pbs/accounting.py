@@ -78,10 +78,9 @@ class PbsAccounting(Reader):
 
         rows = records.undecided()
         columns = attributes.take(rows).pairs(b" ", (*keys(options.site), "state"))
+        # Task groups have blanks in them, so they are read again, from their start to the record's end.
         groups = replace(columns[TASK_GROUPS], end=attributes.end[rows]).only(columns[TASK_GROUPS].present)
-        columns[TASK_GROUPS] = Text.of(
-            pc.struct_field(pc.extract_regex(groups.strings(), _TASK_GROUPS), 0)
-        )  # it has blanks
+        columns[TASK_GROUPS] = Text.of(pc.struct_field(pc.extract_regex(groups.strings(), _TASK_GROUPS), 0))
         fields = Fields.of(records, {**columns, "id": job_id.take(rows), "type": kinds.take(rows)}, rows)
 
         # Some runs are known only from their S record: Torque's R is empty, and a running job has no E.

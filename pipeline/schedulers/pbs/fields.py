@@ -30,6 +30,7 @@ from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
 from pipeline.schedulers.licenses import license_text, per_distinct
 from pipeline.schedulers.unread_gpus import UNREAD_GPUS_NOTE, mention_gpus
 from pipeline.settings.model import Site
+from pipeline.support.clock import DAY_SECONDS
 from pipeline.support.errors import HpccostError
 from pipeline.support.units import GIB, unit_bytes
 
@@ -54,7 +55,6 @@ _AS_LOGGED = {
     "group": "group",
 }
 GPU_GRES = ("gpu", "gpus")
-_DAY_SECONDS = 86_400
 _MOST_LICENSES = 500
 _WORD_BYTES = 8
 _SIZE = re.compile(r"(\d+(?:\.\d*)?)([kmgtp]?)([bw]?)", re.IGNORECASE | re.ASCII)
@@ -92,7 +92,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     """
     job_id, start, finish = fields["id"], fields.numbers("start"), fields.numbers("end")
     fields.reject(~job_id.starts_with(b"0123456789"), "the job id is no number")
-    fields.skip(job_id.partition(b"[")[1].byte(0) == ord("]"), "array_parent")
+    fields.skip(is_array_parent(job_id), "array_parent")
     fields.reject(np.isnan(finish) & (start != 0), "no end time; the record may be cut short")
     exec_host, walltime = fields["exec_host"], fields["resources_used.walltime"].seconds()
     unplaced = ~exec_host.present & np.isnan(walltime)
@@ -139,7 +139,7 @@ def runs_of(fields: Fields, options: Options) -> Runs:
     virtual = np.where(np.isnan(size), np.fmax(_bytes(asked("vmem")), _bytes(asked("pvmem")) * cores), np.nan)
     limit = positive(asked("walltime").seconds())
     unended = fields["state"].present & fields["type"].present
-    runaway = unended & (finish - start > limit + _DAY_SECONDS)
+    runaway = unended & (finish - start > limit + DAY_SECONDS)
     finish = np.where(runaway, start + limit, finish)
     exit_status, project = fields.numbers("Exit_status"), fields["project"]
     columns = {
@@ -174,14 +174,14 @@ def runs_of(fields: Fields, options: Options) -> Runs:
         | fields["node_exclusive"].starts_with(b"Tt")
         | nodes.only(nodes.contains(b"#")).matches("#excl")
     )
+    mentioned |= mention_gpus(Text.of(columns["features"])) | mention_gpus(asked("gres"))
     notes = {
         _WALLTIME_NOTE: np.abs(finish - start - walltime) > _WALLTIME_SLACK_SECONDS,
         _SLOTS_NOTE: cores < wanted,
         _VIRTUAL_NOTE: virtual > 0,
         _RUNNING_NOTE: unended & ~runaway,
         _RUNAWAY_NOTE: runaway,
-        UNREAD_GPUS_NOTE: np.isnan(gpus)
-        & (mentioned | mention_gpus(Text.of(columns["features"])) | mention_gpus(asked("gres"))),
+        UNREAD_GPUS_NOTE: np.isnan(gpus) & mentioned,
     }
     # A requeued job that is deleted while it waits gets an E record from its last start to the deletion.
     doubtful = select.present & (finish - start - walltime > _WALLTIME_SLACK_SECONDS)
@@ -216,6 +216,11 @@ def _mention_gpus(fields: Fields, among: Array) -> Array:
     return found
 
 
+def is_array_parent(job_id: Text) -> Array:
+    """Its id has empty brackets, as in `12[].server`."""
+    return np.asarray(job_id.partition(b"[")[1].byte(0) == ord("]"))
+
+
 def identity(job_id: Text) -> Text:
     """The id up to its server's name: logs differ in whether a domain follows."""
     return Text(job_id.data, job_id.start, job_id.partition(b".")[1].partition(b".")[0].end)
@@ -230,9 +235,8 @@ def _fill_from_vnodes(vnodes: Text, size: Array, gpus: Array) -> tuple[Array, Ar
     def total(values: Array) -> Array:
         return positive(np.bincount(rows[job], np.where(np.isnan(values), 0, values), len(size)))
 
-    return first_known(size, total(_bytes(granted["mem"]))), first_known(
-        gpus, total(granted["ngpus"].numbers())
-    )
+    granted_bytes, granted_gpus = total(_bytes(granted["mem"])), total(granted["ngpus"].numbers())
+    return first_known(size, granted_bytes), first_known(gpus, granted_gpus)
 
 
 def _states(fields: Fields, status: Array, pro: Array) -> pa.Array:
@@ -258,7 +262,7 @@ def _joined(first: pa.Array, second: pa.Array) -> pa.Array:
 
 def _bytes(text: Text) -> Array:
     values, rest = text.sizes()
-    unit = np.where(rest.lengths > 1, 1, rest.byte(0) | 32)
+    unit = rest.sole_letter()
     factor = np.select([unit == ord("w"), (unit == ord("b")) | ~rest.present], [_WORD_BYTES, 1], np.inf)
     return positive(values * factor)
 
@@ -285,13 +289,8 @@ def gres_items(text: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _gres_gpus(text: str) -> tuple[float]:
-    return (
-        sum(
-            float(count)
-            for _, name, count in gres_items(text)
-            if name.lower() in GPU_GRES and count.isdecimal()
-        ),
-    )
+    counts = (count for _, name, count in gres_items(text) if name.lower() in GPU_GRES)
+    return (sum(float(count) for count in counts if count.isdecimal()),)
 
 
 def _number(text: str) -> float:

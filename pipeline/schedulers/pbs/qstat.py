@@ -16,7 +16,7 @@ from pipeline.logs.formats import LISTING_CHUNK_LINES, Block, Head, Reader, Unre
 from pipeline.logs.records import Fields, Note, Options, Records, Runs
 from pipeline.logs.scan import blocks, clocks
 from pipeline.logs.scan.text import Text, first_known
-from pipeline.schedulers.pbs.fields import TASK_GROUPS, keys, runs_of
+from pipeline.schedulers.pbs.fields import TASK_GROUPS, is_array_parent, keys, runs_of
 from pipeline.settings.model import Site
 from pipeline.support.clock import run_to_utc, to_utc
 
@@ -64,8 +64,7 @@ class Qstat(Reader):
         return blocks.cut_before_line(data, _OPENING)
 
     def read(self, block: Block, options: Options) -> Runs:
-        lines = block.spans(np.append(0, block.newlines + 1), np.append(block.newlines, len(block.data)))
-        lines = lines.strip(b"\r\0")
+        lines = block.raw_lines().strip(b"\r\0")
         lines = lines.take(lines.strip(b" ").present)
         wrapped = lines.starts_with(b"\t") | (lines.strip(b" ").start - lines.start >= 8)
         wrapped[:1] = False
@@ -83,20 +82,21 @@ class Qstat(Reader):
             values.strip(b" "),
             ("Job", *names, *(name for group in _GROUPS for name in group.values())),
         )
-        words = (
-            word
-            for group in _GROUPS
-            for key, name in group.items()
-            for word in (" tasks=" if key == "tasks" else f":{key}=", found[name].strings().fill_null("0"))
-        )
-        found[TASK_GROUPS] = Text.of(pc.binary_join_element_wise(*words, "")).only(
-            ~found["Resource_List.nodes"].present
-        )
+        found[TASK_GROUPS] = _task_groups(found).only(~found["Resource_List.nodes"].present)
         if len(records.text) and _is_cut(block.data[records.text.start[-1] :]):
             records.reject(np.array([len(records.text) - 1]), "cut short before the end of Resource_List")
         return runs(
             records, _unwrapped(found["Job"]), {name: _unwrapped(found[name]) for name in names}, options
         )
+
+
+def _task_groups(found: Mapping[str, Text]) -> Text:
+    """As the accounting log has them: `tasks=4:lprocs=16:memory=32gb:gpus=1`."""
+    words: list[str | pa.Array] = []
+    for group in _GROUPS:
+        for key, name in group.items():
+            words += [" tasks=" if key == "tasks" else f":{key}=", found[name].strings().fill_null("0")]
+    return Text.of(pc.binary_join_element_wise(*words, ""))
 
 
 def _is_cut(last: bytes | bytearray) -> bool:
@@ -128,14 +128,17 @@ def runs(records: Records, job_id: Text, attributes: Mapping[str, Text], options
     end = first_known(np.where(running, np.nan, end), start + walltime)
 
     records.reject(~state.present, "no job_state; the record may be cut short")
-    records.skip(job_id.partition(b"[")[1].byte(0) == ord("]"), "array_parent")
+    records.skip(is_array_parent(job_id), "array_parent")
     records.skip(state.starts_with(b"M"), "other_event")  # moved to another server, which has its record
     records.skip(state.starts_with(b"QHWT") | (np.isnan(start) & unused), "never_started")
     records.skip(running & np.isnan(end), "still_running")
 
     columns = {
         **values,
-        **{"ctime": submit, "etime": eligible, "start": start, "end": end.round()},
+        "ctime": submit,
+        "etime": eligible,
+        "start": start,
+        "end": end.round(),
         "id": job_id,
         "user": values["user"].partition(b"@")[0],
         "state": pc.if_else(running, "RUNNING", pa.scalar(None, pa.string())),

@@ -64,13 +64,12 @@ class QstatJson(Reader):
                     lambda found: found[1] + found[2].translate(_HARMLESS), bytes(mended[part])
                 )
             records, values = _jobs(Block(mended), spans, groups)
-        cells = _text(values)
-        attributes = {name: cells.take(np.arange(n, len(cells), len(names))) for n, name in enumerate(names)}
+        attributes = _text(values).dealt(names)
         return qstat.runs(records, records.text.slice(1).partition(b'"')[0], attributes, options)
 
 
 def _jobs(block: Block, spans: Array, groups: dict[str, list[str]]) -> tuple[Records, list[Any]]:
-    """The records, and the values of the keys in `groups` for one after the other."""
+    """The records, and the values of the keys in `groups`, record after record."""
     records = find_objects(block, spans[:, 0], b'"job_state"', spans[:, 1] - 1)
     objects = records.text.slice(1).partition(b'"')[1].partition(b":")[1].strip(b" \t\r\n")
     values: list[Any] = []

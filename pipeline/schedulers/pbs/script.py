@@ -96,10 +96,8 @@ def _options(script: Script) -> tuple[Given, Given, list[Option]]:
         items = re.findall(r"[^,;\s]+", value) if name in ("-l", "-W") else []
         extensions = name == "-W" and "x=" in value  # Moab's, as in x=GRES:gpu@2;NACCESSPOLICY:SINGLEJOB
         for item in items:
-            key, amount, *_ = (
-                *re.split("[:=]" if extensions else "=", item.removeprefix("x="), maxsplit=1),
-                "",
-            )
+            key, *rest = re.split("[:=]" if extensions else "=", item.removeprefix("x="), maxsplit=1)
+            amount = "".join(rest)
             resource = Option(option.where, key, amount)
             if (
                 key.lower() in _RESOURCES

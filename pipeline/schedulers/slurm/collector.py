@@ -12,6 +12,7 @@ In the ledger, a run that is read again is a duplicate. Steps and waiting jobs c
 read, and an invalid record is kept once.
 """
 
+import itertools
 import logging
 import os
 import re
@@ -52,8 +53,8 @@ class Collector:
         # Once the cluster's nodes have changed, --nodelist finds a job only in a window with its start.
         if self._nodelist:
             partly_seen += store.running_before(utc_text(end))
-        for at in range(0, len(partly_seen), _IDS_PER_QUERY):
-            ids, starts, finishes = zip(*partly_seen[at : at + _IDS_PER_QUERY], strict=True)
+        for runs in itertools.batched(partly_seen, _IDS_PER_QUERY, strict=False):
+            ids, starts, finishes = zip(*runs, strict=True)
             self._add(store, min(starts), max(finishes), sorted(set(ids)))
         store.cover(start, end)
 

@@ -33,7 +33,7 @@ from pipeline.schedulers.slurm.resources import feature_names, held_licenses, ho
 from pipeline.schedulers.slurm.submit_line import read_submit_lines
 from pipeline.schedulers.slurm.whole_log import RAW_ID, TASK_ID
 from pipeline.schedulers.unread_gpus import UNREAD_GPUS_NOTE
-from pipeline.support.clock import Clock, run_to_utc, to_utc
+from pipeline.support.clock import CLOCK_CHANGE_SECONDS, DAY_SECONDS, Clock, run_to_utc, to_utc
 from pipeline.support.units import GIB, MIB
 
 EXPORT_COLUMNS = (
@@ -84,7 +84,6 @@ _PEAK_NOTE = Note(
     "MaxRSS is one task, and for all tasks it would exceed the allocation, so the peak was left empty. "
     "An export with TRESUsageInTot has the real one.",
 )
-_DAY_SECONDS = 86_400
 
 
 def refusal(problem: str) -> Unreadable:
@@ -175,8 +174,8 @@ def _times(
 ) -> tuple[dict[str, Array], dict[Note, Array]]:
     submit, eligible = (to_utc(_clock(fields, name), timezone) for name in ("submit", "eligible"))
     suspended = np.nan_to_num(fields.numbers("suspended", Text.seconds), posinf=0)
-    began, span = _clock(fields, "start"), elapsed + suspended
-    start, end = run_to_utc(submit, began, ended := _clock(fields, "end"), span, timezone)
+    began, ended, span = _clock(fields, "start"), _clock(fields, "end"), elapsed + suspended
+    start, end = run_to_utc(submit, began, ended, span, timezone)
     local, guessed = began.local, np.zeros(len(fields), bool)
     if "start" not in fields:
         start, guessed = clocks.missing_start(
@@ -185,11 +184,11 @@ def _times(
         local = ended.local if "end" in fields else _clock(fields, "submit").local
         fields.skip(np.isnan(end) & ~guessed & (elapsed > 0), "still_running")
     # An end before the start is corrupt, unless it is the hour lost by reading local times in another zone.
-    corrupt = (end < start) & (end + 3600 != start + span)
+    corrupt = (end < start) & (end + CLOCK_CHANGE_SECONDS != start + span)
     # An End that equals Start stands in for a missing one in some exports.
-    overlong = (end > start) & (elapsed > end - start + 3600) & np.isfinite(elapsed)
-    runaway = np.isnan(end) & (elapsed > limit + _DAY_SECONDS)
-    unlimited = np.isnan(end) & np.isnan(limit) & (elapsed > 30 * _DAY_SECONDS)
+    overlong = (end > start) & (elapsed > end - start + CLOCK_CHANGE_SECONDS) & np.isfinite(elapsed)
+    runaway = np.isnan(end) & (elapsed > limit + DAY_SECONDS)
+    unlimited = np.isnan(end) & np.isnan(limit) & (elapsed > 30 * DAY_SECONDS)
     if (runaway | unlimited).any():  # an export without End gives none for finished jobs either
         running = fields["state"].matches("^ *running") | (~fields["state"].present & ("end" in fields))
         runaway, unlimited = runaway & running, unlimited & running
@@ -265,7 +264,7 @@ def _shape(fields: Fields) -> tuple[dict[str, Array], Array]:
 def _req_mem(text: Text, cores: Array, hosts: Array) -> Array:
     """Up to 20.11 it ends in c (per CPU) or n (per node); since then it is the job's total."""
     size, rest = text.sizes(MIB)
-    per = np.where(rest.lengths > 1, 1, rest.byte(0) | 32)
+    per = rest.sole_letter()
     flagged = (size >= _PER_CPU_FLAG_BYTES) & (size < 2 * _PER_CPU_FLAG_BYTES)
     times = np.select(
         [flagged | (per == ord("c")), per == ord("n"), ~rest.present], [cores, np.fmax(hosts, 1), 1], np.inf
@@ -289,7 +288,7 @@ def _peaks_gb(fields: Fields) -> tuple[Array, Array]:
 def _fold_steps(
     steps: Fields, family: Array, jobs: Fields, job_family: Array, known: dict[str, Array], timezone: str
 ) -> tuple[Array, Array, Array]:
-    """Each job's largest step, the jobs whose peak is no use, and the steps that are not right below their run."""
+    """Each job's peak, the jobs that `_PEAK_NOTE` applies to, and the steps whose run is not the row above."""
     (peaks, least), (step_peaks, step_least) = _peaks_gb(jobs), _peaks_gb(steps)
     measured = np.isfinite(step_peaks)
     steps, family, step_peaks = steps.where(measured), family[measured], step_peaks[measured]

@@ -57,9 +57,8 @@ def recognise(head: Head) -> Reader | None:
     layout = None if head.site.columns else _header("|".join(head.site.header).encode())
     if layout and (found := without_header(head.data, layout.names)):
         return _reader(replace(layout, delimiter=found[0].delimiter), head, 0)
-    if head.forced or any(
-        _ANY_ROW.match(line) for _, line in itertools.islice(head.lines(), 2)
-    ):  # one may be cut
+    first_lines = itertools.islice(head.lines(), 2)  # two, since the first may be cut short
+    if head.forced or any(_ANY_ROW.match(line) for _, line in first_lines):
         raise refusal("has neither sacct's header nor the columns and times of a known headerless export")
     return None
 
@@ -126,11 +125,9 @@ def _headerless(line: bytes) -> Layout | None:
                 if name in SHAPES
             ):
                 trailing = len(cells) > len(names) - optional and not cells[-1] and names[-1] != "jobname"
-                return (
-                    Layout((*names, ""), delimiter, optional + 1)
-                    if trailing
-                    else Layout(names, delimiter, optional)
-                )
+                if trailing:  # --parsable ends each row with a delimiter
+                    return Layout((*names, ""), delimiter, optional + 1)
+                return Layout(names, delimiter, optional)
     return None
 
 
@@ -138,7 +135,7 @@ def _headerless(line: bytes) -> Layout | None:
 class Sacct(Reader):
     chunk_scale = 2
     layout: Layout
-    saved: Saved | None = None  # reading so is slower, so it takes a sign in the first rows
+    saved: Saved | None = None  # slower, so set only if the first rows look as if they were saved again
 
     def cut(self, data: bytearray) -> int:
         return cut_before(data, self.layout.opens_job)

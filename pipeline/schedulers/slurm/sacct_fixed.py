@@ -100,7 +100,7 @@ class Fixed(Reader):
         width = self.spans[-1][1]
         aligned = lines.lengths <= width
         for _, end in self.spans[:-1]:
-            aligned &= lines.byte(end) | ord(" ") == ord(" ")
+            aligned &= (lines.byte(end) | ord(" ")) == ord(" ")  # a blank, or 0 past the line's end
         if len(lines) and block.data.find(b"\n", lines.end[-1]) < 0:
             aligned[-1] &= len(block.data.rstrip(PADDING[1:])) - lines.start[-1] >= width
         records.reject(~aligned, "the values do not line up with the columns, or the line is cut short")

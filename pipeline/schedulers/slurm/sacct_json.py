@@ -69,11 +69,9 @@ def recognise(head: Head) -> Reader | None:
         return None
     if b'"job_state"' in head.data and b'"allocation_nodes"' not in head.data:
         raise refusal("is JSON from squeue or scontrol, which know only the current jobs")
-    return (
-        SacctJson(found[2], offset=found.start(1))
-        if found[1]
-        else SacctJson(b'"account"', offset=len(head.data))
-    )
+    if not found[1]:  # the list is empty, so there is nothing to read
+        return SacctJson(b'"account"', offset=len(head.data))
+    return SacctJson(found[2], offset=found.start(1))
 
 
 @dataclass(frozen=True)

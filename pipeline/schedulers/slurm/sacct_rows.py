@@ -109,6 +109,7 @@ def name_fields(block: Block, layout: Layout) -> Fields:
         records.reject(cells.count > len(layout.names), "too many fields: a value holds unquoted commas")
     irregular = joined | (cells.count > len(layout.names))
     if layout.optional and zones:  # the count cannot tell a missing column from a surplus delimiter
+        # The simulator's layout has a time after its free text, so the year shows that a row lines up.
         irregular |= ~(cells.cell(zones[0].stop).leading_numbers() >= 1970)
     shifts = _realign(records, cells, layout, zones, np.flatnonzero(irregular & (records.codes == 0)))
 
@@ -121,7 +122,8 @@ def name_fields(block: Block, layout: Layout) -> Fields:
             return layout.cell(cells.take(rows), index + shift)
         surplus = shifts[passed + 1][rows] - shift
         text = layout.cell(cells.take(rows), index + shift, surplus + 1)
-        return text if len(zones[passed]) == 1 else text.only(surplus == 0)  # nothing says whose it is
+        # In a zone of several columns, nothing says which of them the surplus cells belong to.
+        return text if len(zones[passed]) == 1 else text.only(surplus == 0)
 
     rows = records.undecided()
     columns = {name: partial(column, index) for index, name in reversed(list(enumerate(layout.names)))}

@@ -14,13 +14,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pipeline.logs.merge.joins import (
-    chunk_ends,
+    chunk_cuts,
     gathered,
     is_in,
     latest_before,
     mix,
+    no_rows,
     repeated_keys,
     rows_among,
+    rows_where,
 )
 from pipeline.logs.merge.rules import Overlap, WholeLogRules
 from pipeline.logs.records import Note
@@ -39,25 +41,23 @@ class SlurmRules(WholeLogRules):
 
         The cluster is the one that has some of the same runs, or else the only one, if the exports follow each other.
         """
-        if all(index["cluster"].all() for index in indexes) or not any(
-            index["cluster"].any() for index in indexes
-        ):
+        all_named = all(index["cluster"].all() for index in indexes)
+        if all_named or not any(index["cluster"].any() for index in indexes):
             return 0
         cluster, key, finish = (
             np.concatenate([index[name] for index in indexes]) for name in ("cluster", "key", "finish")
         )
         named = cluster > 0
         found = np.unique(cluster[named & is_in(key, key[~named])])
-        if not len(found) and max(finish[named].min(), finish[~named].min()) >= min(
-            finish[named].max(), finish[~named].max()
-        ):
+        one, other = finish[named], finish[~named]
+        if not len(found) and max(one.min(), other.min()) >= min(one.max(), other.max()):
             found = np.unique(cluster[named])
         return int(found[0]) if len(found) == 1 else 0
 
     def overlaps(self, indexes: Sequence[Array]) -> dict[int, Overlap]:
-        found = (
-            zip(_overlaps(indexes), _resizes(indexes), _raw_copies(indexes), strict=True) if indexes else ()
-        )
+        if not indexes:
+            return {}
+        found = zip(_overlaps(indexes), _resizes(indexes), _raw_copies(indexes), strict=True)
         return {
             number: Overlap(
                 np.r_[rows, resized, raw],
@@ -74,7 +74,7 @@ def _overlaps(indexes: Sequence[Array]) -> list[tuple[Array, Array]]:
     """For each chunk, the rows that begin inside an earlier run of their job, and until when such runs last."""
     jobs = [mix(index["family"], index["submit"], index["cluster"]) for index in indexes]
     if not len(keys := repeated_keys(jobs)):
-        return [(np.zeros(0, np.int64), np.zeros(0, np.int64)) for _ in indexes]
+        return [(none, none) for none in no_rows(indexes)]
     rows = [
         each[index["submit"][each] > 0] for each, index in zip(rows_among(jobs, keys), indexes, strict=True)
     ]
@@ -82,7 +82,7 @@ def _overlaps(indexes: Sequence[Array]) -> list[tuple[Array, Array]]:
     order = np.argsort(job | runs["start"], kind="stable")
     until = np.zeros(len(runs), np.int64)
     until[order[1:]] = np.maximum.accumulate((job | runs["finish"])[order])[:-1] - job[order[1:]]
-    cuts = chunk_ends(rows)[:-1]
+    cuts = chunk_cuts(rows)
     found = zip(rows, np.split(until, cuts), np.split(until > runs["start"], cuts), strict=True)
     return [(each[inside], times[inside]) for each, times, inside in found]
 
@@ -93,7 +93,7 @@ def _raw_copies(indexes: Sequence[Array]) -> list[Array]:
     The two ids have nothing in common, so rows are paired off by their times. Of a pair, a finished one stays.
     """
     if not any((index["id_kind"] == RAW_ID).any() for index in indexes):
-        return [np.zeros(0, np.int64) for _ in indexes]
+        return no_rows(indexes)
     rows = [np.flatnonzero(index["id_kind"]) for index in indexes]
     runs = gathered(indexes, rows)
     raw, finished = runs["id_kind"] == RAW_ID, runs["finished"]
@@ -108,7 +108,7 @@ def _raw_copies(indexes: Sequence[Array]) -> list[Array]:
         lost, won = (np.flatnonzero(side & unpaired) for side in (losers, winners))
         _, left, right = np.intersect1d(_numbered(key[lost]), _numbered(key[won]), return_indices=True)
         dropped[lost[left]], unpaired[lost[left]], unpaired[won[right]] = True, False, False
-    return [each[mask] for each, mask in zip(rows, np.split(dropped, chunk_ends(rows)[:-1]), strict=True)]
+    return rows_where(rows, dropped)
 
 
 def _numbered(keys: Array) -> Array:

@@ -60,8 +60,8 @@ class Trace(Reader):
     chunk_scale = 0.5
     joinable = False  # every file numbers its jobs from 1
 
-    origin_seconds: int  # 0 where the header does not say, as for the next
-    processors_per_node: int
+    origin_seconds: int  # 0 where the header does not say
+    processors_per_node: int  # likewise
     summarised: bool  # every preempted job has a line for the whole beside those for its parts
 
     def cut(self, data: bytearray) -> int:

@@ -14,12 +14,11 @@ from pipeline.logs.formats import Block, Head, Reader, Unreadable
 from pipeline.logs.records import Fields, Note, Options, Runs
 from pipeline.logs.scan import clocks, delimited, respelling
 from pipeline.logs.scan.text import Array, Text, first_known, positive
-from pipeline.support.clock import Clock, run_to_utc, to_utc
+from pipeline.support.clock import RUN_SLACK_SECONDS, SPREADSHEET_SLACK_SECONDS, Clock, run_to_utc, to_utc
 from pipeline.support.units import GIB
 from pipeline.tables.files import last_row_end
 from pipeline.tables.titles import column_key
 
-_SLACK_SECONDS = 60  # a spreadsheet saves times to the minute
 _ORDER_ADVICE = "Give the column the unit DMY or MDY in site.columns."
 _GAP_NOTE = Note(
     "site.columns",
@@ -47,9 +46,8 @@ def recognise(head: Head) -> Reader | None:
             f"has no column {absent[0]!r}, which site.columns names. It has:\n  {', '.join(table.titles)}"
         )
     lacking = column_map.lacking(columns)
-    lacking += (
-        ["num_hosts"] if "num_hosts" not in columns and any(c.per == "host" for c in columns.values()) else []
-    )
+    if "num_hosts" not in columns and any(each.per == "host" for each in columns.values()):
+        lacking.append("num_hosts")
     if lacking and stated:
         raise Unreadable(
             f"needs {' and '.join(lacking)} in site.columns. It has:\n  {', '.join(table.titles)}"
@@ -68,6 +66,7 @@ class Mapped(Reader):
     def read(self, block: Block, options: Options) -> Runs:
         fields, mapped = self.table.fields(block), column_map.columns_of(options.site, self.table.titles)
         columns, times = {}, {}
+        # Hosts and cores come first, since other columns may be per host or per core.
         for name in sorted(mapped, key=lambda name: (name != "num_hosts", name != "num_cores")):
             column, kind = mapped[name], SCHEMA.field(name).type
             text = fields[column_key(column.title)]
@@ -152,10 +151,10 @@ def _settle_times(
     fields.skip(unplaced & ~ran & ~np.isinf(start), "never_started")
     fields.skip(np.isnan(finish) & (np.isfinite(start) | ("start_time" not in times)), "still_running")
     fields.reject(
-        np.isfinite(run) & (run > finish - start + 3600 + _SLACK_SECONDS) & (finish >= start),
+        np.isfinite(run) & (run > finish - start + RUN_SLACK_SECONDS) & (finish >= start),
         "the run time is longer than from start to finish; check its unit in site.columns",
     )
-    notes[_GAP_NOTE] = run < finish - start - _SLACK_SECONDS
+    notes[_GAP_NOTE] = run < finish - start - SPREADSHEET_SLACK_SECONDS
     finish = np.where(finish >= start, np.fmax(finish, start + run), finish)
     columns |= {"submit_time": submit, "eligible_time": eligible, "start_time": start, "finish_time": finish}
     return notes
