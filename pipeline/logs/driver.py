@@ -42,6 +42,7 @@ from pipeline.support.progress import Progress, silent
 
 MAX_INVALID_RECORDS = 1_000_000  # in one log
 _REJOINED_PER_CHUNK = 5000
+_Invalid = tuple[int | None, str, bytes]  # a line, a reason and a record; a rejoined record has no line
 
 
 class ParsedLogs:
@@ -64,7 +65,7 @@ class ParsedLogs:
     def _entries(self, log: LogFile) -> Iterator[tuple[bytes, bytes]]:
         for table in map(self._spool.table, log.invalid_records):
             for line, reason, record in zip(*table.to_pydict().values(), strict=True):
-                yield b"# line %d\n# %s\n" % (line, reason.encode()), record + b"\n"
+                yield f"# {_where(line)}\n# {reason}\n".encode(), record + b"\n"
 
     def stage_sidecars(self, outputs: Outputs, folder: Path) -> None:
         """Write each log's invalid records, and remove what an earlier run wrote for a log that has none."""
@@ -112,7 +113,7 @@ def read_logs(
                 if result.leftovers is not None:
                     leftovers[chunk.origin].append(spool.put(result.leftovers))
             for chunk, result in pool.parse(_rejoined(leftovers, spool)):
-                _reclassify(result, logs)
+                _reclassify(chunk, result, logs, spool)
                 assembly.add(chunk.origin, result)
         for log in logs:
             if log.invalid and not log.invalid_records:  # damaged before its first record
@@ -128,9 +129,20 @@ def read_logs(
         yield ParsedLogs(assembly, spool, logs, ledger)
 
 
-def _keep_invalid(log: LogFile, entries: Sequence[tuple[int, str, bytes]], spool: Spool) -> None:
+def _where(line: int | None) -> str:
+    return "put together from several records" if line is None else f"line {line}"
+
+
+def _keep_invalid(log: LogFile, entries: Sequence[_Invalid], spool: Spool) -> None:
     columns = list(zip(*entries, strict=True))
     log.invalid_records.append(spool.put(pa.table(columns, ["line", "reason", "record"])))
+
+
+def _count_invalid(log: LogFile, entries: Sequence[_Invalid], spool: Spool) -> None:
+    _keep_invalid(log, entries, spool)
+    log.invalid += len(entries)
+    line, reason, _ = entries[0]
+    log.first_invalid = log.first_invalid or f"{_where(line)}: {reason}"
 
 
 def _enter(chunk: Chunk, result: Result, logs: Sequence[LogFile], spool: Spool) -> None:
@@ -141,9 +153,7 @@ def _enter(chunk: Chunk, result: Result, logs: Sequence[LogFile], spool: Spool) 
     for number, (piece, lines) in enumerate(zip(chunk.pieces, result.lines, strict=True)):
         log = logs[piece.file]
         if found := invalid.get(number):
-            _keep_invalid(log, [(log.line + line, why, record) for _, line, why, record in found], spool)
-            log.invalid += len(found)
-            log.first_invalid = log.first_invalid or f"line {log.line + found[0][1]}: {found[0][2]}"
+            _count_invalid(log, [(log.line + line, why, record) for _, line, why, record in found], spool)
         if log.invalid > MAX_INVALID_RECORDS:
             raise HpccostError(
                 f"{log.source.path} is over the limit of {MAX_INVALID_RECORDS:,} invalid records "
@@ -163,13 +173,17 @@ def _rejoined(leftovers: dict[Origin, list[Extent]], spool: Spool) -> Iterator[C
             yield Chunk(origin, some, "A log")
 
 
-def _reclassify(result: Result, logs: Sequence[LogFile]) -> None:
+def _reclassify(chunk: Chunk, result: Result, logs: Sequence[LogFile], spool: Spool) -> None:
     """Count a rejoined record in place of the one that was skipped as another event."""
     for file in result.index["file"].tolist():
         logs[file].skipped["other_event"] -= 1
     for (file, reason), count in result.skipped.items():
         logs[file].skipped["other_event"] -= count
         logs[file].skipped[reason] += count
+    for piece, _, reason, record in result.invalid:
+        log = logs[chunk.pieces[piece].file]
+        log.skipped["other_event"] -= 1
+        _count_invalid(log, [(None, reason, record)], spool)
 
 
 def _sidecar_names(logs: Sequence[LogFile]) -> list[str]:

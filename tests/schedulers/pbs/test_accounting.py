@@ -228,3 +228,13 @@ def test_a_logged_suspension_is_not_billed_in_pbs_pro(parse):
 def test_rarer_torque_requests(parse, record, shape):
     job = parse(record, settings=["site.host_cores={a: 32}"]).job
     assert (job["num_cores"], job["num_hosts"], job["num_gpus"]) == shape
+
+
+def test_a_start_with_no_end_that_cannot_be_priced_is_invalid(parse):
+    started = pbs(1, "S", stamp="03/01/2026 08:00:00", end=None, exec_host="a/0*x")
+    parsed = parse(pbs(3), started + pbs(2))
+    assert (parsed.column("job_id"), parsed.ledger.skipped) == (["3", "2"], {})
+    assert [file.invalid for file in parsed.ledger.files] == [0, 1] and parsed.ledger.incomplete
+    heading, reason, record = parsed.sidecars["log1.invalid_records.txt"].splitlines()
+    assert heading == b"# put together from several records"
+    assert b"core count" in reason and b"exec_host=a/0*x" in record
