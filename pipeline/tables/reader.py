@@ -17,6 +17,7 @@ import pyarrow.csv
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress, silent
 from pipeline.tables.batching import holds
+from pipeline.tables.characters import plain
 from pipeline.tables.files import TableFile, count_lines, only_file
 from pipeline.tables.formulas import unescape
 from pipeline.tables.sheet import MAX_COLUMNS, NoTableError, Sheet, StoredBatch, match_columns
@@ -55,9 +56,8 @@ def read_csv(
     def blocks() -> Iterator[Callable[[], StoredBatch]]:
         for data, line in table.line_blocks(progress):
             if line == 1:
-                data = data[
-                    sum(map(len, data[:HEAD_BYTES].splitlines(keepends=True)[: layout.header_line])) :
-                ]
+                up_to_header = data[:HEAD_BYTES].splitlines(keepends=True)[: layout.header_line]
+                data = data[sum(map(len, up_to_header)) :]
                 line += layout.header_line
             if data:
                 yield functools.partial(_parse, layout, data, line)
@@ -67,8 +67,10 @@ def read_csv(
 
 
 def check_utf8(path: Path, data: bytes, first_line: int) -> None:
+    if data.isascii():
+        return
     try:
-        data.isascii() or data.decode()
+        data.decode()
     except UnicodeDecodeError as error:
         line = first_line + count_lines(data[: error.start])
         raise HpccostError(f"{path}, line {line} is not UTF-8 text. Save the file as UTF-8.") from error
@@ -94,7 +96,7 @@ def _find_layout(file: TableFile, schema: pa.Schema, required: Collection[str]) 
     best: tuple[int, int, str, list[str]] = (1, 0, "", [])
     lines = head[:HEAD_BYTES].splitlines()[: MAX_TITLE_LINES + 1]
     for (number, line), separator in itertools.product(enumerate(lines, 1), SEPARATORS):
-        titles = _cells(line, separator)
+        titles = _cells(plain(line), separator)
         known = len(keys.intersection(map(column_key, titles)))
         if known > best[0] and (separator != " " or known >= len(required)):
             best = (known, number, separator, titles)
@@ -118,6 +120,7 @@ def _find_layout(file: TableFile, schema: pa.Schema, required: Collection[str]) 
 
 def _parse(layout: _Layout, data: bytes, first_line: int) -> StoredBatch:
     check_utf8(layout.path, data, first_line)
+    data = plain(data)
     names = [str(position) for position in range(layout.width)]
     filler = f" \t{layout.separator}"
     try:

@@ -20,6 +20,7 @@ from pipeline.logs.scan.cells import Cells
 from pipeline.logs.scan.text import Array, Text, choose, first_known, positive
 from pipeline.settings.window import epoch_seconds
 from pipeline.support.units import GIB, KIB
+from pipeline.tables.characters import plain
 
 _NAMES = """
     job submit wait run allocated cpu used_kb requested limit requested_kb status user group executable queue
@@ -39,11 +40,12 @@ def recognise(head: Head) -> Reader | None:
     offset = replace(head, data=head.data.replace(b";", b"#")).find_records(_RECORD.match)
     if offset is None:
         return None
-    nodes, processors = (_header_number(head.data, key) for key in (b"MaxNodes", b"MaxProcs"))
+    text = plain(head.data)
+    nodes, processors = (_header_number(text, key) for key in (b"MaxNodes", b"MaxProcs"))
     return Trace(
-        _header_number(head.data, b"UnixStartTime"),
+        _header_number(text, b"UnixStartTime"),
         max(round(processors / nodes), 1) if nodes and processors else 0,
-        bool(re.search(rb"(?i);\s*Preemption:\s*Double", head.data[:offset])),
+        bool(re.search(rb"(?i);\s*Preemption:\s*Double", plain(head.data[:offset]))),
         offset=offset,
     )
 
@@ -58,8 +60,8 @@ class Trace(Reader):
     chunk_scale = 0.5
     joinable = False  # every file numbers its jobs from 1
 
-    origin_seconds: int  # 0 where the header does not say, as for the next
-    processors_per_node: int
+    origin_seconds: int  # 0 where the header does not say
+    processors_per_node: int  # likewise
     summarised: bool  # every preempted job has a line for the whole beside those for its parts
 
     def cut(self, data: bytearray) -> int:
