@@ -1,7 +1,7 @@
 """Choosing what `placement.pools: auto` leaves open: pools, idle time, caps and priority. Every choice is replayed."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
@@ -25,6 +25,8 @@ MAX_CAP_LEVEL = 3
 _MAX_SIZE_DELAY_HOURS = 24
 _POOL_GAIN = 0.0005  # of the instance bill: what a change of pools must save
 _BATCH = 4
+_MOST_BLOCKS = 50
+_CAP_TOLERANCE = 0.01  # of the caps: closer than this to too few, the search stops
 _CAP_ROUNDS = 4  # each narrows the cap to a third of its range
 
 
@@ -40,8 +42,9 @@ class Effort:
 
 
 def replay_steps(scenario: Scenario) -> int:
-    """A replay takes a step for every instance of every job."""
-    return max(int(scenario.matching.fit.count.astype(np.int64) @ np.bincount(scenario.needs.shape)), 1)
+    """Roughly. A job takes a step for each of its instances, until they come in blocks."""
+    steps = np.minimum(scenario.matching.fit.count, _MOST_BLOCKS).astype(np.int64)
+    return max(int(steps @ np.bincount(scenario.needs.shape)), 1)
 
 
 def is_large(scenario: Scenario) -> bool:
@@ -71,6 +74,7 @@ class CapTrial:
     waits: WaitFigures
     meets: bool
     cost: float  # the whole bill; infinite where a quick search had no need of it
+    replayed: Scenario | None = None  # kept for the cheapest so far, since a replay is large
 
 
 def recommend(scenario: Scenario, progress: Progress = silent) -> Scenario:
@@ -180,23 +184,23 @@ class Search:
                 delays if given.size_delay_hours is None else [given.size_delay_hours]
             ):
                 self._narrow(uncapped, delay_hours, effort, trials)
-        best = min((trial for trial in trials if trial.meets), key=lambda trial: trial.cost)
+        best = _cheapest_met(trials)
         if best.cost > trials[0].cost - effort.cap_gain * uncapped.priced.cost:
             best = trials[0]
-        if (
-            best.layout.size_delay_hours and 0 not in effort.delay_factors
-        ):  # the plainer rule, if it does as well
+        # The plainer rule, if it does as well. A quick search has no time for that.
+        if best.layout.size_delay_hours and effort.exact and 0 not in effort.delay_factors:
             plain = self._try_caps(uncapped, best.layout._replace(size_delay_hours=0), effort, trials)
             if plain and plain.meets and plain.cost <= best.cost:
                 trials.append(best := plain)
-        chosen, plain_cluster = (uncapped.vary(layout=each.layout, near=None) for each in (best, trials[0]))
-        if chosen.priced.barred and not beats(
-            chosen, plain_cluster
-        ):  # the caps were for plans that are not advised
+        chosen = (best.replayed or uncapped).vary(layout=best.layout, near=None)
+        # The caps may have been for plans that are not advised.
+        if chosen.priced.barred and not beats(chosen, plain_cluster := uncapped.vary(near=None)):
             chosen, best = plain_cluster, trials[0]
         delay_hours = best.layout.size_delay_hours
         shown = [
-            trial for trial in trials if trial is trials[0] or trial.layout.size_delay_hours == delay_hours
+            replace(trial, replayed=None)
+            for trial in trials
+            if trial is trials[0] or trial.layout.size_delay_hours == delay_hours
         ]
         return chosen.vary(billed_period=None), shown
 
@@ -206,17 +210,23 @@ class Search:
         Steps are finest at low caps, where the bill changes most.
         """
         low, high = 0.0, float(np.sqrt(MAX_CAP_LEVEL))
+
+        def at(root: float) -> Layout:
+            return uncapped.shifts.layout._replace(cap_level=root**2, size_delay_hours=delay_hours)
+
         for _ in range(_CAP_ROUNDS):
+            fewest, enough = (_instances(uncapped.vary(layout=at(root)).placement) for root in (low, high))
+            if enough - fewest < _CAP_TOLERANCE * fewest and high < np.sqrt(MAX_CAP_LEVEL):
+                break
             lower, upper = low + (high - low) / 3, high - (high - low) / 3
-            layouts = [
-                uncapped.shifts.layout._replace(cap_level=root**2, size_delay_hours=delay_hours)
-                for root in (lower, upper)
-            ]
+            layouts = map(at, (lower, upper))
             with threads() as pool:
                 pair = list(pool.map(partial(self._try_caps, uncapped, effort=effort, known=trials), layouts))
             for trial in filter(None, pair):
                 if all(trial.placement != known.placement for known in trials):
                     trials.append(trial)
+            leader = _cheapest_met(trials)
+            trials[1:] = (each if each is leader else replace(each, replayed=None) for each in trials[1:])
             self.tried += len(pair)
             self._progress("Choosing the cluster", self.tried, None)
             meets = [bool(trial and trial.meets) for trial in pair]
@@ -233,11 +243,20 @@ class Search:
         except OverloadError:
             return None
         cost = capped.cost if meets or effort.exact else np.inf
-        return CapTrial(layout, capped.placement, capped.waits.planned, meets, cost)
+        return CapTrial(layout, capped.placement, capped.waits.planned, meets, cost, capped)
 
     def _count(self) -> None:
         self.tried += 1
         self._progress("Choosing the cluster", self.tried, None)
+
+
+def _cheapest_met(trials: list[CapTrial]) -> CapTrial:
+    return min((trial for trial in trials if trial.meets), key=lambda trial: trial.cost)
+
+
+def _instances(placement: Placement) -> float:
+    """The sum of the caps. None at all counts as endless."""
+    return sum(pool.max_instances or 0 for pool in placement.listed_pools) or np.inf
 
 
 def _may_queue(uncapped: Scenario) -> bool:

@@ -50,6 +50,7 @@ class Shifts:
 
     layout: Layout = _FIRST_LAYOUT  # for automatic pools
     jobs: Jobs | None = None  # in place of the selected ones
+    weight: int = 1  # how many jobs each of those stands for
     speed: float = 1  # a factor on every type alike, so no choice of type changes
     spot_price: float = 1
     usage: float | Array = 1  # a factor on the instance-hours, in all or by hour
@@ -230,9 +231,10 @@ class Scenario(Overview):
 
     @cached_property
     def usage(self) -> Usage:
-        return self._stage(
-            "shifted usage", Usage.scaled, self._measure("usage", self.fleet), self.shifts.usage
+        whole = self._stage(
+            "weighted usage", Usage.scaled, self._measure("usage", self.fleet), self.shifts.weight
         )
+        return self._stage("shifted usage", Usage.scaled, whole, self.shifts.usage)
 
     def _measure(self, name: str, fleet: Fleet) -> Usage:
         boot_seconds = self.config.placement.boot_seconds

@@ -16,6 +16,7 @@ from pipeline.analyses.report.on_prem import compare_with_own
 from pipeline.analyses.report.payments import payments
 from pipeline.analyses.report.peaks import quotas
 from pipeline.analyses.report.rightsizing import rightsize
+from pipeline.analyses.report.sample import sample_of
 from pipeline.analyses.report.unpriced import tally_jobs
 from pipeline.analyses.report.waits import waits_by_queue
 from pipeline.analyses.results import Report
@@ -34,8 +35,9 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
         cluster = pool.submit(describe_cluster, base)  # it takes longest, so it starts first
         hourly, tally = series.hourly(base), tally_jobs(base, say)
         own = pool.submit(compare_with_own, base, tally, say)
-        cases = [pool.submit(case.run, base) for case in sensitivity.range_cases(base)]
-        rightsizing = pool.submit(rightsize, base)
+        sample = sample_of(base)
+        cases = [pool.submit(case.run, sample) for case in sensitivity.range_cases(base)]
+        rightsizing = pool.submit(rightsize, sample)
         regions = pool.submit(near_regions, base)
         sums = pool.submit(add_up, base)
         backtest = pool.submit(sensitivity.backtest, base)
@@ -49,7 +51,7 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
             progress("Pricing", done, len(pending))
     totals, outcomes = sums.result(), [case.result() for case in cases]
     tables = breakdowns(base, totals)
-    findings = (*first, *cautions(base, tally.counts), *about_what_ifs(base, cluster.result(), outcomes))
+    findings = (*first, *cautions(base, tally.counts), *about_what_ifs(base, outcomes))
     findings += tuple(about_the_region(base, regions.result()))
     by_state = tables["state"].set_index("name")["cost"].rename(str.upper)
     return Report(

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from instance_types.provenance import is_over_a_year_old
-from pipeline.analyses.report.cluster import can_replay_aside
 from pipeline.analyses.report.sensitivity import Outcome
-from pipeline.analyses.results import Cluster, JobCounts
+from pipeline.analyses.results import JobCounts
 from pipeline.aws.savings_plans import NO_COMMITMENTS
 from pipeline.aws.services import PCS_MAX_NODES
 from pipeline.costing.buying.advice import Advice
@@ -33,11 +32,9 @@ def cautions(scenario: Scenario, counts: JobCounts) -> Iterator[Finding]:
     yield from about_the_config(scenario)
 
 
-def about_what_ifs(
-    scenario: Scenario, cluster: Cluster | None, outcomes: Sequence[Outcome]
-) -> Iterator[Finding]:
-    """What the replay and the range found."""
-    bought, placement = (scenario.priced.commitments or NO_COMMITMENTS).instance, scenario.config.placement
+def about_what_ifs(scenario: Scenario, outcomes: Sequence[Outcome]) -> Iterator[Finding]:
+    """What the range found."""
+    bought = (scenario.priced.commitments or NO_COMMITMENTS).instance
     if on_hpc := sum(held for name, held in bought.items() if name.startswith("hpc")):
         late = next((each.cost_once_bought for each in outcomes if each.case.factor == "hpc"), None)
         yearly = late and scenario.period.yearly(late)
@@ -49,8 +46,6 @@ def about_what_ifs(
     if lifted := [each.case for each in outcomes if each.caps_lifted]:
         cases = [found("cases_left_out.case", factor=case.name, change=case.change) for case in lifted]
         yield found("caps_lifted", cases=cases)
-    if cluster is None and placement.mode == "per_job" and not can_replay_aside(scenario):
-        yield found("too_wide_to_share")
 
 
 def about_the_log(scenario: Scenario) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pipeline.analyses.design import is_large, recommend, replay_steps
+from pipeline.analyses.design import is_large, recommend
 from pipeline.analyses.results import Cluster, PerJob
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.placement.layout import Layout
@@ -39,15 +39,10 @@ def per_job_baseline(scenario: Scenario) -> PerJob | None:
     return PerJob(each.priced.cost, scenario.period.yearly(each.priced.cost), each.cost, each.yearly)
 
 
-def can_replay_aside(scenario: Scenario) -> bool:
-    """Whether a per-job report can afford to show sharing too. Very wide jobs would make that replay slow."""
-    return replay_steps(scenario) <= 3 * len(scenario.jobs) + 2_000_000
-
-
 def describe_cluster(scenario: Scenario) -> Cluster | None:
     period = scenario.period
     if scenario.config.placement.mode == "per_job":
-        if not scenario.priced.cost or not can_replay_aside(scenario):
+        if not scenario.priced.cost:
             return None
         plain = {"mode": "shared", "pools": "auto", "owned": None, "more_owned": ()}
         shared = scenario.vary({"placement": plain})

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pipeline.analyses.report.sample import Sample
 from pipeline.analyses.results import Backtest, Range
 from pipeline.aws.savings_plans import COMPUTE, NO_COMMITMENTS, apply_plans, utilization
 from pipeline.costing.buying.commitments import best_commitments
@@ -29,11 +30,15 @@ class Case:
     def name(self) -> Finding:
         return found(f"factor.{self.factor}")
 
-    def run(self, base: Scenario) -> Outcome:
-        rough = base.vary(near=base.priced.advice, billed_period=base.period)
+    def run(self, sample: Sample) -> Outcome:
+        whole = sample.whole
+        if "usage" in self.shifts:  # it needs no replay
+            sample = Sample(whole, whole)
+        base = sample.scenario
+        rough = base.vary(near=base.priced.advice, billed_period=whole.period)
         try:
             varied, lifted = _within_capacity(rough.vary(self.settings, **self.shifts))
-            cost, regret = varied.cost, varied.vary(_already_bought(base)).cost - varied.cost
+            cost, regret = varied.cost, varied.vary(_already_bought(whole)).cost - varied.cost
             # The change is measured on the jobs that both price, or a harsher case would look cheaper.
             if not (same := varied.fleet.priced() == base.fleet.priced()).all():
                 cost = base.cost
@@ -44,6 +49,7 @@ class Case:
                     )
         except HpccostError:  # the change leaves no type at all, or overloads a capped pool
             return Outcome(self, None, None)
+        cost = whole.cost + sample.scaled(cost - base.cost)
         return Outcome(self, cost, cost + regret, lifted)
 
 

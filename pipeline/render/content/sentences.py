@@ -80,7 +80,6 @@ _CAUTIONS = {
     "hpc_commitment.owed": "it is still owed",
     "cases_left_out": "The range leaves out these cases, in which the work would not fit: {cases}.",
     "cases_left_out.case": "{factor:lower} ({change})",
-    "too_wide_to_share": "These jobs span too many instances for a quick look at sharing. Set placement.mode: shared.",
     "caps_lifted": "The caps could not keep up in these cases of the range, so they are priced without: {cases}.",
     "idle_pattern": "{key}: {patterns} matches no type in {region}, so it changes nothing.",
     "barred_speed": "instances.speed: {patterns} matches no type that may be used, so it changes nothing. "

@@ -60,21 +60,33 @@ def _release_by_limits(cluster: Cluster, pool: Any, demand: Any) -> float:
             break
         room += cluster.blocks[number].nodes * _units_soon(_soon(cluster, number), demand)
         _note_room(cluster, number)
-    deadlines, count, when = cluster.deadlines[pool.first_job :], pool.deadlines, state.now
+    passed, when = 0, state.now
     while room < demand.units:
-        index = cluster.first_piece[deadlines[0].job]
-        when = when if index == NONE else max(when, deadlines[0].time)
+        deadline = cluster.passed[passed]
+        _take_earliest(cluster, pool, deadline)
+        index = cluster.first_piece[deadline.job]
+        if index != NONE:  # it still runs
+            passed, when = passed + 1, max(when, deadline.time)
         while index != NONE:
             room += _release_soon(cluster, cluster.pieces[index], demand)
             index = cluster.pieces[index].next
-        heap.pop(deadlines, count)
-        count -= 1
-    for at in range(count, pool.deadlines):  # put back those that still run
-        if cluster.first_piece[deadlines[at].job] != NONE:
-            heap.push(deadlines, count, deadlines[at].time, deadlines[at].job)
-            count += 1
-    pool.deadlines = count
+    for at in range(passed - 1, -1, -1):  # the next plan will most likely need the same ones
+        cluster.sorted_deadlines[pool.first_job + pool.sorted_deadlines] = cluster.passed[at]
+        pool.sorted_deadlines += 1
     return float(when)
+
+
+@step
+def _take_earliest(cluster: Cluster, pool: Any, into: Any) -> None:
+    unsorted = cluster.deadlines[pool.first_job :]
+    top = cluster.sorted_deadlines[pool.first_job + max(pool.sorted_deadlines - 1, 0)]
+    if pool.sorted_deadlines and not (pool.deadlines and heap.is_before(unsorted[0], top)):
+        into.time, into.job = top.time, top.job
+        pool.sorted_deadlines -= 1
+    else:
+        into.time, into.job = unsorted[0].time, unsorted[0].job
+        heap.pop(unsorted, pool.deadlines)
+        pool.deadlines -= 1
 
 
 @step

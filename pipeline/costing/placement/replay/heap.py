@@ -1,7 +1,15 @@
 """A binary heap of jobs, earliest first, in an array of `TIMED` records. The caller keeps the count."""
 
+from typing import Any
+
 from pipeline.support.arrays import Array
 from pipeline.support.jit import step
+
+
+@step
+def is_before(one: Any, other: Any) -> bool:
+    """Without a branch, which the processor would guess wrong half of the time."""
+    return bool((one.time < other.time) | ((one.time == other.time) & (one.job < other.job)))
 
 
 @step
@@ -15,17 +23,13 @@ def push(heap: Array, count: int, time: float, job: int) -> None:
 
 @step
 def pop(heap: Array, count: int) -> None:
-    """Move the earliest to the end, which is then past the heap."""
-    time, job = heap[count - 1].time, heap[count - 1].job
-    heap[count - 1] = heap[0]
-    at = 0
+    """Remove the earliest."""
+    last, at = heap[count - 1], 0
     while 2 * at + 2 < count:
         child = 2 * at + 1
-        left, right = heap[child], heap[child + 1]
-        if child + 2 < count and (right.time, right.job) < (left.time, left.job):
-            child += 1
-        if (time, job) < (heap[child].time, heap[child].job):
+        child += is_before(heap[child + 1], heap[child])
+        if not is_before(heap[child], last):
             break
         heap[at] = heap[child]
         at = child
-    heap[at].time, heap[at].job = time, job
+    heap[at] = last

@@ -153,6 +153,8 @@ def _empty_cluster(setup: Setup, widest: int) -> Cluster:
         first_piece=np.full(jobs, NONE, np.int32),
         finishes=np.zeros(jobs, records.TIMED),
         deadlines=np.zeros(pools["jobs"].sum(), records.TIMED),
+        sorted_deadlines=np.zeros(pools["jobs"].sum(), records.TIMED),
+        passed=np.zeros(jobs, records.TIMED),
         freed=np.zeros(_FREED_BLOCKS, np.int32),
         with_room=np.zeros(room.max(initial=1), records.TIMED),
         front=np.zeros((len(pools), 4 * BACKFILL_DEPTH), records.WAITING),
@@ -161,7 +163,8 @@ def _empty_cluster(setup: Setup, widest: int) -> Cluster:
         token_lines=lines,
         without_token=np.zeros(jobs, records.TIMED),
         leases=np.zeros(_STEPS + widest + 1, records.LEASE),
-        changes=np.zeros(_STEPS + widest + 1, records.CHANGE),
+        # A step may also split a block for each pool's reservation, and two for its job.
+        changes=np.zeros(_STEPS + widest + len(pools) + 2, records.CHANGE),
     )
 
 

@@ -7,20 +7,28 @@ joined again when a job that spanned them ends.
 
 from typing import Any
 
+from numba import int64, uint32
+
 from pipeline.costing.placement.replay import lines, tree
 from pipeline.costing.placement.replay.billing import MIN_BILLED_SECONDS
-from pipeline.costing.placement.replay.records import NONE, Cluster, Size
+from pipeline.costing.placement.replay.records import JOIN, NONE, SPLIT, STOP, Cluster, Size
 from pipeline.support.jit import step
 
 
 @step
+def times(part: int, whole: int) -> int:
+    """How often one fits in the other. Dividing 32 bits is several times quicker than dividing 64."""
+    return int(int64(uint32(whole) // uint32(part)))
+
+
+@step
 def units_in(room: Size, demand: Any) -> int:
-    units = room[0] // demand.cores
+    units = times(demand.cores, room[0])
     if units * demand.mem > room[1]:
-        units = room[1] // demand.mem
+        units = times(demand.mem, room[1])
     if units * demand.gpus > room[2]:
-        units = room[2] // demand.gpus
-    return int(units)
+        units = times(demand.gpus, room[2])
+    return units
 
 
 @step
@@ -33,6 +41,7 @@ def split(cluster: Cluster, number: int, nodes: int) -> None:
     cluster.blocks[rest] = block
     cluster.blocks[rest].nodes, cluster.blocks[rest].pieces_begun = block.nodes - nodes, 0
     block.nodes = nodes
+    _record_change(cluster, cluster.state[0].now, SPLIT, number, (0, 0, 0))
     if _is_idle(block, pool):
         lines.join(cluster.idle, rest, number)
     if block.reserved:
@@ -130,7 +139,7 @@ def stop(cluster: Cluster, number: int) -> None:
     _count(pool, block, 1)
     tree.publish(cluster.tree, pool, block, number)
     end = max(cluster.state[0].now, block.launched + MIN_BILLED_SECONDS)
-    _record_change(cluster, end, NONE, number, (0, 0, 0))
+    _record_change(cluster, end, STOP, number, (0, 0, 0))
     _record_lease(cluster, block, end)
 
 
@@ -145,7 +154,9 @@ def _are_alike(cluster: Cluster, number: int, following: int) -> bool:
     first, second = cluster.blocks[number], cluster.blocks[following]
     paid_for = cluster.state[0].now >= max(first.launched, second.launched) + MIN_BILLED_SECONDS
     same_jobs = first.jobs == second.jobs and not second.pieces_begun
-    return bool(same_jobs and first.reserved == second.reserved and (paid_for or first.launched == second.launched))
+    return bool(
+        same_jobs and first.reserved == second.reserved and (paid_for or first.launched == second.launched)
+    )
 
 
 @step
@@ -159,6 +170,7 @@ def _join_next(cluster: Cluster, number: int) -> None:
         _record_lease(cluster, block if block.launched < later else other, later)
     if other.reserved:
         lines.leave(cluster.reserved, following)
+    _record_change(cluster, cluster.state[0].now, JOIN, number, (0, 0, 0))
     block.launched, block.nodes, other.nodes = later, block.nodes + other.nodes, 0
     tree.publish(cluster.tree, pool, other, following)
 

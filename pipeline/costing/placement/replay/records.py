@@ -8,6 +8,7 @@ from pipeline.support.arrays import Array
 
 Size = tuple[int, int, int]
 NONE = -1  # no job, block, piece or pool
+STOP, SPLIT, JOIN = -1, -2, -3  # what a change that has no job does
 BACKFILL_DEPTH = 500  # how many jobs of a queue Slurm looks at: bf_max_job_part
 NO_LIMIT_SECONDS = 365 * 86_400  # what backfill takes for a job without a time limit
 
@@ -39,7 +40,7 @@ POOL = _record(
     unreserved_cores=np.int64,
     unreserved_stopped=np.int64,
     head=np.int64,  # where its queue begins in `front`
-    **dict.fromkeys(("in_front", "further_back", "deadlines"), np.int64),  # counts
+    **dict.fromkeys(("in_front", "further_back", "deadlines", "sorted_deadlines"), np.int64),  # counts
     plan=np.int64,  # the number of its reservation
     reserved_for=np.int64,  # a job
     reserved_from=np.float64,
@@ -76,8 +77,9 @@ TOKEN_LINE = _record(
 )  # the jobs that wait for one set of tokens
 TIMED = _record(time=np.float64, job=np.int32)
 LEASE = _record(pool=np.int32, count=np.int32, start=np.float64, end=np.float64)
-# A job takes part of some nodes, or gives it back with a negative size. Nodes that stop have no job.
-CHANGE = _record(time=np.float64, first=np.int32, nodes=np.int32, pool=np.int32, job=np.int32, **_SMALL_SIZE)
+# A job takes part of each node in a block, or gives it back with a negative size. A block that is split or joined
+# has the first `nodes` of the two parts.
+CHANGE = _record(time=np.float64, **dict.fromkeys(("first", "nodes", "pool", "job"), np.int32), **_SMALL_SIZE)
 STATE = _record(
     now=np.float64,
     idle_seconds=np.float64,
@@ -124,6 +126,10 @@ class Cluster(NamedTuple):
     first_piece: Array  # by job; NONE unless it runs
     finishes: Array  # a heap
     deadlines: Array  # a heap for each pool: when its jobs' time limits end
+    sorted_deadlines: (
+        Array  # a stack for each pool: those that a plan has taken off the heap, earliest on top
+    )
+    passed: Array  # those that the plan in hand has looked at
     freed: Array  # the first few of those blocks
     with_room: Array  # a heap of blocks, while a reservation is worked out
     front: Array  # by pool: the first jobs of its queue, in order

@@ -8,7 +8,7 @@ from typing import Any
 
 from pipeline.costing.placement.replay import backfill, heap, tokens
 from pipeline.costing.placement.replay.billing import interrupted_seconds
-from pipeline.costing.placement.replay.nodes import split, take, units_in
+from pipeline.costing.placement.replay.nodes import split, take, times, units_in
 from pipeline.costing.placement.replay.queue import dequeue
 from pipeline.costing.placement.replay.records import NONE, Cluster, Placed, Work
 from pipeline.costing.placement.replay.tree import running_block, stopped_block
@@ -39,7 +39,7 @@ def start_next_job(cluster: Cluster, work: Work, placed: Placed, home: int) -> b
         ):
             continue
         job.needs_cores = job.needs_mem = job.kept_off_by = 0
-        is_long = plan and job.limit_seconds > pool.reserved_from - state.now
+        is_long = plan and _is_long(cluster, pool, job)
         if job.cores > (max(pool.unreserved_cores, elsewhere) if is_long and place else any_cores):
             continue
         if job.cores > elsewhere and not pool.owned and not _may_burst(cluster, work, job):
@@ -74,6 +74,12 @@ def _current_plan(cluster: Cluster, home: int) -> int:
 
 
 @step
+def _is_long(cluster: Cluster, pool: Any, job: Any) -> bool:
+    """Whether its time limit would end after the reserved nodes are due."""
+    return bool(job.limit_seconds > pool.reserved_from - cluster.state[0].now)
+
+
+@step
 def _may_burst(cluster: Cluster, work: Work, job: Any) -> bool:
     """Whether a job may be rented for: once it has waited long enough, or at once if no owned node can hold it."""
     state = cluster.state[0]
@@ -95,23 +101,30 @@ def _try_to_start(cluster: Cluster, work: Work, placed: Placed, job: Any) -> boo
         if demand.pool == NONE:
             continue
         needs_cores, needs_mem = min(needs_cores, demand.cores), min(needs_mem, demand.mem)
-        if not _has_room(cluster, demand, False):
-            continue
-        pool, keep_off = cluster.pools[demand.pool], False
+        pool, at_home = cluster.pools[demand.pool], demand.pool == work.home[job.route]
+        is_behind = (
+            pool.may_fill and pool.in_front > 0 and cluster.front[demand.pool, pool.head].job != job.job
+        )
+        if not (
+            is_behind and at_home and _current_plan(cluster, demand.pool) and _is_long(cluster, pool, job)
+        ):
+            # Only a job that has room makes Slurm plan again.
+            if not _has_room(cluster, demand, False):
+                continue
         if not pool.owned and not _may_burst(cluster, work, job):
             needs_cores = needs_mem = 0
             continue
-        if pool.may_fill and pool.in_front and cluster.front[demand.pool, pool.head].job != job.job:
+        if is_behind:
             backfill.reserve(cluster, work, demand.pool)
-            keep_off = job.limit_seconds > pool.reserved_from - cluster.state[0].now
-            if keep_off and not _has_room(cluster, demand, True):
-                if demand.pool == work.home[job.route]:
-                    kept_off_by = pool.plan
-                else:  # another queue's plan may change unseen
-                    needs_cores = needs_mem = 0
-                continue
         else:
             pool.reserved_for = NONE  # the first job may take nodes that were reserved for another
+        keep_off = is_behind and _is_long(cluster, pool, job)
+        if keep_off and not _has_room(cluster, demand, True):
+            if at_home:
+                kept_off_by = pool.plan
+            else:  # another queue's plan may change unseen
+                needs_cores = needs_mem = 0
+            continue
         token_set = work.token_set[job.job]
         if tokens.are_free(cluster, work, token_set):
             tokens.hold(cluster, work, token_set, 1)
@@ -153,7 +166,7 @@ def _start(cluster: Cluster, work: Work, placed: Placed, job: Any, demand: Any, 
             number = stopped_block(cluster.tree, pool, keep_off)
         block = cluster.blocks[number]
         units = min(left, units_in((block.cores, block.mem, block.gpus), demand))  # on each node
-        split(cluster, number, left // units)
+        split(cluster, number, times(units, left))
         take(cluster, job.job, number, (units * demand.cores, units * demand.mem, units * demand.gpus))
         start, left = max(start, block.launched + pool.boot_seconds), left - units * block.nodes
         placed.nodes[job.job] += block.nodes

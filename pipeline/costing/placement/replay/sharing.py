@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from pipeline.costing.placement.replay.loop import Setup, node_room, replay
-from pipeline.costing.placement.replay.records import NONE, Size
+from pipeline.costing.placement.replay.records import JOIN, SPLIT, STOP, Size
 from pipeline.support.arrays import Array
 from pipeline.support.jit import kernel, step
 
 _WEIGHT_UNITS = 2.0**24  # weights are whole numbers, so that adding and removing them is exact
+# Each block has a meter, whose figures are for one of its nodes.
 # `inside` and `outside` are the seconds that one unit of weight has paid for since the node was last empty.
 _TIMES = ("inside", "outside", "touched", "ready")
 _METER = np.dtype(
-    [(name, np.int64) for name in ("cores", "mem", "gpus", "weight", "last_job", "up")]
+    [(name, np.int64) for name in ("nodes", "cores", "mem", "gpus", "weight", "last_job", "up")]
     + [(name, np.float64) for name in _TIMES]
 )
 _PAID = np.dtype([("inside", np.float64), ("outside", np.float64)])
@@ -54,30 +55,24 @@ def _read_meter(meter: Any, pool: Any, now: float, clock: Array, paid: Array, sp
         meter.outside += outside / meter.weight
         booting = _within(clock, meter.touched, min(meter.ready, now))
         busy = (inside - booting) * _fill(pool, (meter.cores, meter.mem, meter.gpus))
-        spent.booting += booting
-        spent.busy += busy
-        spent.stranded += inside - booting - busy
+        spent.booting += booting * meter.nodes
+        spent.busy += busy * meter.nodes
+        spent.stranded += (inside - booting - busy) * meter.nodes
     else:
-        paid[meter.last_job].inside += inside
-        paid[meter.last_job].outside += outside
-        spent.idle += inside
+        paid[meter.last_job].inside += inside * meter.nodes
+        paid[meter.last_job].outside += outside * meter.nodes
+        spent.idle += inside * meter.nodes
+    meter.touched = now
 
 
 @step
-def _apply(change: Any, meter: Any, pool: Any, clock: Array, paid: Array, spent: Any) -> None:
-    if meter.up:
-        _read_meter(meter, pool, change.time, clock, paid, spent)
-    else:
-        meter.ready = change.time + pool.boot_seconds
-    meter.touched, meter.up = change.time, change.job != NONE
-    if change.job == NONE:
-        return
-    # A job pays for what the meter gains between its coming and its going.
+def _come_or_go(change: Any, meter: Any, pool: Any, paid: Any) -> None:
+    """A job pays for what the meter gains between its coming and its going."""
     sign = 1 if change.cores > 0 else -1
     fill = _fill(pool, (sign * change.cores, sign * change.mem, sign * change.gpus))
     weight = sign * (int(fill * _WEIGHT_UNITS) + 1)
-    paid[change.job].inside -= weight * meter.inside
-    paid[change.job].outside -= weight * meter.outside
+    paid.inside -= weight * meter.inside * meter.nodes
+    paid.outside -= weight * meter.outside * meter.nodes
     meter.cores += change.cores
     meter.mem += change.mem
     meter.gpus += change.gpus
@@ -87,11 +82,37 @@ def _apply(change: Any, meter: Any, pool: Any, clock: Array, paid: Array, spent:
         meter.inside = meter.outside = 0.0
 
 
+@step
+def _join(meter: Any, other: Any) -> None:
+    """The same jobs run on both, so the mean reading leaves each owing what it did."""
+    nodes = meter.nodes + other.nodes
+    meter.inside += (other.inside - meter.inside) * other.nodes / nodes
+    meter.outside += (other.outside - meter.outside) * other.nodes / nodes
+    meter.nodes = nodes
+
+
 @kernel
 def _share_out(changes: Array, pools: Array, clock: Array, meters: Array, paid: Array, spent: Array) -> None:
     for change in changes:
-        for node in range(change.first, change.first + change.nodes):
-            _apply(change, meters[node], pools[change.pool], clock, paid, spent[change.pool])
+        meter, pool, following = meters[change.first], pools[change.pool], change.first + change.nodes
+        if change.job == SPLIT:
+            meters[following] = meter
+            meters[following].nodes, meter.nodes = meter.nodes - change.nodes, change.nodes
+            continue
+        if meter.up:
+            _read_meter(meter, pool, change.time, clock, paid, spent[change.pool])
+        else:
+            meter.nodes, meter.touched, meter.ready = (
+                change.nodes,
+                change.time,
+                change.time + pool.boot_seconds,
+            )
+        meter.up = change.job != STOP
+        if change.job == JOIN:
+            _read_meter(meters[following], pool, change.time, clock, paid, spent[change.pool])
+            _join(meter, meters[following])
+        elif meter.up:
+            _come_or_go(change, meter, pool, paid[change.job])
 
 
 def share_out(setup: Setup, clock: Array) -> Shares:

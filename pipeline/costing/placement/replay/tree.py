@@ -10,26 +10,26 @@ from pipeline.costing.placement.replay.records import NONE
 from pipeline.support.arrays import Array
 from pipeline.support.jit import step
 
-# A branch holds the most free cores, memory and GPUs of a running node; the most free cores of one that is not
-# reserved; and STOPPED_AND_FREE if a stopped node is not reserved, or else STOPPED if a node is stopped.
-COLUMNS = 5
+# A branch holds the most free cores, memory and GPUs of a running node; the most free cores and memory of one that
+# is not reserved; and STOPPED_AND_FREE if a stopped node is not reserved, or else STOPPED if a node is stopped.
+COLUMNS = 6
 STOPPED, STOPPED_AND_FREE = 1, 2
 
 
 @step
 def running_block(tree: Array, pool: Any, demand: Any, keep_off: bool, after: int) -> int:
     """The lowest that follows block `after`, or NONE, and has room for one unit. `keep_off` leaves out the reserved."""
-    cores = demand.cores
-    return _find(tree, pool, (cores, demand.mem, demand.gpus, cores if keep_off else 0, 0), after)
+    cores, mem = demand.cores, demand.mem
+    return _find(tree, pool, (cores, mem, demand.gpus, cores * keep_off, mem * keep_off, 0), after)
 
 
 @step
 def stopped_block(tree: Array, pool: Any, keep_off: bool) -> int:
-    return _find(tree, pool, (0, 0, 0, 0, STOPPED_AND_FREE if keep_off else STOPPED), NONE)
+    return _find(tree, pool, (0, 0, 0, 0, 0, STOPPED_AND_FREE if keep_off else STOPPED), NONE)
 
 
 @step
-def _find(tree: Array, pool: Any, least: tuple[int, int, int, int, int], after: int) -> int:
+def _find(tree: Array, pool: Any, least: tuple[int, ...], after: int) -> int:
     """A search goes on from where the last one ended, so listing all that fit takes one pass."""
     is_new = after == NONE
     at = pool.root if is_new else 2 * (after - pool.first_node) + 1
@@ -42,6 +42,7 @@ def _find(tree: Array, pool: Any, least: tuple[int, int, int, int, int], after: 
             & (tree[row, 2] >= least[2])
             & (tree[row, 3] >= least[3])
             & (tree[row, 4] >= least[4])
+            & (tree[row, 5] >= least[5])
         ):
             if low_bit == 1:
                 return int(pool.first_node + (at >> 1))
@@ -74,7 +75,8 @@ def publish(tree: Array, pool: Any, block: Any, number: int) -> None:
     tree[base + at, 1] = block.mem if has_room else 0
     tree[base + at, 2] = block.gpus if has_room else 0
     tree[base + at, 3] = block.cores if has_room and not block.reserved else 0
-    tree[base + at, 4] = 0 if block.up else STOPPED if block.reserved else STOPPED_AND_FREE
+    tree[base + at, 4] = block.mem if has_room and not block.reserved else 0
+    tree[base + at, 5] = 0 if block.up else STOPPED if block.reserved else STOPPED_AND_FREE
     changed, low_bit = True, 1
     while changed and at != pool.root:
         at += -low_bit if at & (low_bit << 1) else low_bit
