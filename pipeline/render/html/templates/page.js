@@ -14,3 +14,17 @@ function setWidth(width) {
 }
 addEventListener("beforeprint", () => setWidth(PRINT_WIDTH));
 addEventListener("afterprint", () => setWidth(null));
+
+// A table that a phone would cut off shows each row as a list instead, with the headings as labels.
+function stackWideTables() {
+  for (const box of document.querySelectorAll(".table")) {
+    if (box.scrollWidth <= box.clientWidth + 1) continue;
+    const [head, ...rows] = box.querySelector("table").rows;
+    for (const row of rows) {
+      for (const cell of row.cells) cell.dataset.label = head.cells[cell.cellIndex].textContent;
+    }
+    box.classList.add("stacked");
+  }
+}
+stackWideTables();
+addEventListener("resize", stackWideTables);
