@@ -15,7 +15,7 @@ from pipeline.render.content.answer import committed, main_figure
 from pipeline.render.content.blocks import Column, Row, Table
 from pipeline.render.content.columns import columns
 from pipeline.render.content.ledger import record_counts
-from pipeline.render.content.text import count, counted, sentence, words
+from pipeline.render.content.text import count, counted, sentence
 from pipeline.settings import flatten
 
 NOT_INCLUDED = "not included"
@@ -25,12 +25,6 @@ WAY_LABELS = {
     "savings_plans": "Savings Plans",
     "spot_and_savings_plans": "Spot and Savings Plans",
 }
-BREAKDOWN_LABELS = {"hosts": "Hosts per job", "memory": "Memory per job", "runtime": "Run time"}
-OF_INSTANCES = (
-    "hardware",
-    "family",
-    "instance_type",
-)  # breakdowns with rows for owned nodes and unpriced jobs
 
 
 def records(frame: pd.DataFrame) -> list[Row]:
@@ -110,10 +104,10 @@ def on_prem_table(own: OnPremCost) -> Table:
     return Table("Your own cluster", shown, rows, total=True)
 
 
-def top_rows(frame: pd.DataFrame, limit: int | None) -> list[Row]:
+def top_rows(frame: pd.DataFrame, limit: int) -> list[Row]:
     """The first rows of a breakdown, and one that adds up the rest."""
     frame = frame.assign(name=frame["name"].astype(str).replace("", "(none logged)"))
-    if limit is None or len(frame) <= limit + 1:
+    if len(frame) <= limit + 1:
         return records(frame)
     # Work that has no cost sorts last, but is no small matter.
     apart = frame["name"].isin((OWNED, "unpriced"))
@@ -122,36 +116,6 @@ def top_rows(frame: pd.DataFrame, limit: int | None) -> list[Row]:
     rest = frame[~apart][limit:].drop(columns=["name", "mean_wait_hours"], errors="ignore")
     others = [{"name": counted(len(rest), "other"), **rest.sum()}] if len(rest) else []
     return [*records(frame[~apart][:limit]), *others, *records(frame[apart])]
-
-
-def _breakdown_columns(label: str) -> list[Column]:
-    work = "jobs core_hours run_hours mean_wait_hours"
-    return [Column("name", label), *columns(f"{work} cost cost_share", minor=work)]
-
-
-def breakdown_label(kind: str) -> str:
-    return BREAKDOWN_LABELS.get(kind, sentence(words(kind)))
-
-
-def breakdown_table(report: Report, kind: str, limit: int | None = None) -> Table:
-    label, rows = breakdown_label(kind), top_rows(report.breakdowns[kind], limit)
-    return Table(f"By {label.lower()}", _breakdown_columns(label), rows, bar="cost_share")
-
-
-def bands_table(report: Report) -> Table:
-    """The heat map's cells, with the columns of any other breakdown."""
-    cells = [row for row in records(report.memory_by_runtime) if row["jobs"]]
-    rows = [{**row, "name": f"{row['memory']}, {row['runtime']}"} for row in cells]
-    return Table("By memory and run time", _breakdown_columns("Memory and run time"), rows)
-
-
-def rightsizing_tables(report: Report, limit: int | None = None) -> list[Table]:
-    figures = columns("jobs saving")
-    return [
-        Table(f"Right-sizing by {kind}", [Column("name", sentence(kind)), *figures], top_rows(frame, limit))
-        for kind, frame in (report.rightsizing.by.items() if report.rightsizing else ())
-        if (frame["name"] != "").any()
-    ]
 
 
 def range_table(report: Report) -> Table:

@@ -17,6 +17,7 @@ from pipeline.render.content.blocks import Brief
 from pipeline.render.content.charts import BLUE, GREY
 from pipeline.render.content.currency import in_its_currency
 from pipeline.render.content.plan import curve_table, pools_table, steps_table
+from pipeline.render.content.report.breakdowns import bands_breakdown, full_breakdown, rightsizing_tables
 from pipeline.render.content.report.brief import operators_brief
 from pipeline.render.content.text import SYNTHETIC
 from pipeline.render.excel import what_if
@@ -27,6 +28,7 @@ from pipeline.support.arrays import Array
 # Types of one family whose discounts differ by less than this, as rounding leaves them, share a column.
 RATIO_TOLERANCE = 0.0005
 MAX_BREAKDOWN_ROWS = 1000
+MAX_FAMILIES_DRAWN = 10
 MAX_FILES = 1000
 EXCEL_DAY_OF_EPOCH = 25569
 
@@ -160,12 +162,19 @@ def _cluster(book: Book, report: Report, plan: Plan | None) -> None:
 
 
 def _breakdowns(book: Book, report: Report) -> None:
-    sheet = Tab(book, "Breakdowns", "Where the instance bill goes", [34, *[17] * 6])
-    for kind in dict.fromkeys(("family", *report.breakdowns)):
-        rows = sheet.table(tables.breakdown_table(report, kind, MAX_BREAKDOWN_ROWS))
-        if kind == "family" and rows:
-            _bars(sheet, rows[:10], 5, "The dearest families", "for the period", 7)
-    sheet.tables(tables.bands_table(report), *tables.rightsizing_tables(report, MAX_BREAKDOWN_ROWS))
+    sheet = Tab(book, "Breakdowns", "Where the bill goes", [34, *[17] * 7])
+    families = full_breakdown(report, "family", MAX_BREAKDOWN_ROWS)
+    rows = sheet.table(families)
+    rented = int((report.breakdowns["family"]["cost"] > 0).sum())  # their rows come first
+    if charted := rows[: min(rented, MAX_FAMILIES_DRAWN)]:
+        keys = [column.key for column in families.columns]
+        column = keys.index("amount" if report.period.representative else "cost")
+        _bars(sheet, charted, column, "The dearest families", basis(report), len(keys))
+    sheet.tables(
+        *(full_breakdown(report, kind, MAX_BREAKDOWN_ROWS) for kind in report.breakdowns if kind != "family"),
+        bands_breakdown(report),
+        *rightsizing_tables(report, MAX_BREAKDOWN_ROWS, with_period=True),
+    )
 
 
 def _assumptions(book: Book, report: Report) -> None:

@@ -3,6 +3,7 @@
 import random
 import subprocess
 import zipfile
+from itertools import takewhile
 
 import openpyxl
 import pandas as pd
@@ -10,8 +11,8 @@ import pytest
 
 import pipeline
 from pipeline.settings import override
-from tests.costing.support import BARE, BY_HAND, HOUR, TYPES, configure, job, steady, table
-from tests.render.support import HOSTILE, report_text, summary
+from tests.costing.support import BARE, BY_HAND, DAY, HOUR, TYPES, configure, job, steady, table
+from tests.render.support import HOSTILE, LIST_PRICE, report_text, summary
 
 COMPUTE, DISCOUNT = "Compute plan, any family", "Negotiated discount"
 
@@ -177,3 +178,66 @@ def test_the_workbook_has_run_time_and_wait_by_band(tmp_path):
     assert list(zip(rows[at], rows[at + 1], strict=True))[1:5] == [
         ("Jobs", 3), ("Core-hours", 12), ("Run time, hours", 6), ("Mean wait, hours", 0.5),
     ]  # fmt: skip
+
+
+def breakdowns(folder):
+    """By title, each table's rows as {heading: value}."""
+    found, lines = {}, iter(openpyxl.load_workbook(folder / "report.xlsx")["Breakdowns"].values)
+    for title, *_ in lines:
+        if title and title.startswith(("By ", "Right-sizing by ")):
+            head = next(lines)
+            found[title] = [dict(zip(head, line, strict=True)) for line in takewhile(any, lines)]
+    return found
+
+
+def check_totals(folder, report):
+    totalled = [rows for title, rows in breakdowns(folder).items() if title.startswith("By ")]
+    assert len(totalled) == len(report.breakdowns) + 1
+    for *parts, total in totalled:
+        for column, bill in (("Cost a year", report.bill.yearly), ("Cost for the period", report.bill.cost)):
+            amounts = [row[column] for row in parts if not isinstance(row[column], str)]
+            assert [sum(amounts), total[column]] == pytest.approx([bill, bill])
+
+
+def test_every_breakdown_adds_up_to_the_headline(full):
+    report, folder = full
+    check_totals(folder, report)
+    savings = [row["Saving a year"] for row in breakdowns(folder)["Right-sizing by queue"]]
+    assert sum(savings) == pytest.approx(report.rightsizing.saving_yearly)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"savings_plans.commitments": {"compute": 0.01, "instance": {"g5": 1}}, "prices.discount": 0.2},
+        {"savings_plans.commitments": {"compute": 1}, "spot.max_minutes": 600, "spot.judge_by": "run_time"},
+        {"placement.mode": "shared", "placement.owned": {"nodes": 1, "cores": 2, "memory_gib": 8}},
+        {
+            "placement.mode": "shared",
+            "placement.owned": {"nodes": 1, "cores": 2, "memory_gib": 8},
+            "on_prem": {"cores": 2, "power_per_year": 100, "staff_per_year": 50},
+        },
+    ],
+)
+def test_breakdowns_add_up_with_idle_commitments_and_owned_nodes(tmp_path, settings):
+    jobs = table(*steady(10), job(5 * DAY, 9 * HOUR, 8))
+    check_totals(tmp_path, pipeline.report(jobs, tmp_path, configure(tmp_path, BARE | settings)))
+
+
+def test_a_breakdown_has_the_period_and_the_year_and_no_zero_for_unpriced_work(tmp_path):
+    jobs = [*steady(10, queue="a"), job(DAY, mem=9000, queue="b")]
+    report_text(jobs, tmp_path, LIST_PRICE | {"cloud.staff_per_year": 365})
+    queues = breakdowns(tmp_path)["By queue"]
+    assert {row["Queue"]: (row["Cost for the period"], row["Cost a year"]) for row in queues} == {
+        "a": pytest.approx((24, 876)),  # $0.10 an hour
+        "b": ("unpriced", "unpriced"),
+        "The rest of the bill": pytest.approx((10, 365)),
+        "Total": pytest.approx((34, 1241)),
+    }
+
+
+def test_a_short_log_has_no_yearly_breakdown(tmp_path):
+    report_text([job()], tmp_path, BARE)
+    total = breakdowns(tmp_path)["By family"][-1]
+    assert total["Cost for the period"] == pytest.approx(0.10)
+    assert "Cost a year" not in total

@@ -9,7 +9,13 @@ from pipeline.render.content import charts, tables
 from pipeline.render.content.answer import committed, main_figure, main_sum, terms
 from pipeline.render.content.blocks import Column, Row, Section, Table
 from pipeline.render.content.columns import columns
-from pipeline.render.content.report.breakdowns import amount_column, breakdown, informative, scaled
+from pipeline.render.content.report.breakdowns import (
+    INSTANCE_SHARE,
+    amount_column,
+    breakdown,
+    informative,
+    scaled,
+)
 from pipeline.render.content.report.verdict import bill_range
 from pipeline.render.content.sentences import say
 from pipeline.render.content.text import about, counted, quoted, share
@@ -144,11 +150,7 @@ def waste(report: Report) -> Section | None:
     explained = (
         "These are in the bill already, and may overlap. A job that ran out of time may have saved its work."
     )
-    shown = [
-        Column("name", "Spent on"),
-        amount_column(report),
-        Column("cost_share", "Share of instance bill", "share"),
-    ]
+    shown = [Column("name", "Spent on"), amount_column(report), INSTANCE_SHARE]
     table = Table("Spending that may yield nothing", shown, rows, bar="cost_share")
     return Section("Waste", finding, [explained], tables=[table])
 

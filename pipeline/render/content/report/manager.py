@@ -6,10 +6,9 @@ from pipeline.analyses.results import Plan, Report
 from pipeline.aws.quotas import HEADROOM
 from pipeline.render.content import charts, cluster, tables
 from pipeline.render.content.answer import committed, main_sum, terms
-from pipeline.render.content.blocks import Section, Table
-from pipeline.render.content.columns import columns
+from pipeline.render.content.blocks import Section
 from pipeline.render.content.plan import pools_table
-from pipeline.render.content.report.breakdowns import TOP, amount_column, breakdown, informative, scaled
+from pipeline.render.content.report.breakdowns import TOP, breakdown, informative, rightsizing_tables
 from pipeline.render.content.text import counted, share
 
 
@@ -80,14 +79,7 @@ def rightsizing(report: Report) -> Section | None:
     if sizing.saving <= 0:
         return Section("Right-sizing", "Asking for less memory would save nothing", [explained])
     saving = main_sum(report, sizing.saving, sizing.saving_yearly)
-    shown = [
-        Table(
-            table.title,
-            [table.columns[0], *columns("jobs"), amount_column(report, "Saving")],
-            [{**row, "amount": scaled(report, row["saving"])} for row in table.rows],
-        )
-        for table in tables.rightsizing_tables(report, TOP // 2)
-    ]
+    shown = rightsizing_tables(report, TOP // 2)
     shifted = any(row["saving"] < 0 for table in shown for row in table.rows)
     why = "A saving below zero is work that then bears a larger part of the costs that jobs share."
     return Section(
