@@ -70,26 +70,39 @@ def _bar(name: str, decision: Decision) -> blocks.Option:
     return blocks.Option(NAMES[name], option.present_cost, about(option.present_cost), chosen)
 
 
-def _tiles(option: Option) -> list[Tile]:
-    first = [
-        f"{count(by_year[0])} {quoted(kind)}" for kind, by_year in option.bought_by_year.items() if by_year[0]
-    ]
-    nodes = (
-        f"Nodes to buy: {', '.join(first)}."
-        if first
-        else "Upfront payments and migration. No nodes are bought."
-    )
-    plans = option.plans[option.plans["year"] == 1]
-    terms = " or ".join(map(str, sorted(set(plans["term_years"]))))
-    owed = f"That, and the rest of Savings Plans of {about(plans['yearly'].sum())} a year, on a {terms}-year term."
+def _day_one(option: Option) -> Tile:
+    label = "Due on day one"
+    if not option.due_on_day_one:
+        return Tile(label, "Nothing", "No nodes are bought at the start, and nothing is paid upfront.")
+    nodes = [f"{count(first)} {quoted(kind)}" for kind, (first, *_) in option.bought_by_year.items() if first]
+    paid = {row.key for row in option.rows if row.by_year[0]}
+    uses = {
+        f"nodes ({', '.join(nodes)})": nodes,
+        "their network, storage and installation": "installation" in paid,
+        "the upfront payment for Savings Plans": option.plans["upfront"][option.plans["year"] == 1].any(),
+        "the cost of moving": "migration" in paid,
+    }
+    *others, last = (use for use, is_due in uses.items() if is_due)
+    listed = f"{', '.join(others)}, and {last}" if others else last
+    return Tile(label, about(option.due_on_day_one), f"It covers {listed}.")
+
+
+def _locked_in(option: Option) -> Tile:
+    plans, detail = option.plans[option.plans["year"] == 1], "Nothing more is committed."
+    if len(plans):
+        terms = " or ".join(map(str, sorted(set(plans["term_years"]))))
+        detail = (
+            "What is due on day one, and any later payments for Savings Plans of "
+            f"{about(plans['yearly'].sum())} a year, on a {terms}-year term."
+        )
+    return Tile("Locked in", about(option.locked_in) if option.locked_in else "Nothing", detail)
+
+
+def _waits(option: Option) -> Tile:
     logged, planned = (
         duration(each.p95_hours * HOUR) for each in (option.waits.logged, option.waits.planned)
     )
-    return [
-        Tile("Due on day one", about(option.due_on_day_one), nodes),
-        Tile("Locked in", about(option.locked_in), owed if len(plans) else "Nothing more is committed."),
-        Tile("Waits", planned, f"19 jobs in 20 start within that, against {logged} in the log."),
-    ]
+    return Tile("Waits", planned, f"19 jobs in 20 start within that, against {logged} in the log.")
 
 
 def decision_brief(decision: Decision) -> Brief:
@@ -120,7 +133,7 @@ def decision_brief(decision: Decision) -> Brief:
         detail=" ".join(basis),
         options_title=f"The options over {horizon(decision)}, in today's money",
         options=[_bar(name, decision) for name in decision.options],
-        tiles=_tiles(option),
+        tiles=[_day_one(option), _locked_in(option), _waits(option)],
         risks=risks,
         cautions=[Caution(text) for text in dict.fromkeys(v for k, v in _FOR_EVERYONE.items() if k in codes)],
         synthetic=decision.synthetic,

@@ -64,6 +64,29 @@ def test_a_tie_and_an_option_that_cannot_run_are_said(tmp_path):
     assert "cannot run the work" in brief(tmp_path)
 
 
+DEAR_NODES = {"new_cluster.nodes": [NODE | {"price": 99_000}]}
+
+
+@pytest.mark.parametrize(
+    ("settings", "tile"),
+    [
+        ({"cloud.migration.cost": 9000}, "$100,000 It covers nodes (10 “cpu”)."),
+        (
+            {"new_cluster.fixed_price": 5000},
+            "$105,000 It covers nodes (10 “cpu”), and their network, storage and installation.",
+        ),
+        (  # three years of ten plans are $171,346
+            DEAR_NODES | {"cloud.migration.cost": 9000},
+            "$180,000 It covers the upfront payment for Savings Plans, and the cost of moving.",
+        ),
+        (DEAR_NODES | {"savings_plans.commitments": "none"}, "Nothing No nodes are bought at the start"),
+    ],
+)
+def test_the_money_due_on_day_one_says_what_it_is_for(tmp_path, settings, tile):
+    write(tmp_path, settings)
+    assert f"Due on day one {tile}" in " ".join(brief(tmp_path).split())
+
+
 def test_names_stay_text_and_money_is_in_the_currency(tmp_path):
     write(tmp_path, FULL, PEAKS)
     assert "<b>Zebra" not in (tmp_path / "out/decision.html").read_text()
