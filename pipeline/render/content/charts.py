@@ -2,7 +2,7 @@
 
 import html
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,15 +34,18 @@ INK, GREY, RULE = "#1c2733", "#a9b4bf", "#e6eaee"
 FONT = "-apple-system, 'Segoe UI', Helvetica, Arial, sans-serif"
 MAX_POINTS = 3000  # four months of hours; a screen shows no more
 LABEL_WIDTH = 18
+MAX_LABEL_LINES = 3
 
 Json = dict[str, Any]
 Colours = str | list[str]  # one for all bars, or one each
-Parts = Mapping[str, tuple[Sequence[float], Colours]]  # by label: a value for each bar
 
 
 def label(text: str, width: int = LABEL_WIDTH) -> str:
     """Plotly reads tags and entities in every label, so text is escaped after it is wrapped."""
-    lines = textwrap.wrap(shorten(printable(text), 3 * width), width)
+    lines = textwrap.wrap(printable(text), width)
+    if len(lines) > MAX_LABEL_LINES:
+        last = MAX_LABEL_LINES - 1
+        lines[last:] = [shorten(" ".join(lines[last:]), width)]
     return "<br>".join(html.escape(line, quote=False) for line in lines)
 
 
@@ -86,8 +89,10 @@ def _named_axis(title: str, labels: Sequence[str], **more: Any) -> Json:
 
 
 def _bar_layout(names: Sequence[str], xaxis: Json, legend: bool, **more: Any) -> Json:
-    yaxis = _named_axis("", [label(name) for name in names], range=[len(names) - 0.5, -0.5])
-    return _layout((94 if legend else 64) + 36 * len(names), xaxis, yaxis, **more)
+    labels = [label(name) for name in names]
+    row_pixels = 18 * max(2, *(text.count("<br>") + 1 for text in labels))
+    yaxis = _named_axis("", labels, range=[len(names) - 0.5, -0.5])
+    return _layout((94 if legend else 64) + row_pixels * len(names), xaxis, yaxis, showlegend=legend, **more)
 
 
 def _bar(name: str, values: Sequence[float], colour: Colours, hover: list[str], **more: Any) -> Json:
@@ -102,19 +107,14 @@ def _bar(name: str, values: Sequence[float], colour: Colours, hover: list[str], 
 
 
 def bars(
-    description: str, names: Sequence[str], parts: Parts, unit: str, totals: Sequence[float] = ()
+    description: str, names: Sequence[str], costs: Sequence[float], colours: Colours, unit: str
 ) -> Chart:
-    """A bar for each name, stacked from `parts`, with its total at its end. A single part is its own total."""
-    totals, data = totals or next(iter(parts.values()))[0], []
-    for part, (values, colour) in parts.items():
-        if any(values):
-            hover = [f"{label(n, 40)}<br>{part}: {money(v)}" for n, v in zip(names, values, strict=True)]
-            data.append(_bar(part, values, colour, hover))
+    """A bar for each name, with its cost at its end."""
+    hover = [f"{label(name, 40)}<br>Bill: {money(cost)}" for name, cost in zip(names, costs, strict=True)]
     place = {"xanchor": "left", "xshift": 4, "showarrow": False}
-    ends = [{"x": total, "y": row, "text": about(total)} | place for row, total in enumerate(totals)]
-    xaxis, legend = money_axis(unit, max(totals)), len(parts) > 1
-    layout = _bar_layout(names, xaxis, legend, barmode="stack", annotations=ends, showlegend=legend)
-    return Chart(description, data, layout)
+    ends = [{"x": cost, "y": row, "text": about(cost)} | place for row, cost in enumerate(costs)]
+    layout = _bar_layout(names, money_axis(unit, max(costs)), legend=False, annotations=ends)
+    return Chart(description, [_bar("Bill", costs, colours, hover)], layout)
 
 
 def months(table: Table) -> Chart:

@@ -298,8 +298,9 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
     unsized = comparison.bills.index[comparison.bills.isna().all(axis=1)]
     notes = [f"Not included in any scenario: {'; '.join(unsized)}."] if len(unsized) else []
     colours = [charts.BLUE if name == comparison.cheapest else charts.SKY for name in scenarios["name"]]
-    bills = {"Bill": (scenarios[key].tolist(), colours)}
-    chart = charts.bars("The bill by scenario", list(scenarios["name"]), bills, unit)
+    chart = charts.bars(
+        "The bill by scenario", list(scenarios["name"]), scenarios[key].tolist(), colours, unit
+    )
     cautions = []
     for risk, tile in _RISKS.items():
         if names := [quoted(name) for name, risks in comparison.risks.items() if risk in risks]:

@@ -52,7 +52,7 @@ def steps_section(plan: Plan) -> Section:
     direction = "less" if saving >= 0 else "more"
     finding = f"The plan's instances cost {share(abs(saving))} {direction} than plain on-demand"
     explained = f"Each step keeps the ones above it. {bound_sentence(plan)}"
-    chart = charts.bars("The instance bill after each step", names, {"Bill": (costs, colours)}, basis(report))
+    chart = charts.bars("The instance bill after each step", names, costs, colours, basis(report))
     return Section("The plan", finding, [explained], chart, [steps_table(plan)])
 
 

@@ -1,5 +1,7 @@
 """The pages, in a real browser."""
 
+from itertools import pairwise
+
 import pandas as pd
 import pytest
 
@@ -64,6 +66,14 @@ def test_names_stay_text(visit, hostile):
         assert set(shown) <= set(page.locator("td").all_text_contents())
     labels = page.locator(".ytick text").all_text_contents()  # wrapping takes out some spaces
     assert [label.replace(" ", "") for label in labels] == [name.replace(" ", "") for name in shown]
+
+
+def test_long_names_in_a_chart_do_not_overlap(visit, tmp_path):
+    names = [f"{number}: Cap the pools, and let jobs queue within the allowed waits" for number in range(3)]
+    pipeline.compare(table(job()), dict.fromkeys(names, configure(tmp_path)), tmp_path)
+    boxes = [label.bounding_box() for label in visit(tmp_path / "compare.html").locator(".ytick text").all()]
+    assert len(boxes) == 3
+    assert all(upper["y"] + upper["height"] <= lower["y"] for upper, lower in pairwise(boxes))
 
 
 def test_one_job_gives_a_short_page_that_says_why(visit, tmp_path):
