@@ -10,6 +10,7 @@ from pipeline.settings import Config
 from pipeline.settings.public import HIDDEN
 
 MAX_SITE_NAME_LENGTH = 80
+NO_ESTIMATE_SHARE = 0.5  # with more of the core-hours unpriced, a bill would be little but its fixed lines
 TOO_SHORT = (
     f"The logs cover less than {MIN_REPRESENTATIVE_HOURS // 24} days, "
     "which is too little for a yearly figure or for sizing Savings Plans."

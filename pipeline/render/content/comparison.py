@@ -8,7 +8,7 @@ from pipeline.analyses.results import Comparison
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.findings import found
 from pipeline.render.content import charts
-from pipeline.render.content.answer import titled
+from pipeline.render.content.answer import NO_ESTIMATE_SHARE, titled
 from pipeline.render.content.blocks import Brief, Caution, Column, Option, Reader, Row, Section, Table, Tile
 from pipeline.render.content.columns import columns
 from pipeline.render.content.currency import currency_name
@@ -114,11 +114,35 @@ def _commitment_tiles(row: Row) -> list[Tile]:
     ]
 
 
+def _without_estimate(title: str, scope: str, unpriced_share: float, synthetic: bool) -> Brief:
+    lead = "Most of the work could not be priced" if unpriced_share < 1 else "No job could be priced"
+    return Brief(
+        title=title,
+        scope=scope,
+        lead=f"{lead}, so there is",
+        figure="no estimate",
+        unit="yet",
+        detail="A report lists the reasons.",
+        tiles=(),
+        cautions=(),
+        synthetic=synthetic,
+    )
+
+
 def comparison_brief(comparison: Comparison) -> Brief:
     rows, (key, unit) = records(comparison.scenarios), _measure(comparison)
     cheapest = next(row for row in rows if row["name"] == comparison.cheapest)
-    among = " that prices the most work" if all(row["same_work"] for row in rows) else " for the same work"
-    among = among if len(comparison.contenders) < len(rows) else ""
+    title = titled("Cloud cost comparison", next(iter(comparison.configs.values())))
+    lengths = " or ".join(dict.fromkeys(duration(row["period_hours"] * HOUR) for row in rows))
+    dates = ", ".join(sorted({str(row["price_date"]) for row in rows}))
+    scope = f"{counted(len(rows), 'scenario')} on {lengths} of work · prices of {dates}, in {currency_name()}"
+    if (unpriced_share := cheapest["unpriced_core_hour_share"]) > NO_ESTIMATE_SHARE:
+        return _without_estimate(title, scope, unpriced_share, comparison.synthetic)
+    among = ""
+    if len(comparison.contenders) < len(rows):
+        among = (
+            " that prices the most work" if all(row["same_work"] for row in rows) else " for the same work"
+        )
     detail = []
     if unsized := int(comparison.bills[comparison.cheapest].drop(say(found("line.discount"))).isna().sum()):
         detail.append(f"Its bill leaves out {counted(unsized, 'item')} not yet sized.")
@@ -138,12 +162,10 @@ def comparison_brief(comparison: Comparison) -> Brief:
         for row in rows
         if row["name"] not in comparison.contenders
     ]
-    lengths = " or ".join(dict.fromkeys(duration(row["period_hours"] * HOUR) for row in rows))
-    dates = ", ".join(sorted({str(row["price_date"]) for row in rows}))
     recommendation, reason = _verdict(comparison, unit)
-    brief = Brief(
-        title=titled("Cloud cost comparison", next(iter(comparison.configs.values()))),
-        scope=f"{counted(len(rows), 'scenario')} on {lengths} of work · prices of {dates}, in {currency_name()}",
+    return Brief(
+        title=title,
+        scope=scope,
         recommendation=recommendation,
         reason=reason,
         lead=f"The cheapest scenario{among}, {_name(cheapest)}, would cost about",
@@ -156,20 +178,6 @@ def comparison_brief(comparison: Comparison) -> Brief:
         risks=[_RISKS[risk] for risk in comparison.risks[comparison.cheapest]],
         cautions=[Caution(_SEE_NOTES)] if comparison.warnings else [],
         synthetic=comparison.synthetic,
-    )
-    if cheapest["unpriced_core_hour_share"] < 1:
-        return brief
-    lead = "No job could be priced, so there is"
-    return Brief(
-        brief.title,
-        brief.scope,
-        lead,
-        "no estimate",
-        "yet",
-        "A report lists the reasons.",
-        (),
-        (),
-        brief.synthetic,
     )
 
 

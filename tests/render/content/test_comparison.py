@@ -26,3 +26,12 @@ def test_a_comparison_of_unpriced_work_names_no_winner(tmp_path):
     for text in (page_text(tmp_path / "compare.html"), printed(terminal.comparison_summary(comparison))):
         assert "No job could be priced" in text
         assert "cheapest" not in text
+
+
+def test_a_comparison_of_mostly_unpriced_work_names_no_winner(tmp_path):
+    base = configure(tmp_path, BARE | {"instances.allow": ["c7a.large"], "cloud.staff_per_year": 90_000})
+    configs = {"base": base, "discounted": override(base, {"prices.discount": 0.5})}
+    comparison = pipeline.compare(table(*steady(8), *steady(8, cores=32)), configs, tmp_path)
+    for text in (page_text(tmp_path / "compare.html"), printed(terminal.comparison_summary(comparison))):
+        assert "Most of the work could not be priced, so there is no estimate" in text
+        assert "cheapest" not in text and "would cost" not in text

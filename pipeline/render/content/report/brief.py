@@ -6,7 +6,15 @@ import numpy as np
 
 from pipeline.analyses.results import MAX_UNPRICED_SHARE, Report
 from pipeline.costing.findings import found
-from pipeline.render.content.answer import basis, main_figure, period_text, terms, titled, unpriced_notes
+from pipeline.render.content.answer import (
+    NO_ESTIMATE_SHARE,
+    basis,
+    main_figure,
+    period_text,
+    terms,
+    titled,
+    unpriced_notes,
+)
 from pipeline.render.content.blocks import Brief, Caution, Tile
 from pipeline.render.content.currency import currency_name
 from pipeline.render.content.report.risks import all_cautions, plain_cautions, risks
@@ -35,8 +43,7 @@ _NO_TYPE = (
 
 
 def has_estimate(report: Report) -> bool:
-    """With most of the work unpriced, a bill would be little but its fixed lines."""
-    return report.jobs.priced > 0 and report.jobs.unpriced_core_hour_share <= 0.5
+    return report.jobs.priced > 0 and report.jobs.unpriced_core_hour_share <= NO_ESTIMATE_SHARE
 
 
 def _obstacle(report: Report) -> tuple[str, str, str]:
