@@ -51,3 +51,12 @@ def test_the_assumptions_count_the_jobs_that_really_go_to_spot(full):
     report, _ = full
     counts = {each.setting: each.jobs for each in report.assumptions}
     assert counts["spot.interruptions_per_hour"] == report.jobs.on_spot > 0
+
+
+def test_a_curve_whose_last_point_still_rents_is_not_called_todays_cluster(tmp_path):
+    """Two of the three jobs at a time fit the stated 64 cores, so the log overfills them."""
+    jobs, own = steady(8, cores=32) * 3, {"cores": 64, "power_per_year": 1000}
+    text = report_text(jobs, tmp_path, LIST_PRICE | {"on_prem": own})
+    assert "At the last point, the nodes still leave 33% of the work to the cloud" in text
+    text = report_text(jobs, tmp_path, LIST_PRICE | {"on_prem": own | {"cores": 128}})
+    assert "The last point is today's cluster" in text

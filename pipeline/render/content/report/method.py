@@ -100,7 +100,7 @@ def shared_instances(report: Report) -> Section | None:
         replay = f"The bill gives each job instances of its own. Sharing is another option. {replay}"
     if alone := report.per_job:
         cost = main_sum(report, alone.bill_cost, alone.bill_yearly)
-        replay += f" One instance per job is another design, which the range does not cover: its whole bill is {cost}."
+        replay += f" The range is for this design alone: with one instance per job, the whole bill is {cost}."
     if cluster.owned_core_hour_share:
         replay += f" Your own nodes run {share(cluster.owned_core_hour_share)} of the core-hours."
     rows = [

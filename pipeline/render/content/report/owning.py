@@ -47,9 +47,12 @@ def hybrid(report: Report) -> Section | None:
         rented = share(mix.best_burst_share)
         explained += f" It costs {about(mix.best_yearly)} a year, with {rented} of the work in the cloud."
     explained += " Each mix is another option, which the range does not cover."
+    last = "The last point is today's cluster."
+    if left := mix.curve["burst_share"].iloc[-1]:
+        last = f"At the last point, the nodes still leave {share(left)} of the work to the cloud."
     method = (
         "Each point is a replay of the jobs on some of today's nodes, with the commitments that suit it. Your staff "
         "and facility stay whole, however few nodes are kept. The cloud's fixed lines follow the share of the work "
-        "that bursts. The last point is today's cluster."
+        f"that bursts. {last}"
     )
     return Section("A mix of both", finding, [explained], charts.hybrid_curve(mix), notes=[method])
