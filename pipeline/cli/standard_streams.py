@@ -5,7 +5,10 @@ import io
 import sys
 from typing import Any
 
-_PLAIN = {"“": '"', "”": '"', "·": "-", "─": "-", "…": "..."}
+_PLAIN = {
+    "“": '"', "”": '"', "·": "-", "─": "-", "…": "...", "█": "#",
+    "\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "€": "EUR ", "£": "GBP ",
+}  # fmt: skip
 
 
 def _in_plain_characters(error: UnicodeError) -> tuple[str, int]:

@@ -3,6 +3,7 @@
 import errno
 import importlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -97,6 +98,16 @@ def test_a_terminal_without_unicode_gets_the_summary(encoding):
     arguments = ("-m", "pipeline", "compare", "jobs.csv", "東 base.yaml")
     done = python(*arguments, env={"PYTHONIOENCODING": encoding}, capture_output=True)
     assert (done.returncode, '"? base"' in done.stdout.decode(encoding)) == (0, True)
+
+
+def test_a_terminal_without_unicode_keeps_signs_and_currencies():
+    pipeline.parse("lsb.acct", "jobs.csv")
+    Path("base.yaml").write_text("finance: {currency: EUR, per_dollar: 0.9}\n")
+    Path("half.yaml").write_text("extends: base.yaml\nprices: {discount: 0.5}\n")
+    arguments = ("-m", "pipeline", "compare", "jobs.csv", "base.yaml", "half.yaml")
+    text = python(*arguments, env={"PYTHONIOENCODING": "ascii"}, capture_output=True).stdout.decode("ascii")
+    assert re.search(r"half[ |]+EUR [\d,.]+[ |]+-50%", text)
+    assert "?" not in text
 
 
 def test_a_full_disk_under_the_compile_cache_costs_only_time(tmp_path, monkeypatch):
