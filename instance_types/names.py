@@ -24,3 +24,7 @@ def quota_group(instance_type: str) -> str:
 def is_accelerated(instance_type: str) -> bool:
     """True also for types with a part of a GPU, an FPGA or an inference chip."""
     return quota_group(instance_type) in _ACCELERATED
+
+
+def is_graviton(instance_type: str) -> bool:
+    return bool(re.match(r"[a-z]+\d+g|a1\.", instance_type))

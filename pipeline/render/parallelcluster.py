@@ -11,12 +11,12 @@
 - EFA is on, with a placement group, for types that have it. Nodes are exclusive in `per_job` mode.
 """
 
-import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
 import yaml
 
+from instance_types.names import is_graviton
 from instance_types.zones import zones
 from pipeline.aws.parallelcluster import (
     JOB_SUBMIT_PATH,
@@ -86,10 +86,6 @@ def _about_the_network(deployment: Deployment, region: str) -> Iterator[str]:
             "interfaces, and AWS gives such an instance no public address."
         )
     yield from about_zones(deployment.queues, region)
-
-
-def is_graviton(instance_type: str) -> bool:
-    return bool(re.match(r"[a-z]+\d+g", instance_type))
 
 
 def about_zones(queues: Iterable[Queue], region: str) -> Iterator[str]:

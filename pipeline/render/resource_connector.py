@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator
 
+from instance_types.names import is_graviton
 from pipeline.analyses.results import Plan
 from pipeline.aws import resource_connector as connector
 from pipeline.aws.parallelcluster import is_plain
 from pipeline.costing.placement.offers import type_row
 from pipeline.render.content.text import SYNTHETIC, duration
-from pipeline.render.parallelcluster import about_zones, commented, is_graviton
+from pipeline.render.parallelcluster import about_zones, commented
 
 _STEPS = (
     "  1. Enable the resource connector's AWS provider, as IBM's documentation describes.",

@@ -5,6 +5,7 @@ import pytest
 
 from instance_types import PLAN_COLUMNS, SCHEMA
 from instance_types.embedded import snapshot, specifications
+from instance_types.names import is_graviton
 from pipeline import HpccostError, load_config, show_prices
 from pipeline.prices import load_prices
 
@@ -114,3 +115,8 @@ def test_show_says_when_nothing_matches(cli):
     code, out, err = cli("prices", "show", "c99")
     assert (code, out) == (2, "")
     assert "No instance type matches c99" in err
+
+
+def test_a_name_tells_a_graviton_type():
+    arm = {name for name, facts in specifications().items() if facts["arch"] == "arm64"}
+    assert set(filter(is_graviton, specifications())) == arm
