@@ -3,10 +3,10 @@
 import gzip
 import io
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Buffer, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, cast
+from typing import IO, Any, cast
 from urllib.parse import unquote
 from urllib.request import getproxies, proxy_bypass
 
@@ -14,9 +14,6 @@ import urllib3
 from urllib3.exceptions import HTTPError, ProtocolError, ReadTimeoutError
 
 from instance_types.errors import PriceError
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
 
 # (task, done, total)
 Progress = Callable[[str, float, float | None], None]
@@ -96,7 +93,7 @@ class _Watched(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: WriteableBuffer) -> int:
+    def readinto(self, buffer: Buffer) -> int:
         count: int = self._source.readinto(buffer)
         self._report(self._source.tell())
         return count

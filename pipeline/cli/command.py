@@ -59,7 +59,6 @@ def for_typer(command: Callable[..., Outcome]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def call(config: Path | None, sets: list[str] | None, debug: bool, **arguments: Any) -> None:
-
         for name, group in groups.items():
             arguments[name] = {key: arguments.pop(key) for key in group.__annotations__}
         with console.working() as progress:

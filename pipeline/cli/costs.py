@@ -36,7 +36,6 @@ def estimate(
     dask: options.Dask = None,
 ) -> Outcome:
     """Both stages: accounting logs to the cost report."""
-
     paths, config = [*(logs or ()), *(logfile_dir or ())], run.config(**selection)
     result = pipeline.estimate(
         paths, output, config, format=format, dask=dask, progress=run.progress, **publishing
@@ -51,14 +50,12 @@ def report(
     run: Run, table: Table, output: OutputDir = REPORTS, *, selection: Selection, publishing: Publishing
 ) -> Outcome:
     """Stage two: the job table to the cost report."""
-
     result = pipeline.report(table, output, run.config(**selection), progress=run.progress, **publishing)
     return Outcome(report_summary(result), [output / "report.html"], incomplete=not result.jobs.priced)
 
 
 def demo(run: Run, output: OutputDir = REPORTS, *, publishing: Publishing) -> Outcome:
     """Estimate a synthetic workload, and decide whether to own or rent for it."""
-
     result = pipeline.demo(output, run.config(), progress=run.progress, **publishing)
     wrote = [output / "report.html"]
     try:
@@ -82,7 +79,6 @@ def compare(
     dask: options.Dask = None,
 ) -> Outcome:
     """Price one job table under several configs."""
-
     overrides = run.overrides(**selection)
     result = pipeline.compare(
         table,
@@ -107,7 +103,6 @@ def optimize(
     dask: options.Dask = None,
 ) -> Outcome:
     """Search for the cheapest plan; write plan.yaml and its report."""
-
     config = run.config(**selection)
     plan = pipeline.optimize(table, output, config, dask=dask, progress=run.progress, **publishing)
     wrote = [output / "plan.yaml", output / "report.html"]
@@ -124,7 +119,6 @@ def decide(
     dask: options.Dask = None,
 ) -> Outcome:
     """Own, rent or both: the business case over the years."""
-
     config = run.config(**selection)
     decision = pipeline.decide(table, output, config, dask=dask, progress=run.progress, **publishing)
     return Outcome(decision_summary(decision), [output / "decision.html", output / "decision.xlsx"])
@@ -137,7 +131,6 @@ def explain(
     default_max_mem_gb: DefaultMem = None,
 ) -> Outcome:
     """Why a job gets its instance, and what lost."""
-
     config = run.config(default_max_mem_gb=default_max_mem_gb)
     return Outcome(explanation_summary(pipeline.explain(table, job_id, config, progress=run.progress)))
 
@@ -151,5 +144,4 @@ def quote(
     default_max_mem_gb: DefaultMem = None,
 ) -> Outcome:
     """Price a job script from its directives, without running it."""
-
     return Outcome(quote_summary(pipeline.quote(script, run.config(default_max_mem_gb=default_max_mem_gb))))

@@ -37,7 +37,6 @@ def parse(
     force: options.Force = False,
 ) -> Outcome:
     """Stage one: accounting logs to the job table."""
-
     keep_freed_memory()
     keep_pandas_from_arrow()
     paths, config = [*(logs or ()), *(logfile_dir or ())], run.config(**reading)

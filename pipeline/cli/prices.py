@@ -36,7 +36,6 @@ def show(
     force: Force = False,
 ) -> Outcome:
     """List the prices in use, or export them."""
-
     config = run.config()
     prices = pipeline.show_prices(
         patterns or (),
@@ -64,7 +63,6 @@ def update(
     force: Force = False,
 ) -> Outcome:
     """Fetch current prices from AWS. No other command reaches the internet."""
-
     result = pipeline.update_prices(
         region or (),
         config=run.config(),

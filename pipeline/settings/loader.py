@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from types import NoneType, UnionType
+from types import NoneType
 from typing import Any, Union, get_args, get_origin
 
 from pipeline.settings.model import Config
@@ -163,7 +163,7 @@ def _build(kind: Any, value: Any, where: str) -> Any:
     if not isinstance(value, dict | list):
         return value
     origin, parts = get_origin(kind), get_args(kind)
-    if origin in (Union, UnionType):
+    if origin is Union:
         return _build([part for part in parts if part is not NoneType][-1], value, where)
     if isinstance(value, list):
         return tuple(_build(parts[0], item, f"{where}{index}.") for index, item in enumerate(value))

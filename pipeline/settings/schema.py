@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import Field
-from types import NoneType, UnionType
+from types import NoneType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from pipeline.settings.model import Config
@@ -52,7 +52,7 @@ def _type(kind: Any, within: Range, entries: Range | None = None) -> Node:
     origin, parts = get_origin(kind), get_args(kind)
     if origin is Literal:
         return {"enum": list(parts)}
-    if origin in (Union, UnionType):  # text first, then one other type, then None
+    if origin is Union:  # text first, then one other type, then None
         *text, node = (_type(part, within, entries) for part in parts if part is not NoneType)
         if NoneType in parts:
             node |= {"enum": [None, *node["enum"]]} if "enum" in node else {"type": [node["type"], "null"]}

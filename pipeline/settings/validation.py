@@ -103,7 +103,7 @@ def check(config: Config, before: Config) -> None:
         for pattern in patterns:
             try:
                 re.compile(pattern.removeprefix("-"))
-            except re.error as error:
+            except re.PatternError as error:
                 raise HpccostError(
                     f"{key}: {pattern!r} is not a regular expression ({error}). Write .* for any text."
                 ) from None
