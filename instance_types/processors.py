@@ -32,7 +32,10 @@ class _Generation(NamedTuple):
 
 
 def _scalable(generation: int, suffix: str = "[a-z]*") -> str:
-    """Without its metal, a number must follow "Xeon" and cannot be that of a Xeon 6 or a Xeon of 2009."""
+    """A pattern for one generation of Xeon Scalable.
+
+    Without a tier such as Gold, the number must follow "Xeon", and not be that of a Xeon 6 or a Xeon of 2009.
+    """
     series = r"(?:bronze|silver|gold|platinum|max) ?[3-9]|xeon (?!6\d{3}[pe])[468]"
     return rf"(?:{series}){generation}\d\d{suffix}"
 

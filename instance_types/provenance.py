@@ -23,6 +23,7 @@ API = "AWS API"
 EARLIER_SPOT = "earlier Spot discounts"
 EARLIER_PLANS = "earlier plan discounts"
 
+EMBEDDED = "embedded snapshot"  # a catalogue's source, where its prices are the package's own
 UNDATED = "undated"
 
 _COMPARED = ["region", "instance_type", "source", "derived", *PRICE_COLUMNS]
@@ -43,10 +44,8 @@ def with_derived_marks(table: pa.Table) -> pa.Table:
     """A price file's rows, in which a derived price that the user has replaced is no longer marked."""
     originals, cells = _originals(table), []
     for row in table.select(_COMPARED).to_pylist():
-        original, derived = (
-            originals.get((row["region"], row["instance_type"])),
-            derived_columns(row["derived"]),
-        )
+        original = originals.get((row["region"], row["instance_type"]))
+        derived = derived_columns(row["derived"])
         if original and row["source"] == original["source"]:
             derived = [name for name in derived_columns(original["derived"]) if row[name] == original[name]]
         elif DERIVED_IN_0_1 in (row["source"] or ""):

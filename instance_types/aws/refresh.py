@@ -11,7 +11,8 @@ from instance_types.embedded import specifications
 from instance_types.errors import PriceError
 from instance_types.provenance import EARLIER_PLANS, EARLIER_SPOT
 
-_USUAL_LOSS = 0.25  # of a region's types; AWS retires few, but a file cut at the end of a row looks whole
+# A region that loses more of its types gets a warning: AWS retires few, and a file cut between rows looks whole.
+_USUAL_LOSS = 0.25
 
 log = logging.getLogger("hpccost")
 

@@ -43,7 +43,6 @@ def _city(timezone: str) -> tuple[float, float] | None:
 
 def _distance_km(a: tuple[float, float], b: tuple[float, float]) -> float:
     north_a, east_a, north_b, east_b = map(math.radians, (*a, *b))
-    cosine = math.sin(north_a) * math.sin(north_b) + math.cos(north_a) * math.cos(north_b) * math.cos(
-        east_a - east_b
-    )
+    cosine = math.sin(north_a) * math.sin(north_b)
+    cosine += math.cos(north_a) * math.cos(north_b) * math.cos(east_a - east_b)
     return _EARTH_RADIUS_KM * math.acos(min(cosine, 1))

@@ -72,7 +72,7 @@ def named_queues(deployment: Deployment) -> list[str]:
 
 
 def queue_lines(deployment: Deployment, name: str | None, burst_after_minutes: float) -> Iterator[str]:
-    """For lsb.queues: of one of `named_queues`, or with None of any other. Empty for a queue that rents nothing."""
+    """A queue's lines in lsb.queues; none if it rents nothing. `name` is of `named_queues`, or None for any other."""
     numbers = (
         number
         for number, rule in enumerate(deployment.rules.job_rules, 1)

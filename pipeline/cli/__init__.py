@@ -10,7 +10,7 @@ lazy import traceback
 
 from pipeline.cli import standard_streams
 from pipeline.support.errors import HpccostError
-lazy from pipeline.cli.app import app as run_command  # as `app`, its module would replace it
+lazy from pipeline.cli.app import app as run_command  # in this package, the name `app` is the submodule's
 lazy from pipeline.cli.console import say
 
 

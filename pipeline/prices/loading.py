@@ -16,8 +16,6 @@ from pipeline.prices.rate_file import read_rates
 from pipeline.settings.model import Config
 from pipeline.support.errors import HpccostError
 
-EMBEDDED = "embedded snapshot"
-
 
 def load_prices(config: Config) -> Catalog:
     """The prices of `config.region`."""
@@ -48,7 +46,8 @@ def load_regions(config: Config, regions: Collection[str] | None) -> Catalog:
         cited = pc.unique(in_regions(refreshed, wanted)["source"]).to_pylist()
         sources = {(text or refreshed_path().name).partition(" (")[0] for text in cited}
         path = refreshed_path() if sources else None
-        source = ", ".join(sorted(sources) + ([EMBEDDED] if set(wanted) - set(regions_of(refreshed)) else []))
+        embedded = [provenance.EMBEDDED] if set(wanted) - set(regions_of(refreshed)) else []
+        source = ", ".join(sorted(sources) + embedded)
     return Catalog(table, provenance.oldest_date(table), source, provenance.notes(table), path, rates)
 
 

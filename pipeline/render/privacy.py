@@ -11,24 +11,22 @@ from pathlib import PurePath
 
 import pandas as pd
 
-from instance_types.provenance import UNDATED
+from instance_types.provenance import EMBEDDED, UNDATED
 from pipeline.analyses.deployment import gpu_classes
 from pipeline.analyses.owning.cost_centers import UNMATCHED
 from pipeline.analyses.owning.results import Decision, Option
 from pipeline.analyses.results import HEADLINE_WAY, Comparison, PriceSource, Report
 from pipeline.aws.parallelcluster import Deployment, JobRule
 from pipeline.costing.demand.period import HOUR, HOURS_PER_YEAR, Span
-from pipeline.costing.findings import found
 from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
 from pipeline.jobs.ledger import Assumption, Ledger
-from pipeline.render.content.sentences import say
+from pipeline.render.content.sentences import cash_label
 from pipeline.settings import Config, flatten, to_dict
 from pipeline.settings.public import HIDDEN, public_part
 from pipeline.settings.window import epoch_seconds, utc_text
 
 PUBLIC_BREAKDOWNS = ("hardware", "family", "instance_type", "hosts", "memory", "runtime")
 PUBLIC_STATES = FAILED_STATES | RETRIED_STATES | {"COMPLETED", "CANCELLED", "RUNNING", "SUSPENDED"}
-PUBLIC_PRICE_SOURCE = "embedded snapshot"
 HIDDEN_ASSUMPTION = "The logs left this open, so it was assumed while parsing. The details are hidden."
 HIDDEN_PRICE_NOTES = "The notes on these prices are hidden."
 
@@ -166,7 +164,7 @@ def anonymized_decision(decision: Decision) -> Decision:
         return replace(
             option,
             rows=rows,
-            labels=tuple(say(found(f"cash.{row.key}", name=row.name)) for row in rows),
+            labels=tuple(cash_label(row) for row in rows),
             nodes={kinds[name]: count for name, count in option.nodes.items()},
             bought_by_year={kinds[name]: counts for name, counts in option.bought_by_year.items()},
         )
@@ -220,7 +218,7 @@ def _anonymous_config(config: Config, hide: HideDate) -> Config:
 
 def _anonymous_prices(prices: PriceSource, config: Config) -> PriceSource:
     """Notes name instance types, which are AWS's own unless the prices are the site's."""
-    source = prices.source if prices.source == PUBLIC_PRICE_SOURCE else "a price file"
+    source = prices.source if prices.source == EMBEDDED else "a price file"
     notes = (HIDDEN_PRICE_NOTES,) if config.prices.catalog and prices.notes else prices.notes
     dated = prices.as_of == UNDATED or prices.as_of.replace("-", "").isdigit()
     return PriceSource(prices.region, prices.as_of if dated else f"a {HIDDEN} date", source, notes)

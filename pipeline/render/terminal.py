@@ -13,7 +13,7 @@ from pipeline.analyses.results import Comparison, Explanation, Need, Plan, Repor
 from pipeline.render.content import cluster, tables
 from pipeline.render.content import comparison as comparing
 from pipeline.render.content import plan as planning
-from pipeline.render.content.blocks import RISKS_TITLE, Brief, Caution, Column, Table
+from pipeline.render.content.blocks import CAUTIONS_TITLE, RISKS_TITLE, Brief, Caution, Column, Table
 from pipeline.render.content.columns import columns
 from pipeline.render.content.currency import currency_name, in_its_currency
 from pipeline.render.content.ledger import bullets, grid, line
@@ -85,7 +85,7 @@ def _summary(
     for item in body:
         parts += [line(item)] if isinstance(item, str) else _table(item)
     cautions = [f"{caution.text} {caution.remedy}" for caution in (*brief.cautions, *notes)]
-    parts += bullets("Before you rely on this", cautions, "yellow")
+    parts += bullets(CAUTIONS_TITLE, cautions, "yellow")
     return Group(*parts, Text(), line(brief.scope, "dim"))
 
 

@@ -11,7 +11,7 @@ from typing import Any, Union, get_args, get_origin
 from pipeline.settings.model import Config
 from pipeline.settings.schema import Node, schema
 from pipeline.settings.section import REQUIRED, Section, declared, values
-from pipeline.settings.validation import check, validate
+from pipeline.settings.validation import SIMULATOR_SECTIONS, check, validate
 from pipeline.settings.yaml_text import MAX_DEPTH, parse_yaml, read_yaml
 from pipeline.support.errors import HpccostError
 
@@ -65,7 +65,7 @@ def _file_layers(path: Path, files: list[Path]) -> list[Node]:
         )
     files.append(path.resolve())
     data = read_yaml(path)
-    if {"instance_mapping", "consumption_model_mapping"} & {key.lower() for key in data}:
+    if SIMULATOR_SECTIONS & {key.lower() for key in data}:
         raise HpccostError(
             f"{path} is hpc-cost-simulator's config. Convert it with `hpccost init --from {path}`, "
             "and give -c the file that it writes."

@@ -17,6 +17,10 @@ from pipeline.settings.schema import Node, schema, settings
 from pipeline.settings.window import excluded_seconds, window_seconds
 from pipeline.support.errors import HpccostError
 
+SIMULATOR_SECTIONS = {
+    "instance_mapping",
+    "consumption_model_mapping",
+}  # they mark hpc-cost-simulator's config
 _TYPE_WORDS = {
     "object": "a section of `key: value` settings",
     "array": "a list such as [a, b]",
@@ -73,7 +77,7 @@ def _unknown_key(section: str, given: Iterable[str], known: Collection[str]) -> 
     name = next(name for name in given if name not in known)
     nearby = [prefix + match for match in difflib.get_close_matches(name.lower(), known, 1)]
     elsewhere = [key for key, _ in settings() if key.rpartition(".")[2] == name.lower()]
-    if name in ("instance_mapping", "consumption_model_mapping"):
+    if name in SIMULATOR_SECTIONS:
         hint = "This is hpc-cost-simulator's config: convert it with `hpccost init --from FILE`."
     elif nearby or elsewhere:
         hint = f"Did you mean {(elsewhere or nearby)[0]}?"
@@ -113,7 +117,8 @@ def check(config: Config, before: Config) -> None:
             raise HpccostError(f"cloud.{key}.tiers must start at 0 and rise.")
     if own := config.on_prem:
         metered = [value is not None for value in (own.power_kw, own.pue, own.price_per_kwh)]
-        stated = metered[0] if config.new_cluster else any(metered)  # new nodes can use the price alone
+        # new_cluster may borrow pue and price_per_kwh, so beside it only power_kw needs the other two.
+        stated = metered[0] if config.new_cluster else any(metered)
         if stated and (not all(metered) or own.power_per_year is not None):
             raise HpccostError(
                 "on_prem: give either power_per_year, or all of power_kw, pue and price_per_kwh."

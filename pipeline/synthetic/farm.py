@@ -7,12 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
+from pipeline.support.arrays import Array
 from pipeline.synthetic.kinds import Kind
-from pipeline.synthetic.workload import Array, draw_runs, job_table, with_columns
+from pipeline.synthetic.workload import draw_runs, job_table, with_columns
 
 PEAK_DAYS = (245, 287)  # six weeks of the 365
 PEAK_LOAD = 3  # times the usual
-_SPARE_TOKENS = 1.25  # a pool, over the peak's mean demand
+_SPARE_TOKENS = 1.25  # the tokens of a feature, as a multiple of its mean demand in the peak
 _DAY = 86_400
 _BATCH_JOBS = 50_000
 

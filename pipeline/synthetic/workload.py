@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from pipeline.jobs.columns import SCHEMA
+from pipeline.support.arrays import Array
 from pipeline.synthetic.kinds import KINDS, Kind
 from pipeline.synthetic.text import fill
-
-Array = NDArray[Any]
 
 START_EPOCH_SECONDS = 1_736_121_600  # Monday 2025-01-06, midnight UTC
 CLUSTER = "synthetic"

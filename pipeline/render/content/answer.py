@@ -36,6 +36,10 @@ def titled(title: str, config: Config) -> str:
     return f"{shorten(name, MAX_SITE_NAME_LENGTH)}: {title}" if name and name != HIDDEN else title
 
 
+def has_finding(report: Report, code: str) -> bool:
+    return any(finding.code == code for finding in report.findings)
+
+
 def committed(report: Report) -> float:
     """The headline's commitments per hour."""
     return report.headline.commitments.total if report.headline.commitments else 0

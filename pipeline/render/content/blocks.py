@@ -12,6 +12,7 @@ from pipeline.render.content import text
 Row = Mapping[str, Any]
 
 MAX_TEXT_LENGTH = 400
+CAUTIONS_TITLE = "Before you rely on this"
 RISKS_TITLE = "What could change the answer"
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "money": text.money,
@@ -46,7 +47,7 @@ class Table:
     title: str
     columns: Sequence[Column]
     rows: Sequence[Row]
-    total: bool = False  # the last row is the one that matters
+    total: bool = False  # the last row is a total or a result, and is set in bold
     bar: str | None = None  # the key of a share to draw as a bar
 
     def text(self, row: Row, column: Column) -> str:
@@ -68,7 +69,7 @@ class Chart:
     description: str  # for readers who cannot see it
     data: list[dict[str, Any]]  # Plotly's JSON
     layout: dict[str, Any]
-    table: Table | None = None  # stands in with scripts off, where the section's own tables would not
+    table: Table | None = None  # shown with scripts off, for a section that has no table of these figures
 
 
 class Reader(Enum):

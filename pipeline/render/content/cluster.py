@@ -33,8 +33,7 @@ def rented_pools(report: Report) -> pd.DataFrame:
 
 def pools_table(report: Report, pools: pd.DataFrame, limit: int) -> Table:
     """`pools` come dearest first."""
-    listed = tables.records(pools[:limit])
-    rows = [{**row, "market": "Spot" if row["spot"] else "On demand"} for row in listed]
+    rows = tables.with_market(pools[:limit])
     if len(rest := pools[limit:]):
         rows.append({"instance_type": f"{count(len(rest))} more", "cost": rest["cost"].sum()})
     rows = [{**row, "cost": main_figure(row["cost"], report.period.yearly(row["cost"]))} for row in rows]
@@ -64,13 +63,13 @@ def placement_sentence(report: Report) -> str:
     return f"Let jobs share instances, and stop each one {when}. {_queue_sentence(cluster)}"
 
 
-def _wait_columns() -> list[Column]:
+def wait_columns() -> list[Column]:
     return [Column(key, label, "number") for key, label in _WAIT_FIGURES.items()]
 
 
 def waits_table(report: Report) -> Table:
     rows = [{"side": side.title(), **vars(getattr(report.waits, side))} for side in ("logged", "planned")]
-    return Table("Waits of all priced jobs", [Column("side", "Wait, hours"), *_wait_columns()], rows)
+    return Table("Waits of all priced jobs", [Column("side", "Wait, hours"), *wait_columns()], rows)
 
 
 def queue_waits_table(report: Report, limit: int) -> Table:
@@ -78,12 +77,12 @@ def queue_waits_table(report: Report, limit: int) -> Table:
     queues = report.waits_by_queue if len(report.waits_by_queue) > 1 else report.waits_by_queue[:0]
     rows = []
     for queue in tables.records(queues[:limit]):
-        named = {"name": queue["name"] or "(none logged)", "jobs": queue["jobs"]}
+        named = {"name": queue["name"] or tables.NO_NAME, "jobs": queue["jobs"]}
         for side, start in (("logged", named), ("planned", {})):
             rows.append(start | {"side": side.title()} | {k: queue[f"{side}_{k}"] for k in _WAIT_FIGURES})
     shown = [Column("name", "Queue"), *columns("jobs", minor="jobs"), Column("side", "Wait, hours")]
     title = "Waits by queue" if len(queues) <= limit else f"Waits in the {count(limit)} queues with most jobs"
-    return Table(title, shown + _wait_columns(), rows)
+    return Table(title, shown + wait_columns(), rows)
 
 
 def _before_and_after(report: Report) -> Table:
@@ -101,7 +100,7 @@ def _before_and_after(report: Report) -> Table:
         tables.records(report.waits_by_queue[:MAX_QUEUES_LISTED]) if len(report.waits_by_queue) > 1 else []
     )
     rows = [
-        {"name": row["name"] or "(none logged)", "jobs": row["jobs"]}
+        {"name": row["name"] or tables.NO_NAME, "jobs": row["jobs"]}
         | {key: duration(row[key] * HOUR) if row[key] else "none" for key in figures}
         for row in [*queues, {"name": "All priced jobs", "jobs": report.jobs.priced, **overall}]
     ]

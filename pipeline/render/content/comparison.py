@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 
-from pipeline.analyses.owning.decide import TIE_SHARE
 from pipeline.analyses.results import Comparison
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.findings import found
@@ -12,15 +11,15 @@ from pipeline.render.content.answer import NO_ESTIMATE_SHARE, titled
 from pipeline.render.content.blocks import Brief, Caution, Column, Option, Reader, Row, Section, Table, Tile
 from pipeline.render.content.columns import columns
 from pipeline.render.content.currency import currency_name
+from pipeline.render.content.report.verdict import MARGIN
 from pipeline.render.content.sentences import say
 from pipeline.render.content.tables import NOT_INCLUDED, WAY_LABELS, records
 from pipeline.render.content.text import about, counted, duration, quoted, sentence, share
 
 SCENARIOS_PER_TABLE = 2  # more columns do not fit a phone
 MAX_OPTIONS = 12  # in the brief, which must fit one sheet
-EQUAL_SHARE = (
-    0.005  # scenarios share most of their errors, so a smaller gap counts between them than against owning
-)
+# Scenarios this close are a tie. They share most of their errors, so it is less than the MARGIN against owning.
+EQUAL_SHARE = 0.005
 _SEE_NOTES = "The appendix has notes on these logs and scenarios. Have them checked."
 _RISKS = {
     "arm": Tile(
@@ -84,7 +83,7 @@ def _verdict(comparison: Comparison, unit: str) -> tuple[str, str]:
     if staying:
         renting = next(row["cost"] for row in (best, *others) if not row["is_owning"])
         apart = f"{about(abs(renting - staying['cost']))} {unit}"
-        if abs(renting - staying["cost"]) < TIE_SHARE * best["cost"]:
+        if abs(renting - staying["cost"]) < MARGIN * best["cost"]:
             return (
                 "Too close to call",
                 f"Your own cluster and the cheapest scenario, {name}, are {apart} apart.",
@@ -196,8 +195,7 @@ def _shared_risks(comparison: Comparison) -> set[str]:
 def why_sentences(comparison: Comparison) -> list[str]:
     """For each scenario, what sets it apart from the base, and its own cautions."""
     (base, *others), (key, unit) = records(comparison.scenarios), _measure(comparison)
-    least = max(EQUAL_SHARE * base[key] / 10, 0.005)
-
+    least = max(EQUAL_SHARE * base[key] / 10, 0.005)  # a smaller change is not worth a word
     shared = _shared_risks(comparison)
 
     def moved(change: float) -> str:

@@ -4,7 +4,8 @@ import string
 from collections.abc import Callable
 from functools import partial
 
-from pipeline.costing.findings import Finding, Say
+from pipeline.costing.finance.cash import CashRow
+from pipeline.costing.findings import Finding, Say, found
 from pipeline.render.content.currency import in_its_currency
 from pipeline.render.content.text import about, money, rate
 from pipeline.settings import Config
@@ -31,12 +32,10 @@ _CAUTIONS = {
     "filtered_share": "The filter keeps {share:.0%} of the core-hours, so this bill bears that share of "
     "the fixed lines.",
     "tokens_resized": "The plan has {after:,} licence tokens where the config or the log has {before:,}. "
-    "That many keep "
-    "the waits; check that your contracts let you change them.",
+    "That many keep the waits; check that your contracts let you change them.",
     "faster_for_tokens": "Jobs with priced licences run on faster types, which cost more but free tokens. The speeds "
     "are estimates: time a few jobs before you give up any.",
     "plans_held_either_way": "Both sides include the Savings Plans that you hold, which staying would not cancel.",
-    "line.plans_held": "Savings Plans already bought",
     "compare.staying": "your own cluster",
     "invalid_records": "Invalid, and in no total: {records:,} of the logs' records.",
     "unread_files": "Not read in full, and in no total: jobs in {files:,} of the files.",
@@ -165,6 +164,7 @@ _MONEY = {
     "line.os_fee": "Operating system",
     "line.tax": "Tax",
     "line.capital": "Cost of capital on upfront payments",
+    "line.plans_held": "Savings Plans already bought",
     "line.licenses": "Licence tokens",
     "line.owned_fixed": "Your own staff, facility and software",
     "line.owned_extras": "GPUs and memory of your own nodes",
@@ -325,7 +325,6 @@ _DECISION = {
     "cash.on_demand": "Instances on demand",
     "cash.commitments": "Savings Plans",
     "cash.commitments_left": "Prepaid time left in Savings Plans",
-    "cash.plans_held": "Savings Plans already bought",
     "cash.other": "{name}",
 }
 SENTENCES = _DECISION | _CAUTIONS | _OWNING | _ASSUMPTIONS | _MONEY | _WHAT_IFS | _ONE_JOB
@@ -353,6 +352,10 @@ class _Wording(string.Formatter):
 
 def say(finding: Finding) -> str:
     return _Wording().format(SENTENCES[finding.code], **finding.values)
+
+
+def cash_label(row: CashRow) -> str:
+    return say(found(f"cash.{row.key}", name=row.name))
 
 
 def wording(config: Config) -> Say:

@@ -19,6 +19,7 @@ from pipeline.render.content.text import count, counted, sentence
 from pipeline.settings import flatten
 
 NOT_INCLUDED = "not included"
+NO_NAME = "(none logged)"
 WAY_LABELS = {
     "on_demand": "On demand",
     "spot": "Spot",
@@ -70,6 +71,10 @@ def baseline_table(report: Report) -> Table:
     return Table("Against one instance per job", shown, rows, total=True)
 
 
+def with_market(pools: pd.DataFrame) -> list[Row]:
+    return [{**pool, "market": "Spot" if pool["spot"] else "On demand"} for pool in records(pools)]
+
+
 def plan_label(family: str | None) -> str:
     return f"EC2 Instance plan, {family} family" if family else "Compute plan, any family"
 
@@ -106,10 +111,10 @@ def on_prem_table(own: OnPremCost) -> Table:
 
 def top_rows(frame: pd.DataFrame, limit: int) -> list[Row]:
     """The first rows of a breakdown, and one that adds up the rest."""
-    frame = frame.assign(name=frame["name"].astype(str).replace("", "(none logged)"))
+    frame = frame.assign(name=frame["name"].astype(str).replace("", NO_NAME))
     if len(frame) <= limit + 1:
         return records(frame)
-    # Work that has no cost sorts last, but is no small matter.
+    # Unpriced work and work on owned nodes have no cost and so sort last, but must not vanish among the others.
     apart = frame["name"].isin((OWNED, "unpriced"))
     if "unpriced_jobs" in frame and (unpriced := frame["unpriced_jobs"] == frame["jobs"]).sum() <= limit:
         apart |= unpriced

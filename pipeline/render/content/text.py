@@ -100,11 +100,10 @@ def words(key: str) -> str:
 
 def plan_terms(plans: SavingsPlans) -> str:
     """Such as "3-year Savings Plans, all upfront"."""
-    both = plans.terms("instance"), plans.terms("compute")
-    kinds = ["Savings"] if both[0] == both[1] else ["EC2 Instance", "Compute"]
+    instance, compute = plans.terms("instance"), plans.terms("compute")
+    kinds = {"Savings": compute} if instance == compute else {"EC2 Instance": instance, "Compute": compute}
     return ", and ".join(
-        f"{years}-year {kind} Plans, {words(payment)}"
-        for kind, (years, payment) in zip(kinds, both, strict=False)
+        f"{years}-year {kind} Plans, {words(payment)}" for kind, (years, payment) in kinds.items()
     )
 
 

@@ -9,8 +9,9 @@ from pipeline.analyses.owning.decide import TIE_SHARE
 from pipeline.analyses.owning.results import Decision, Option
 from pipeline.costing.finance.cash import present_value
 from pipeline.render.content.blocks import Column, Reader, Row, Section, Table
+from pipeline.render.content.cluster import wait_columns
 from pipeline.render.content.columns import columns
-from pipeline.render.content.tables import plan_label, records
+from pipeline.render.content.tables import plan_label, records, with_market
 from pipeline.render.content.text import about, count, counted, dollar_rate, quoted, sentence, share
 from pipeline.render.decision.brief import NAMES, WAYS, horizon, movement, operator_notes
 
@@ -46,11 +47,11 @@ def cash_table(decision: Decision) -> Table:
 
 
 def _by_year(title: str, heading: str, series: Series, decision: Decision) -> Table:
-    """With a total for each row and each year."""
+    """With each row's present cost, and a total for each column."""
     listed, years = list(series), decision.config.finance.years
     listed.append(("Total", np.reshape([values for _, values in listed], (-1, years)).sum(axis=0).tolist()))
     rows = [
-        {"label": label, "all": sum(values), "present": present_value(values, decision.discount_rate)}
+        {"label": label, "present": present_value(values, decision.discount_rate)}
         | {str(year): value for year, value in enumerate(values)}
         for label, values in listed
     ]
@@ -104,21 +105,23 @@ def switch_table(decision: Decision) -> Table:
 
 def nodes_table(decision: Decision) -> Table:
     buying = {name: option for name, option in decision.distinct.items() if any(option.nodes.values())}
-    rows = [
-        {"year": f"Year {year + 1}", "kind": kind} | counts
-        for year in range(decision.config.finance.years)
-        for kind in decision.distinct[decision.recommended].nodes
-        if any((counts := {name: each.bought_by_year[kind][year] for name, each in buying.items()}).values())
-    ]
+    rows: list[Row] = []
+    for year in range(decision.config.finance.years):
+        for kind in decision.distinct[decision.recommended].nodes:
+            counts = {name: option.bought_by_year[kind][year] for name, option in buying.items()}
+            if any(counts.values()):
+                rows.append({"year": f"Year {year + 1}", "kind": kind, **counts})
     shown = [Column("year", "When"), Column("kind", "Node"), *(Column(n, NAMES[n], "count") for n in buying)]
     return Table("Nodes to buy", shown, rows)
 
 
 def waits_table(decision: Decision) -> Table:
-    labels = {"mean_hours": "Mean", "median_hours": "Median", "p95_hours": "95th percentile"}
     waits = {"In the log": decision.distinct[decision.recommended].waits.logged}
     waits |= {NAMES[name]: option.waits.planned for name, option in decision.distinct.items()}
-    shown = [Column("label", "Wait, hours"), *(Column(key, label, "number") for key, label in labels.items())]
+    shown = [
+        Column("label", "Wait, hours"),
+        *(each for each in wait_columns() if each.key != "longest_hours"),
+    ]
     return Table("Waits in the first year", shown, [{"label": k, **vars(each)} for k, each in waits.items()])
 
 
@@ -153,7 +156,7 @@ def pool_tables(decision: Decision) -> list[Table]:
         Table(
             f"{NAMES[name]}: instance pools in the first year",
             [*shown, Column("yearly", "A year, before discount and tax", "money")],
-            [{**pool, "market": "Spot" if pool["spot"] else "On demand"} for pool in records(option.pools)],
+            with_market(option.pools),
         )
         for name, option in decision.distinct.items()
     ]

@@ -2,25 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-import xlsxwriter
 from xlsxwriter.utility import quote_sheetname, xl_col_to_name, xl_range, xl_rowcol_to_cell
 
 from pipeline.analyses.owning.results import Decision, Option
 from pipeline.costing.finance.cash import CashRow, present_value
-from pipeline.costing.findings import found
 from pipeline.render.content.currency import in_its_currency
-from pipeline.render.content.sentences import say
+from pipeline.render.content.sentences import cash_label
 from pipeline.render.content.text import SYNTHETIC
 from pipeline.render.decision import sections
 from pipeline.render.decision.brief import NAMES, decision_brief, operator_notes
-from pipeline.render.excel.sheet import Book, Tab
+from pipeline.render.excel.sheet import Book, Tab, open_book
 from pipeline.settings import flatten, to_dict
 
-# The settings that a row is in proportion to. The first that is stated counts.
+# By row: the settings that may hold its price, with spaces between them. The first that is stated counts.
 _PRICED_BY = {
     "hardware": "new_cluster.nodes.{name}",
     "hardware_left": "new_cluster.nodes.{name}",
@@ -39,7 +36,8 @@ _PRICED_BY = {
     "other": "cloud.other.{name}",
     "licenses": "licenses",
 }
-_ALREADY_OWNED = {"staff": "own_staff", "software": "own_software"}  # a mix pays only what the cloud's exceed
+# Cloud rows, and the site's own row for the same thing. A mix pays only what the first costs beyond the second.
+_ALREADY_OWNED = {"staff": "own_staff", "software": "own_software"}
 
 
 @dataclass(frozen=True)
@@ -68,9 +66,9 @@ class _Inputs:
         )
         for row in (*rows, *(CashRow(key, "cloud", ()) for key in _ALREADY_OWNED)):
             if (key := self._setting(row.key, row.name)) and key not in self._cells:
-                label = say(found(f"cash.{row.key}", name=row.name))
                 unit = ", per kWh" if key.endswith("kwh") else ", each" if row.key == "hardware" else ""
-                self._add(label + unit, key, self._typed[key], "rate" if key.endswith("kwh") else "money")
+                style = "rate" if key.endswith("kwh") else "money"
+                self._add(cash_label(row) + unit, key, self._typed[key], style)
 
     def _add(self, label: str, key: str, value: float, style: str) -> _Input:
         sheet = self._sheet
@@ -90,7 +88,7 @@ class _Inputs:
 
 
 def _formula(row: CashRow, year: int, option: Option, inputs: _Inputs) -> str:
-    """A quantity that stays as it was sized, times its price."""
+    """A row's amount in one year, as a fixed quantity times the yellow cell of its price."""
     amount, price = row.by_year[year], inputs.price(row.key, row.name)
     if price and row.key in _ALREADY_OWNED:
         scenario, own = option.scenarios[year], inputs.price(_ALREADY_OWNED[row.key])
@@ -117,7 +115,7 @@ def _live_rows(option: Option, inputs: _Inputs) -> list[CashRow]:
 def _flow(
     sheet: Tab, label: str, formulas: Sequence[str], values: Sequence[float], rate: _Input, *styles: str
 ) -> None:
-    """A label, its present cost, and its years. NPV discounts its first amount, which we do not."""
+    """A label, its present cost, and its years. NPV discounts the first year too, so the formula undoes that."""
     years = xl_range(sheet.row, 2, sheet.row, len(values) + 1)
     sheet.put(0, label, *styles)
     present = f"=NPV({rate.cell},{years})*(1+{rate.cell})"
@@ -132,13 +130,11 @@ def _cash_flows(book: Book, name: str, decision: Decision, inputs: _Inputs) -> s
     option = decision.distinct[name]
     rows, years = _live_rows(option, inputs), range(len(option.cash_by_year))
     sheet = Tab(book, NAMES[name], f"{NAMES[name]}: cash by year", [44, *[18] * (len(years) + 1)])
-    heads, letters = (
-        ["In today's money", *(f"Year {year + 1}" for year in years)],
-        [xl_col_to_name(year + 2) for year in years],
-    )
+    heads = ["In today's money", *(f"Year {year + 1}" for year in years)]
+    letters = [xl_col_to_name(year + 2) for year in years]
     sheet.row += 1
     sheet.head("Item", *heads)
-    first = sheet.row + 1  # as formulas count
+    first = sheet.row + 1  # formulas number rows from 1
 
     def share_of(factor: str, chosen: list[bool]) -> list[str]:
         numbers = (first + np.flatnonzero(chosen)).tolist()
@@ -150,7 +146,7 @@ def _cash_flows(book: Book, name: str, decision: Decision, inputs: _Inputs) -> s
     }
     for row in rows:
         formulas = shares.get(row.key) or [_formula(row, year, option, inputs) for year in years]
-        _flow(sheet, say(found(f"cash.{row.key}", name=row.name)), formulas, row.by_year, inputs.rate)
+        _flow(sheet, cash_label(row), formulas, row.by_year, inputs.rate)
     sums = [f"=SUM({letter}{first - 1}:{letter}{sheet.row})" for letter in letters]
     _flow(sheet, "Total", sums, option.cash_by_year, inputs.rate, "total")
     total = sheet.row
@@ -166,9 +162,7 @@ def _cash_flows(book: Book, name: str, decision: Decision, inputs: _Inputs) -> s
 @in_its_currency
 def write_decision_workbook(path: Path, decision: Decision) -> None:
     brief = decision_brief(decision)
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
-        workbook.set_properties({"title": brief.title, "created": datetime(2000, 1, 1)})
-        book = Book(workbook, [SYNTHETIC] if decision.synthetic else [])
+    with open_book(path, brief.title, [SYNTHETIC] if decision.synthetic else []) as book:
         sheet = Tab(book, "Decision", brief.title, [50, 20, 40])
         sheet.paragraph(brief.scope, "soft")
         sheet.heading(f"As run: {brief.recommendation}")
@@ -188,15 +182,12 @@ def write_decision_workbook(path: Path, decision: Decision) -> None:
             sheet.formula(2, f"=B{sheet.row + 1}-MIN({costs})", option.present_cost - least, "money")
             sheet.row += 1
         details = Tab(book, "Details", "As run: these do not follow the yellow cells", [50, *[22] * 5])
-        tables = (
-            sections.committed_table,
-            sections.switch_table,
-            sections.nodes_table,
-            sections.waits_table,
-            sections.energy_table,
-        )
         details.tables(
-            *(table(decision) for table in tables),
+            sections.committed_table(decision),
+            sections.switch_table(decision),
+            sections.nodes_table(decision),
+            sections.waits_table(decision),
+            sections.energy_table(decision),
             *sections.pool_tables(decision),
             *sections.plan_tables(decision),
         )

@@ -1,7 +1,10 @@
 """A worksheet written from top to bottom, in the report's style."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,9 +43,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "total": {"bold": True, "top": 1, "top_color": GREY},
     "input": {"bg_color": "#fff3c4", "border": 1, "border_color": "#e69f00"},
 }
-
-
-_COMPACT_MONEY = '[>=1000000]¤0.0#,,"M";[>=10000]¤#,##0,"k";¤#,##0'  # side by side, whole figures collide
+_COMPACT_MONEY = '[>=1000000]¤0.0#,,"M";[>=10000]¤#,##0,"k";¤#,##0'  # full figures would collide on an axis
 
 
 def _with_symbol(number_format: str) -> str:
@@ -63,7 +64,7 @@ class Book:
         return self._formats[names]
 
     def chart(self, kind: str, title: str, unit: str, series: list[dict[str, Any]]) -> Any:
-        """A native chart whose value axis is money, such as "a year" by `unit`."""
+        """A native chart whose value axis is money. `unit` is what it is for, such as "a year"."""
         chart = self.workbook.add_chart({"type": kind})
         for one in series:
             chart.add_series(one)
@@ -80,6 +81,14 @@ class Book:
         chart.set_chartarea({"border": {"none": True}})
         chart.set_size({"width": 640, "height": 300})
         return chart
+
+
+@contextmanager
+def open_book(path: Path, title: str, notices: list[str]) -> Iterator[Book]:
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
+        # A fixed date, so that the same result gives the same bytes.
+        workbook.set_properties({"title": title, "created": datetime(2000, 1, 1)})
+        yield Book(workbook, notices)
 
 
 class Tab:
@@ -133,7 +142,7 @@ class Tab:
         self.row += 1
 
     def head(self, *labels: str, aligns: Sequence[str] = ()) -> None:
-        """A row of labels. Without `aligns`, one is for names and the rest for numbers."""
+        """A row of labels. Without `aligns`, the first stands over names and the rest over numbers."""
         for column, label in enumerate(labels):
             self.put(column, label, "head", aligns[column] if aligns else "right" if column else "text")
         self._fit(zip(labels, self.widths, strict=False))

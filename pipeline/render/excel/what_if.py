@@ -103,9 +103,10 @@ def _capital_formula(report: Report, inputs: dict[str | None, int], hours: str, 
 
 
 def _bill_lines(report: Report) -> list[BillLine]:
-    """With the cost of capital even where the report commits to nothing, since the reader may."""
-    lines, ties_up = list(report.bill.lines), cost_of_capital(Commitments(1, {"": 1}), report.config)
-    if ties_up and all(line.key != "capital" for line in lines):
+    """With the cost of capital even where the report buys no plan, since the reader may type one in."""
+    lines = list(report.bill.lines)
+    plans_tie_up_capital = cost_of_capital(Commitments(1, {"": 1}), report.config)
+    if plans_tie_up_capital and all(line.key != "capital" for line in lines):
         lines.append(
             BillLine("capital", SENTENCES["line.capital"], 0, 0, "", paid_to_aws=False, discounted=False)
         )
@@ -114,12 +115,8 @@ def _bill_lines(report: Report) -> list[BillLine]:
 
 def write_what_if(sheet: Tab, report: Report, usage: PlanUsage | None) -> dict[str | None, str]:
     """`usage` is None where the period allows no commitment. Returns a formula for each family's whole commitment."""
-    bill, yearly, lines, held = (
-        report.bill,
-        report.period.representative,
-        _bill_lines(report),
-        report.plan_usage.held,
-    )
+    bill, yearly = report.bill, report.period.representative
+    lines, held = _bill_lines(report), report.plan_usage.held
     sheet.paragraph(
         "Change a yellow cell and the bill follows. The Summary sheet keeps the reported figures."
     )

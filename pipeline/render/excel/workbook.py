@@ -1,11 +1,9 @@
 """`report.xlsx`: the report's tables with native charts, and the hourly usage behind a live bill."""
 
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-import xlsxwriter
 from xlsxwriter.utility import xl_range_abs
 
 from pipeline.analyses.results import Plan, Report
@@ -13,7 +11,7 @@ from pipeline.aws.savings_plans import PlanUsage
 from pipeline.costing.demand.period import HOUR
 from pipeline.render.content import cluster, tables
 from pipeline.render.content.answer import basis, unpriced_notes
-from pipeline.render.content.blocks import Brief
+from pipeline.render.content.blocks import CAUTIONS_TITLE, Brief
 from pipeline.render.content.charts import BLUE, GREY
 from pipeline.render.content.currency import in_its_currency
 from pipeline.render.content.plan import curve_table, pools_table, steps_table
@@ -21,7 +19,7 @@ from pipeline.render.content.report.breakdowns import bands_breakdown, full_brea
 from pipeline.render.content.report.brief import operators_brief
 from pipeline.render.content.text import SYNTHETIC
 from pipeline.render.excel import what_if
-from pipeline.render.excel.sheet import Book, Tab
+from pipeline.render.excel.sheet import Book, Tab, open_book
 from pipeline.render.privacy import AnonymousReport
 from pipeline.support.arrays import Array
 
@@ -37,10 +35,8 @@ EXCEL_DAY_OF_EPOCH = 25569
 def write_workbook(path: Path, report: Report, plan: Plan | None = None) -> None:
     answer = operators_brief(report, planned=plan is not None)
     usage = report.plan_usage.merged(RATIO_TOLERANCE) if report.period.representative else None
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
-        # A fixed date, so that the same report gives the same bytes.
-        workbook.set_properties({"title": answer.title, "created": datetime(2000, 1, 1)})
-        book = Book(workbook, [*([SYNTHETIC] if report.synthetic else []), *unpriced_notes(report)])
+    notices = [*([SYNTHETIC] if report.synthetic else []), *unpriced_notes(report)]
+    with open_book(path, answer.title, notices) as book:
         _summary(book, report, answer, plan)
         model = Tab(book, "What if", "Try other commitments, or a discount", [40, 20, 20, 20])
         inputs = what_if.write_what_if(model, report, usage)
@@ -72,7 +68,7 @@ def _summary(book: Book, report: Report, answer: Brief, plan: Plan | None) -> No
         sheet.heading(f"{tile.label}: {tile.figure}")
         sheet.paragraph(tile.detail)
     if answer.cautions:
-        sheet.heading("Before you rely on this")
+        sheet.heading(CAUTIONS_TITLE)
     for caution in answer.cautions:
         sheet.paragraph(f"{caution.text} {caution.remedy}")
     ways = sheet.table(tables.ways_table(report))

@@ -10,7 +10,7 @@ import jinja2
 from pipeline import __version__
 from pipeline.analyses.owning.results import Decision
 from pipeline.analyses.results import Comparison, Plan, Report
-from pipeline.render.content.blocks import RISKS_TITLE, Brief, Reader, Section
+from pipeline.render.content.blocks import CAUTIONS_TITLE, RISKS_TITLE, Brief, Reader, Section
 from pipeline.render.content.comparison import comparison_brief, comparison_sections
 from pipeline.render.content.currency import in_its_currency
 from pipeline.render.content.report.brief import report_brief
@@ -38,7 +38,7 @@ def decision_page(decision: Decision) -> str:
 
 
 def _plotly_script() -> str:
-    spec = find_spec("plotly")  # found, not imported
+    spec = find_spec("plotly")  # only its script is needed, and importing it is slow
     assert spec and spec.origin
     return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
 
@@ -54,5 +54,5 @@ def _page(brief: Brief, sections: Sequence[Section | None]) -> str:
     page = environment.from_string(template, {"style": style, "script": script, "plotly": _plotly_script()})
     by_reader = {reader: [each for each in sections if each and each.reader is reader] for reader in Reader}
     parts = {reader: shown for reader, shown in by_reader.items() if shown}
-    words = {"synthetic": SYNTHETIC, "risks_title": RISKS_TITLE, "version": __version__}
-    return page.render(brief=brief, parts=parts, **words)
+    words = {"synthetic": SYNTHETIC, "risks_title": RISKS_TITLE, "cautions_title": CAUTIONS_TITLE}
+    return page.render(brief=brief, parts=parts, version=__version__, **words)

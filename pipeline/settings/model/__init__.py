@@ -84,9 +84,8 @@ class Config(Section):
     )
     # The files it was read from, so that no output replaces one.
     files: tuple[Path, ...] = field(default=(), compare=False)
-    states_region: bool = field(
-        default=False, compare=False
-    )  # a file or an override does, even as the default
+    # Whether a file or an override names the region, even if it names the default.
+    states_region: bool = field(default=False, compare=False)
 
     @property
     def region_is_chosen(self) -> bool:

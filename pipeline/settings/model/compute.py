@@ -165,7 +165,8 @@ class Placement(Section):
         """With each Spot pool bought on demand instead."""
         if self.pools == "auto":
             return self
-        # Other jobs would use such a pool too, so its cap counts only towards that of a twin on demand.
+        # On demand, a Spot pool takes other jobs too, so its cap no longer fits. It is kept only where the
+        # type has an on-demand pool as well, to whose cap it adds.
         twins = {pool.instance_type.lower() for pool in self.pools if not pool.spot}
         caps = [pool.max_instances if pool.instance_type.lower() in twins else None for pool in self.pools]
         pools = (

@@ -105,7 +105,7 @@ def _why_no_commitment(report: Report) -> str:
         return f"The prices hold no rates for {terms(report)}."
     if any(finding.code.startswith("withheld.") for finding in report.findings):
         return "No plan is worth its risk."
-    # A plan states what its search chose, so amounts of zero need not be the user's wish.
+    # Fixed amounts of zero may come from `optimize` or from the user, so no reason is claimed for them.
     return (
         "No plan would pay for itself on this usage."
         if isinstance(asked, str)

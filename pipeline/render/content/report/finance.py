@@ -6,7 +6,7 @@ from pipeline.analyses.results import Report
 from pipeline.costing.demand.period import HOURS_PER_YEAR
 from pipeline.costing.findings import found
 from pipeline.render.content import charts, tables
-from pipeline.render.content.answer import committed, main_figure, main_sum, terms
+from pipeline.render.content.answer import committed, has_finding, main_figure, main_sum, terms
 from pipeline.render.content.blocks import Column, Row, Section, Table
 from pipeline.render.content.columns import columns
 from pipeline.render.content.report.breakdowns import (
@@ -51,7 +51,7 @@ def how_sure(report: Report) -> Section | None:
         return None
     finding = f"The bill could be from {' to '.join(map(about, ends))} a year"
     explained = "Each bar changes one assumption and keeps the rest. Several could go wrong at once."
-    if any(finding.code == "unknown_speed" for finding in report.findings):
+    if has_finding(report, "unknown_speed"):
         explained += " Until your processor is known, core speed could be further out than its bar shows."
     rows = tables.records(report.range.cases)
     for row in tables.records(report.range.beyond):
@@ -81,10 +81,9 @@ def cash(report: Report) -> Section | None:
     table = Table(
         "Cash by year", shown, [*tables.records(years), {**years.sum(), "year": "Total"}], total=True
     )
-    first, second = map(about, [*years["total"], years["total"][0]][:2])
-    finding = f"The cloud takes {first} in cash in the first year" + (
-        f", and {second} in the second" if len(years) > 1 else ""
-    )
+    finding = f"The cloud takes {about(years['total'][0])} in cash in the first year"
+    if len(years) > 1:
+        finding += f", and {about(years['total'][1])} in the second"
     return Section("Cash by year", finding, paragraphs, tables=[table])
 
 

@@ -24,8 +24,8 @@ CLUSTER_PARTS = {
 
 def ways_of_buying(report: Report) -> Section:
     ways, saving = tables.ways_shown(report), report.headline.saving_share
-    last = "Spot and Savings Plans cut" if report.headline.spot_part else "Savings Plans cut"
-    finding = f"{last if committed(report) else 'Spot cuts'} the instance bill by {share(saving)}"
+    with_plans = "Spot and Savings Plans cut" if report.headline.spot_part else "Savings Plans cut"
+    finding = f"{with_plans if committed(report) else 'Spot cuts'} the instance bill by {share(saving)}"
     if saving <= 1e-9:
         # Not "the cheapest way": the period, the config or the prices may have ruled the others out.
         cost = main_sum(report, report.headline.cost, report.headline.yearly)

@@ -56,7 +56,7 @@ def report_sections(report: Report, plan: Plan | None) -> list[Section]:
             lambda _: curve_section(plan),
             *_REPORT[Reader.MANAGER][2:],
         ),
-        # The steps start from other instances, so the ways of buying would give "on demand" a second figure.
+        # The steps replace the ways of buying, whose "on demand" is for other instances and would disagree.
         Reader.METHOD: (lambda _: steps_section(plan), *_REPORT[Reader.METHOD][1:]),
         Reader.OPERATOR: (lambda _: files_section(plan), *_APPENDIX),
     }

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from pipeline.analyses.results import Report
-from pipeline.costing.findings import Finding, found
+from pipeline.costing.findings import Finding
+from pipeline.render.content.answer import has_finding
 from pipeline.render.content.blocks import Caution, Tile
 from pipeline.render.content.report.verdict import bill_range
 from pipeline.render.content.sentences import SENTENCES, say
@@ -43,27 +44,28 @@ _PLAIN = {
 
 
 def _swings(report: Report) -> Iterator[tuple[float, Tile]]:
+    """Each factor of the range that moves the bill, with the share by which it may."""
     if report.range is None or not bill_range(report):
         return
-    advice = {say(found(f"factor.{key}")): text for key, text in _FACTORS.items()}
-    told = {"factor.speed": _has(report, "unknown_speed"), "factor.hpc": len(report.range.beyond)}
+    advice = {SENTENCES[f"factor.{key}"]: text for key, text in _FACTORS.items()}
+    # `risks` gives these two a tile of their own.
+    has_own_tile = {
+        SENTENCES["factor.speed"]: has_finding(report, "unknown_speed"),
+        SENTENCES["factor.hpc"]: len(report.range.beyond) > 0,
+    }
     for factor, changes in report.range.cases.groupby("factor", sort=False)["change_share"]:
         ends = [end for end in sorted({changes.min(), changes.max()}) if abs(end) >= MIN_SWING]
-        if ends and not any(said and SENTENCES[code] == factor for code, said in told.items()):
+        if ends and not has_own_tile.get(factor):
             moves = f"{' to '.join(map(change, ends))} on the bill"
-            yield max(map(abs, ends)), Tile(str(factor), moves, advice.get(str(factor), ""))
-
-
-def _has(report: Report, code: str) -> bool:
-    return any(finding.code == code for finding in report.findings)
+            yield max(map(abs, ends)), Tile(factor, moves, advice.get(factor, ""))
 
 
 def risks(report: Report) -> list[Tile]:
-    """By how far each could move the bill. What cannot be measured goes first or, if it is slight, last."""
+    """Grave unknowns first, then by how far each could move the bill. General risks fill any place left."""
     first, weighed = [], list(_swings(report))
     if not report.period.representative:
         first.append(Tile("A longer log", "", "So short a stretch says little about a whole year's work."))
-    if _has(report, "unknown_speed"):
+    if has_finding(report, "unknown_speed"):
         below = " That could put the bill below the range." if bill_range(report) else ""
         speed = (
             "It is the largest unknown. A cloud core is taken to be as fast as yours, but it may do twice the "

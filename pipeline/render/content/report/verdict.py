@@ -94,6 +94,7 @@ def _against_owning(report: Report, own: OnPremCost, yearly: float) -> Verdict:
     low, high = bill_range(report) or (yearly, yearly)
 
     def doubt(cost: float) -> str:
+        """Why an option of this cost cannot be told from the bill. Empty if it can."""
         if low <= cost <= high and low < high:
             return f"which is inside the range for {contender(report)}"
         if abs(cost - yearly) <= MARGIN * yearly:
