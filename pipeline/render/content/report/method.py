@@ -11,6 +11,7 @@ from pipeline.render.content.ledger import ledger_sentence
 from pipeline.render.content.report.breakdowns import amount_column, scaled
 from pipeline.render.content.report.brief import pricing_advice
 from pipeline.render.content.report.risks import all_cautions
+from pipeline.render.content.report.verdict import bill_range
 from pipeline.render.content.text import about, count, counted, duration, number, share
 
 MAX_FILES = 8
@@ -100,7 +101,8 @@ def shared_instances(report: Report) -> Section | None:
         replay = f"The bill gives each job instances of its own. Sharing is another option. {replay}"
     if alone := report.per_job:
         cost = main_sum(report, alone.bill_cost, alone.bill_yearly)
-        replay += f" The range is for this design alone: with one instance per job, the whole bill is {cost}."
+        apart = ", and not one of the range's cases" if bill_range(report) else ""
+        replay += f" One instance per job is another design{apart}: its whole bill is {cost}."
     if cluster.owned_core_hour_share:
         replay += f" Your own nodes run {share(cluster.owned_core_hour_share)} of the core-hours."
     rows = [
