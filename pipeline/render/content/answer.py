@@ -10,6 +10,7 @@ from pipeline.settings import Config
 from pipeline.settings.public import HIDDEN
 
 MAX_SITE_NAME_LENGTH = 80
+NO_ESTIMATE_SHARE = 0.5  # with more of the core-hours unpriced, a bill would be little but its fixed lines
 TOO_SHORT = (
     f"The logs cover less than {MIN_REPRESENTATIVE_HOURS // 24} days, "
     "which is too little for a yearly figure or for sizing Savings Plans."
@@ -33,6 +34,10 @@ def main_sum(report: Report, cost: float, yearly: float | None) -> str:
 def titled(title: str, config: Config) -> str:
     name = config.site.name
     return f"{shorten(name, MAX_SITE_NAME_LENGTH)}: {title}" if name and name != HIDDEN else title
+
+
+def has_finding(report: Report, code: str) -> bool:
+    return any(finding.code == code for finding in report.findings)
 
 
 def committed(report: Report) -> float:

@@ -3,24 +3,23 @@
 import math
 from collections.abc import Sequence
 
-from pipeline.analyses.owning.decide import TIE_SHARE
 from pipeline.analyses.results import Comparison
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.findings import found
 from pipeline.render.content import charts
-from pipeline.render.content.answer import titled
+from pipeline.render.content.answer import NO_ESTIMATE_SHARE, titled
 from pipeline.render.content.blocks import Brief, Caution, Column, Option, Reader, Row, Section, Table, Tile
 from pipeline.render.content.columns import columns
 from pipeline.render.content.currency import currency_name
+from pipeline.render.content.report.verdict import MARGIN
 from pipeline.render.content.sentences import say
 from pipeline.render.content.tables import NOT_INCLUDED, WAY_LABELS, records
 from pipeline.render.content.text import about, counted, duration, quoted, sentence, share
 
 SCENARIOS_PER_TABLE = 2  # more columns do not fit a phone
 MAX_OPTIONS = 12  # in the brief, which must fit one sheet
-EQUAL_SHARE = (
-    0.005  # scenarios share most of their errors, so a smaller gap counts between them than against owning
-)
+# Scenarios this close are a tie. They share most of their errors, so it is less than the MARGIN against owning.
+EQUAL_SHARE = 0.005
 _SEE_NOTES = "The appendix has notes on these logs and scenarios. Have them checked."
 _RISKS = {
     "arm": Tile(
@@ -84,7 +83,7 @@ def _verdict(comparison: Comparison, unit: str) -> tuple[str, str]:
     if staying:
         renting = next(row["cost"] for row in (best, *others) if not row["is_owning"])
         apart = f"{about(abs(renting - staying['cost']))} {unit}"
-        if abs(renting - staying["cost"]) < TIE_SHARE * best["cost"]:
+        if abs(renting - staying["cost"]) < MARGIN * best["cost"]:
             return (
                 "Too close to call",
                 f"Your own cluster and the cheapest scenario, {name}, are {apart} apart.",
@@ -114,11 +113,35 @@ def _commitment_tiles(row: Row) -> list[Tile]:
     ]
 
 
+def _without_estimate(title: str, scope: str, unpriced_share: float, synthetic: bool) -> Brief:
+    lead = "Most of the work could not be priced" if unpriced_share < 1 else "No job could be priced"
+    return Brief(
+        title=title,
+        scope=scope,
+        lead=f"{lead}, so there is",
+        figure="no estimate",
+        unit="yet",
+        detail="A report lists the reasons.",
+        tiles=(),
+        cautions=(),
+        synthetic=synthetic,
+    )
+
+
 def comparison_brief(comparison: Comparison) -> Brief:
     rows, (key, unit) = records(comparison.scenarios), _measure(comparison)
     cheapest = next(row for row in rows if row["name"] == comparison.cheapest)
-    among = " that prices the most work" if all(row["same_work"] for row in rows) else " for the same work"
-    among = among if len(comparison.contenders) < len(rows) else ""
+    title = titled("Cloud cost comparison", next(iter(comparison.configs.values())))
+    lengths = " or ".join(dict.fromkeys(duration(row["period_hours"] * HOUR) for row in rows))
+    dates = ", ".join(sorted({str(row["price_date"]) for row in rows}))
+    scope = f"{counted(len(rows), 'scenario')} on {lengths} of work · prices of {dates}, in {currency_name()}"
+    if (unpriced_share := cheapest["unpriced_core_hour_share"]) > NO_ESTIMATE_SHARE:
+        return _without_estimate(title, scope, unpriced_share, comparison.synthetic)
+    among = ""
+    if len(comparison.contenders) < len(rows):
+        among = (
+            " that prices the most work" if all(row["same_work"] for row in rows) else " for the same work"
+        )
     detail = []
     if unsized := int(comparison.bills[comparison.cheapest].drop(say(found("line.discount"))).isna().sum()):
         detail.append(f"Its bill leaves out {counted(unsized, 'item')} not yet sized.")
@@ -138,12 +161,10 @@ def comparison_brief(comparison: Comparison) -> Brief:
         for row in rows
         if row["name"] not in comparison.contenders
     ]
-    lengths = " or ".join(dict.fromkeys(duration(row["period_hours"] * HOUR) for row in rows))
-    dates = ", ".join(sorted({str(row["price_date"]) for row in rows}))
     recommendation, reason = _verdict(comparison, unit)
-    brief = Brief(
-        title=titled("Cloud cost comparison", next(iter(comparison.configs.values()))),
-        scope=f"{counted(len(rows), 'scenario')} on {lengths} of work · prices of {dates}, in {currency_name()}",
+    return Brief(
+        title=title,
+        scope=scope,
         recommendation=recommendation,
         reason=reason,
         lead=f"The cheapest scenario{among}, {_name(cheapest)}, would cost about",
@@ -156,20 +177,6 @@ def comparison_brief(comparison: Comparison) -> Brief:
         risks=[_RISKS[risk] for risk in comparison.risks[comparison.cheapest]],
         cautions=[Caution(_SEE_NOTES)] if comparison.warnings else [],
         synthetic=comparison.synthetic,
-    )
-    if cheapest["unpriced_core_hour_share"] < 1:
-        return brief
-    lead = "No job could be priced, so there is"
-    return Brief(
-        brief.title,
-        brief.scope,
-        lead,
-        "no estimate",
-        "yet",
-        "A report lists the reasons.",
-        (),
-        (),
-        brief.synthetic,
     )
 
 
@@ -188,8 +195,7 @@ def _shared_risks(comparison: Comparison) -> set[str]:
 def why_sentences(comparison: Comparison) -> list[str]:
     """For each scenario, what sets it apart from the base, and its own cautions."""
     (base, *others), (key, unit) = records(comparison.scenarios), _measure(comparison)
-    least = max(EQUAL_SHARE * base[key] / 10, 0.005)
-
+    least = max(EQUAL_SHARE * base[key] / 10, 0.005)  # a smaller change is not worth a word
     shared = _shared_risks(comparison)
 
     def moved(change: float) -> str:
@@ -298,8 +304,9 @@ def comparison_sections(comparison: Comparison) -> list[Section]:
     unsized = comparison.bills.index[comparison.bills.isna().all(axis=1)]
     notes = [f"Not included in any scenario: {'; '.join(unsized)}."] if len(unsized) else []
     colours = [charts.BLUE if name == comparison.cheapest else charts.SKY for name in scenarios["name"]]
-    bills = {"Bill": (scenarios[key].tolist(), colours)}
-    chart = charts.bars("The bill by scenario", list(scenarios["name"]), bills, unit)
+    chart = charts.bars(
+        "The bill by scenario", list(scenarios["name"]), scenarios[key].tolist(), colours, unit
+    )
     cautions = []
     for risk, tile in _RISKS.items():
         if names := [quoted(name) for name, risks in comparison.risks.items() if risk in risks]:

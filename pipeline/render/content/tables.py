@@ -15,22 +15,17 @@ from pipeline.render.content.answer import committed, main_figure
 from pipeline.render.content.blocks import Column, Row, Table
 from pipeline.render.content.columns import columns
 from pipeline.render.content.ledger import record_counts
-from pipeline.render.content.text import count, counted, sentence, words
+from pipeline.render.content.text import count, counted, sentence
 from pipeline.settings import flatten
 
 NOT_INCLUDED = "not included"
+NO_NAME = "(none logged)"
 WAY_LABELS = {
     "on_demand": "On demand",
     "spot": "Spot",
     "savings_plans": "Savings Plans",
     "spot_and_savings_plans": "Spot and Savings Plans",
 }
-BREAKDOWN_LABELS = {"hosts": "Hosts per job", "memory": "Memory per job", "runtime": "Run time"}
-OF_INSTANCES = (
-    "hardware",
-    "family",
-    "instance_type",
-)  # breakdowns with rows for owned nodes and unpriced jobs
 
 
 def records(frame: pd.DataFrame) -> list[Row]:
@@ -76,6 +71,10 @@ def baseline_table(report: Report) -> Table:
     return Table("Against one instance per job", shown, rows, total=True)
 
 
+def with_market(pools: pd.DataFrame) -> list[Row]:
+    return [{**pool, "market": "Spot" if pool["spot"] else "On demand"} for pool in records(pools)]
+
+
 def plan_label(family: str | None) -> str:
     return f"EC2 Instance plan, {family} family" if family else "Compute plan, any family"
 
@@ -110,48 +109,18 @@ def on_prem_table(own: OnPremCost) -> Table:
     return Table("Your own cluster", shown, rows, total=True)
 
 
-def top_rows(frame: pd.DataFrame, limit: int | None) -> list[Row]:
+def top_rows(frame: pd.DataFrame, limit: int) -> list[Row]:
     """The first rows of a breakdown, and one that adds up the rest."""
-    frame = frame.assign(name=frame["name"].astype(str).replace("", "(none logged)"))
-    if limit is None or len(frame) <= limit + 1:
+    frame = frame.assign(name=frame["name"].astype(str).replace("", NO_NAME))
+    if len(frame) <= limit + 1:
         return records(frame)
-    # Work that has no cost sorts last, but is no small matter.
+    # Unpriced work and work on owned nodes have no cost and so sort last, but must not vanish among the others.
     apart = frame["name"].isin((OWNED, "unpriced"))
     if "unpriced_jobs" in frame and (unpriced := frame["unpriced_jobs"] == frame["jobs"]).sum() <= limit:
         apart |= unpriced
     rest = frame[~apart][limit:].drop(columns=["name", "mean_wait_hours"], errors="ignore")
     others = [{"name": counted(len(rest), "other"), **rest.sum()}] if len(rest) else []
     return [*records(frame[~apart][:limit]), *others, *records(frame[apart])]
-
-
-def _breakdown_columns(label: str) -> list[Column]:
-    work = "jobs core_hours run_hours mean_wait_hours"
-    return [Column("name", label), *columns(f"{work} cost cost_share", minor=work)]
-
-
-def breakdown_label(kind: str) -> str:
-    return BREAKDOWN_LABELS.get(kind, sentence(words(kind)))
-
-
-def breakdown_table(report: Report, kind: str, limit: int | None = None) -> Table:
-    label, rows = breakdown_label(kind), top_rows(report.breakdowns[kind], limit)
-    return Table(f"By {label.lower()}", _breakdown_columns(label), rows, bar="cost_share")
-
-
-def bands_table(report: Report) -> Table:
-    """The heat map's cells, with the columns of any other breakdown."""
-    cells = [row for row in records(report.memory_by_runtime) if row["jobs"]]
-    rows = [{**row, "name": f"{row['memory']}, {row['runtime']}"} for row in cells]
-    return Table("By memory and run time", _breakdown_columns("Memory and run time"), rows)
-
-
-def rightsizing_tables(report: Report, limit: int | None = None) -> list[Table]:
-    figures = columns("jobs saving")
-    return [
-        Table(f"Right-sizing by {kind}", [Column("name", sentence(kind)), *figures], top_rows(frame, limit))
-        for kind, frame in (report.rightsizing.by.items() if report.rightsizing else ())
-        if (frame["name"] != "").any()
-    ]
 
 
 def range_table(report: Report) -> Table:

@@ -6,7 +6,15 @@ import numpy as np
 
 from pipeline.analyses.results import MAX_UNPRICED_SHARE, Report
 from pipeline.costing.findings import found
-from pipeline.render.content.answer import basis, main_figure, period_text, terms, titled, unpriced_notes
+from pipeline.render.content.answer import (
+    NO_ESTIMATE_SHARE,
+    basis,
+    main_figure,
+    period_text,
+    terms,
+    titled,
+    unpriced_notes,
+)
 from pipeline.render.content.blocks import Brief, Caution, Tile
 from pipeline.render.content.currency import currency_name
 from pipeline.render.content.report.risks import all_cautions, plain_cautions, risks
@@ -35,8 +43,7 @@ _NO_TYPE = (
 
 
 def has_estimate(report: Report) -> bool:
-    """With most of the work unpriced, a bill would be little but its fixed lines."""
-    return report.jobs.priced > 0 and report.jobs.unpriced_core_hour_share <= 0.5
+    return report.jobs.priced > 0 and report.jobs.unpriced_core_hour_share <= NO_ESTIMATE_SHARE
 
 
 def _obstacle(report: Report) -> tuple[str, str, str]:
@@ -98,7 +105,7 @@ def _why_no_commitment(report: Report) -> str:
         return f"The prices hold no rates for {terms(report)}."
     if any(finding.code.startswith("withheld.") for finding in report.findings):
         return "No plan is worth its risk."
-    # A plan states what its search chose, so amounts of zero need not be the user's wish.
+    # Fixed amounts of zero may come from `optimize` or from the user, so no reason is claimed for them.
     return (
         "No plan would pay for itself on this usage."
         if isinstance(asked, str)
