@@ -20,8 +20,9 @@ from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import HOUR
 from pipeline.costing.demand.selection import kinds_matching
 from pipeline.costing.demand.shapes import MIB_PER_GIB
+from pipeline.costing.placement.matching import MAX_EXPECTED_INTERRUPTIONS
 from pipeline.costing.placement.replay.records import BACKFILL_DEPTH
-from pipeline.costing.placement.routing import MAX_EXPECTED_INTERRUPTIONS, MAX_POOL_INSTANCES, listed_caps
+from pipeline.costing.placement.routing import MAX_POOL_INSTANCES, listed_caps
 from pipeline.costing.scenario import Scenario
 
 

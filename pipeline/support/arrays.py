@@ -1,5 +1,6 @@
 """Array helpers that keep per-job work in batches, so that temporaries stay small and in cache."""
 
+import mmap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,6 +15,12 @@ BATCH_ROWS = 1 << 16
 
 def batches(rows: int, size: int = BATCH_ROWS) -> Iterator[slice]:
     return (slice(first, min(first + size, rows)) for first in range(0, rows, size))
+
+
+def sparse_zeros(count: int, dtype: Any) -> Array:
+    """For an array of which little is written. Only that part takes memory, which `np.zeros` does not promise."""
+    size = max(int(count) * np.dtype(dtype).itemsize, 1)
+    return np.frombuffer(mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE), dtype, int(count))
 
 
 def distinct_rows(columns: Sequence[Array]) -> tuple[Array, Array]:

@@ -20,7 +20,7 @@ def keep_freed_memory() -> None:
 
 
 def release_freed_memory() -> None:
-    """Reading leaves many small freed blocks, which the large arrays of pricing cannot reuse."""
+    """Each step and each thread leaves freed blocks behind, which the next cannot reuse."""
     pa.default_memory_pool().release_unused()
     if libc := _glibc():
         libc.malloc_trim(0)

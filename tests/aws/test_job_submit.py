@@ -8,7 +8,6 @@ import pytest
 
 import pipeline
 from benchmarks.validate.runs import cluster_files, planned_queues
-from pipeline.costing.placement.routing import job_routes
 from tests.costing.support import HOUR, SHARED, TYPES, configure, job, table
 from tests.schedulers.slurm.test_real_slurm import until
 
@@ -84,7 +83,7 @@ def test_slurm_routes_and_cuts_random_jobs_as_the_replay_does(tmp_path, slurm_fr
     rng = random.Random(cluster)
     rows, requests = zip(*(random_request(rng) for _ in range(150)), strict=True)
     priced = scenario(tmp_path, rows, CLUSTERS[cluster])
-    demands = priced.fleet.routes.home[job_routes(priced.matching)]
+    demands = priced.fleet.routes.home[priced.matching.route]
     slurm = slurm_from(*cluster_files(priced), HARDWARE)
     wrong, queues = [], planned_queues(priced)
     for row, request, queue, demand, got in zip(

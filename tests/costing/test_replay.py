@@ -76,6 +76,37 @@ def test_so_it_does_with_licence_tokens_and_a_wait_before_bursting(tmp_path, see
     assert used["planned_peak_tokens"].to_dict() == {"vcs": 6, "verdi": 2}
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_so_it_does_with_wide_jobs_that_split_and_join_blocks_of_nodes(tmp_path, seed):
+    owned = {"placement.owned": {"nodes": 25, "cores": 32, "memory_gib": 64}} if seed == 7 else {}
+    settings = pools("c7a.8xlarge", cap=[None, 45, 70][seed % 3]) | {
+        "placement.boot_seconds": 20 * (seed % 2)
+    }
+    rng, jobs = random.Random(seed), []
+    for _ in range(70):
+        hosts, run = rng.choice([1, 2, 7, 20, 40]), rng.choice([5, 30, rng.randrange(2000)])
+        cores, limit = hosts * rng.choice([5, 12, 32]), run + rng.choice([1, 900])
+        alike = {"used_mem_gb": None, "num_gpus": 0, "gpu_model": None, "queue": "q"}
+        jobs.append(job(rng.randrange(HOUR), run, cores, cores, hosts, time_limit_seconds=limit, **alike))
+    assert_same_as_simulated(jobs, configure(tmp_path, SHARED | {"spot.max_minutes": 0} | settings | owned))
+
+
+def test_jobs_on_nodes_that_were_joined_pay_for_what_each_node_cost(tmp_path):
+    """A job has half of node 1 for four hours, and another all of node 2 for the first.
+
+    The third has the other half of node 1 and all of node 2 for hours 2 and 3. The fourth has both nodes for hour 5.
+    """
+    jobs = [
+        job(0, 4 * HOUR, 16),
+        job(0, HOUR, 32),
+        job(HOUR, 2 * HOUR, 48, 1, 2),
+        job(4 * HOUR, HOUR, 64, 1, 2),
+    ]
+    config = configure(tmp_path, BARE | SHARED | pools("c7a.8xlarge") | {"placement.idle_seconds": 0})
+    costs = pipeline.report(table(*jobs), config=config).job_costs["cost"]
+    assert (costs / 1.63).tolist() == pytest.approx([3, 1, 3, 2], rel=1e-4)
+
+
 def assert_same_as_simulated(jobs, config):
     slow = Simulator(jobs, config).run()
     report = pipeline.report(table(*jobs), config=config)

@@ -16,13 +16,14 @@ from pipeline.analyses.report.on_prem import compare_with_own
 from pipeline.analyses.report.payments import payments
 from pipeline.analyses.report.peaks import quotas
 from pipeline.analyses.report.rightsizing import rightsize
-from pipeline.analyses.report.sample import sample_of
 from pipeline.analyses.report.unpriced import tally_jobs
 from pipeline.analyses.report.waits import waits_by_queue
 from pipeline.analyses.results import Report
+from pipeline.analyses.sample import RANGE_JOBS, Sample, sample_of
 from pipeline.costing.findings import Finding, Say
 from pipeline.costing.scenario import Scenario
 from pipeline.jobs.columns import FAILED_STATES, RETRIED_STATES
+from pipeline.support.memory import release_freed_memory
 from pipeline.support.parallel import threads
 from pipeline.support.progress import Progress
 
@@ -35,9 +36,10 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
         cluster = pool.submit(describe_cluster, base)  # it takes longest, so it starts first
         hourly, tally = series.hourly(base), tally_jobs(base, say)
         own = pool.submit(compare_with_own, base, tally, say)
-        sample = sample_of(base)
-        cases = [pool.submit(case.run, sample) for case in sensitivity.range_cases(base)]
-        rightsizing = pool.submit(rightsize, sample)
+        rightsizing = pool.submit(rightsize, base)
+        changes = list(sensitivity.range_cases(base))
+        sample = sample_of(base, RANGE_JOBS) if changes else Sample(base, base)
+        cases = [pool.submit(case.run, sample) for case in changes]
         regions = pool.submit(near_regions, base)
         sums = pool.submit(add_up, base)
         backtest = pool.submit(sensitivity.backtest, base)
@@ -48,6 +50,7 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
         pending += [per_job, by_queue, regions]  # leaving the pool cancels what was not waited for
         for done, future in enumerate(as_completed(pending), 1):
             future.result()
+            release_freed_memory()
             progress("Pricing", done, len(pending))
     totals, outcomes = sums.result(), [case.result() for case in cases]
     tables = breakdowns(base, totals)

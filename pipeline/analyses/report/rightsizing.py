@@ -7,17 +7,18 @@ import pandas as pd
 
 from pipeline.analyses.report.breakdowns import by_label, named
 from pipeline.analyses.report.job_costs import job_cost
-from pipeline.analyses.report.sample import Sample
 from pipeline.analyses.results import RightSizing
+from pipeline.analyses.sample import SAVING_JOBS, sample_of
 from pipeline.costing.scenario import Scenario
 from pipeline.support.arrays import Array, batches, ratio
 
 
-def rightsize(sample: Sample) -> RightSizing | None:
-    whole, scenario = sample.whole, sample.scenario
+def rightsize(whole: Scenario) -> RightSizing | None:
     measured = whole.jobs.peak_gib > 0
     if not measured.any() or not whole.priced.cost:
         return None
+    sample = sample_of(whole, SAVING_JOBS)
+    scenario = sample.scenario
     jobs, (shrinks, enough_gib) = scenario.jobs, _enough_memory(scenario)
     trimmed = scenario.vary(jobs=replace(jobs, mem_gib=np.where(shrinks, enough_gib, jobs.mem_gib)))
     del enough_gib

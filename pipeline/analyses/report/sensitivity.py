@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pipeline.analyses.report.sample import Sample
 from pipeline.analyses.results import Backtest, Range
+from pipeline.analyses.sample import Sample
 from pipeline.aws.savings_plans import COMPUTE, NO_COMMITMENTS, apply_plans, utilization
 from pipeline.costing.buying.commitments import best_commitments
 from pipeline.costing.findings import Finding, Say, found

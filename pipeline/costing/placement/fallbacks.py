@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.costing.demand.shapes import Shapes
 from pipeline.costing.placement.fit import shares
 from pipeline.costing.placement.matching import Matching
-from pipeline.costing.placement.routing import cheapest_pools, job_routes, own_offers, share_costs
+from pipeline.costing.placement.routing import cheapest_pools, own_offers, share_costs
 from pipeline.support.arrays import distinct_rows
 
 MAX_POOLS = 30  # in all. ParallelCluster takes 50, and each is a queue that someone must look after
@@ -18,7 +18,7 @@ def fallback_offers(matching: Matching, main: dict[int, int], linger_seconds: fl
     """Start from each job's own type, and drop the pool that is missed least until every one is worth having."""
     offers, fit, own = matching.offers, matching.fit, own_offers(matching)
     count = np.repeat(fit.count, 2)
-    seconds = np.bincount(job_routes(matching), matching.jobs.run_seconds + linger_seconds + 1, len(own))
+    seconds = np.bincount(matching.route, matching.jobs.run_seconds + linger_seconds + 1, len(own))
     dollars = seconds * count * offers.work_price[own]
     missed = np.flatnonzero((dollars > 0) & (cheapest_pools(matching, main, whole=False) == offers.unpriced))
     if not len(missed):

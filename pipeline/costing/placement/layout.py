@@ -64,7 +64,10 @@ def with_caps(uncapped: Placement, fleet: SharedFleet, level: float, size_delay_
     hours.add(leases["pool"], leases["count"], leases["start"], leases["end"])
     use = hours.totals()
     cost = use.sum(axis=1) * offers.price[routes.offers]
-    widest, home = np.ones(len(use) + 1, int), routes.home[np.unique(fleet.setup.work.route)]
+    widest, home = (
+        np.ones(len(use) + 1, int),
+        routes.home[np.flatnonzero(np.bincount(fleet.setup.work.route))],
+    )
     np.maximum.at(widest, home["pool"], home["nodes"])
     caps = np.maximum(np.ceil(use.mean(axis=1) + level * use.std(axis=1)), widest[:-1])
     binds = (cost >= _CAPPED_SHARE * cost.sum()) & (caps < fleet.result.peak_nodes)

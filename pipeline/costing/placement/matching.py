@@ -13,6 +13,9 @@ from pipeline.costing.placement.offers import Offers
 from pipeline.settings.model import Spot
 from pipeline.support.arrays import Array
 
+# Past this many interruptions a run, restarts double its time, which is more than Spot saves.
+MAX_EXPECTED_INTERRUPTIONS = 1.25
+
 
 @dataclass(frozen=True)
 class Matching:
@@ -28,6 +31,17 @@ class Matching:
     @cached_property
     def uses_spot(self) -> bool:
         return bool(self.may_use_spot.any())
+
+    @cached_property
+    def route(self) -> Array:
+        """By job, in shared mode: twice its shape, and one more if it goes to Spot where it can."""
+        jobs, on_spot = self.jobs, np.flatnonzero(self.may_use_spot)
+        route = self.needs.shape * np.int32(2)
+        seconds = np.where(
+            self.judged_by_run_time[on_spot], jobs.run_seconds[on_spot], jobs.limit_seconds[on_spot]
+        )
+        route[on_spot] += seconds / 3600 * self.spot.interruptions_per_hour <= MAX_EXPECTED_INTERRUPTIONS
+        return route
 
     def without_spot(self) -> Matching:
         return replace(self, may_use_spot=np.zeros_like(self.may_use_spot))

@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.costing.demand.period import Period
 from pipeline.costing.placement.fit import contenders, shares
 from pipeline.costing.placement.matching import Matching
-from pipeline.costing.placement.routing import job_routes, own_offers, share_costs
+from pipeline.costing.placement.routing import own_offers, share_costs
 from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches, distinct_rows
 
@@ -88,7 +88,7 @@ class PoolModel:
 
 def _classes(matching: Matching, placement: Placement, period: Period) -> tuple[Array, Array]:
     """A route that stands for each class, and the class's running jobs at evenly spread moments."""
-    jobs, shapes, route = matching.jobs, matching.needs.shapes, job_routes(matching)
+    jobs, shapes, route = matching.jobs, matching.needs.shapes, matching.route
     cores = np.where(shapes.cores <= 128, shapes.cores, 128 + np.log(shapes.cores) * 20).astype(int)
     memory = (np.log1p(shapes.mem_mib) * 8).astype(int)
     group, _ = distinct_rows(

@@ -15,17 +15,14 @@ from pipeline.support.arrays import Array, batches
 from pipeline.support.errors import HpccostError
 
 MAX_POOL_INSTANCES = 1 << 20  # the cap of a pool that has none
-# Past this many interruptions a run, restarts double its time, which is more than Spot saves.
-MAX_EXPECTED_INTERRUPTIONS = 1.25
 
 
 @dataclass(frozen=True)
 class Routes:
     """Route `2 * shape + 1` is for jobs that may use Spot, `2 * shape` for the rest."""
 
-    offers: (
-        Array  # by pool: the owned nodes, the config's pools, then per-job types for shapes that those miss
-    )
+    # By pool: the owned nodes, the config's pools, then per-job types for shapes that those miss.
+    offers: Array
     listed: Array  # by pool: whether it is a main one. The rest take only jobs that no main pool can hold
     pools: Array  # as the replay takes them
     demands: Array  # by route: on each group of owned nodes, then in its rented pool
@@ -35,16 +32,6 @@ class Routes:
     def home(self) -> Array:
         """By route: its demand in the pool where it queues. The pool is NONE for one that cannot run."""
         return np.asarray(self.demands[np.arange(len(self.demands)), self.home_option])
-
-
-def job_routes(matching: Matching) -> Array:
-    jobs = matching.jobs
-    route, on_spot = matching.needs.shape * np.int32(2), np.flatnonzero(matching.may_use_spot)
-    seconds = np.where(
-        matching.judged_by_run_time[on_spot], jobs.run_seconds[on_spot], jobs.limit_seconds[on_spot]
-    )
-    route[on_spot] += seconds / 3600 * matching.spot.interruptions_per_hour <= MAX_EXPECTED_INTERRUPTIONS
-    return route
 
 
 def share_costs(matching: Matching, offers: Array, share: Array, may_use_spot: Array | bool) -> Array:

@@ -11,7 +11,7 @@ from pipeline.costing.placement.replay.nodes import longest_idle, release, stop
 from pipeline.costing.placement.replay.queue import enqueue
 from pipeline.costing.placement.replay.records import BACKFILL_DEPTH, NONE, Cluster, Placed, Work
 from pipeline.costing.placement.replay.scheduler import start_next_job
-from pipeline.support.arrays import Array
+from pipeline.support.arrays import Array, sparse_zeros
 from pipeline.support.jit import kernel, step
 from pipeline.support.parallel import stop_if_unwanted
 
@@ -114,12 +114,12 @@ def _advance(cluster: Cluster, work: Work, placed: Placed, widest: int) -> bool:
 
 
 def node_room(pools: Array) -> Array:
-    """How many node numbers each pool takes. Zeroed memory costs nothing until it is touched."""
+    """How many node numbers each pool takes."""
     return np.asarray(2 ** np.ceil(np.log2(pools["cap"].clip(1))), np.int64)
 
 
 def _empty_lines(nodes: int, count: int) -> Array:
-    links = np.zeros(nodes + count, records.LINK)
+    links = sparse_zeros(nodes + count, records.LINK)
     links["before"][nodes:] = links["after"][nodes:] = np.arange(nodes, nodes + count)
     return links
 
@@ -136,7 +136,10 @@ def _empty_cluster(setup: Setup, widest: int) -> Cluster:
     lines = np.zeros(len(setup.work.tokens), records.TOKEN_LINE)
     holders = np.bincount(setup.work.token_set, minlength=len(lines))
     lines["first"] = holders.cumsum() - holders
-    blocks, branches = np.zeros(room.sum(), records.BLOCK), np.zeros((2 * room.sum(), tree.COLUMNS), np.int32)
+    blocks, branches = (
+        sparse_zeros(room.sum(), records.BLOCK),
+        sparse_zeros(2 * room.sum(), (np.int32, tree.COLUMNS)),
+    )
     for name, values in {"pool": np.arange(len(pools)), "nodes": pools["cap"]}.items():
         blocks[name][pools["first_node"]] = values  # each pool begins as one stopped block
     for name in ("cores", "mem", "gpus"):
@@ -149,22 +152,22 @@ def _empty_cluster(setup: Setup, widest: int) -> Cluster:
         tree=branches,
         idle=_empty_lines(len(blocks), 1),
         reserved=_empty_lines(len(blocks), len(pools)),
-        pieces=np.zeros(_STEPS + widest, records.PIECE),
+        pieces=sparse_zeros(_STEPS + widest, records.PIECE),
         first_piece=np.full(jobs, NONE, np.int32),
-        finishes=np.zeros(jobs, records.TIMED),
-        deadlines=np.zeros(pools["jobs"].sum(), records.TIMED),
-        sorted_deadlines=np.zeros(pools["jobs"].sum(), records.TIMED),
-        passed=np.zeros(jobs, records.TIMED),
+        finishes=sparse_zeros(jobs, records.TIMED),
+        deadlines=sparse_zeros(pools["jobs"].sum(), records.TIMED),
+        sorted_deadlines=sparse_zeros(pools["jobs"].sum(), records.TIMED),
+        passed=sparse_zeros(jobs, records.TIMED),
         freed=np.zeros(_FREED_BLOCKS, np.int32),
-        with_room=np.zeros(room.max(initial=1), records.TIMED),
+        with_room=sparse_zeros(room.max(initial=1), records.TIMED),
         front=np.zeros((len(pools), 4 * BACKFILL_DEPTH), records.WAITING),
-        further_back=np.zeros(pools["jobs"].sum(), records.TIMED),
+        further_back=sparse_zeros(pools["jobs"].sum(), records.TIMED),
         free_tokens=setup.token_limits.copy(),
         token_lines=lines,
-        without_token=np.zeros(jobs, records.TIMED),
-        leases=np.zeros(_STEPS + widest + 1, records.LEASE),
+        without_token=sparse_zeros(jobs, records.TIMED),
+        leases=sparse_zeros(_STEPS + widest + 1, records.LEASE),
         # A step may also split a block for each pool's reservation, and two for its job.
-        changes=np.zeros(_STEPS + widest + len(pools) + 2, records.CHANGE),
+        changes=sparse_zeros(_STEPS + widest + len(pools) + 2, records.CHANGE),
     )
 
 

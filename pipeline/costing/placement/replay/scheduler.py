@@ -105,12 +105,12 @@ def _try_to_start(cluster: Cluster, work: Work, placed: Placed, job: Any) -> boo
         is_behind = (
             pool.may_fill and pool.in_front > 0 and cluster.front[demand.pool, pool.head].job != job.job
         )
-        if not (
-            is_behind and at_home and _current_plan(cluster, demand.pool) and _is_long(cluster, pool, job)
-        ):
-            # Only a job that has room makes Slurm plan again.
-            if not _has_room(cluster, demand, False):
-                continue
+        # Only a job that has room makes Slurm plan again. One that a current plan keeps off is checked below.
+        kept_off = (
+            is_behind and at_home and _current_plan(cluster, demand.pool) > 0 and _is_long(cluster, pool, job)
+        )
+        if not kept_off and not _has_room(cluster, demand, False):
+            continue
         if not pool.owned and not _may_burst(cluster, work, job):
             needs_cores = needs_mem = 0
             continue

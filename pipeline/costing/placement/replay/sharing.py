@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.costing.placement.replay.loop import Setup, node_room, replay
 from pipeline.costing.placement.replay.records import JOIN, SPLIT, STOP, Size
-from pipeline.support.arrays import Array
+from pipeline.support.arrays import Array, sparse_zeros
 from pipeline.support.jit import kernel, step
 
 _WEIGHT_UNITS = 2.0**24  # weights are whole numbers, so that adding and removing them is exact
@@ -117,7 +117,7 @@ def _share_out(changes: Array, pools: Array, clock: Array, meters: Array, paid: 
 
 def share_out(setup: Setup, clock: Array) -> Shares:
     """Replays again, since keeping every change of the first replay would take more memory than all else."""
-    meters = np.zeros(node_room(setup.pools).sum(), _METER)
+    meters = sparse_zeros(node_room(setup.pools).sum(), _METER)
     paid, spent = np.zeros(len(setup.work.arrival), _PAID), np.zeros(len(setup.pools), _SPENT)
     replay(setup, lambda changes: _share_out(changes, setup.pools, clock, meters, paid, spent))
     return Shares(paid, spent)

@@ -7,7 +7,9 @@ import numpy as np
 from pipeline.costing.placement.shared_fleet import OverloadError
 from pipeline.costing.scenario import Scenario
 
-SAMPLE_JOBS = 500_000  # at least. Far fewer would share instances much worse than the whole log does
+# The least that a sample holds. Smaller ones share instances worse, and their caps move in coarser steps.
+RANGE_JOBS = 500_000
+SAVING_JOBS = 2_000_000  # a saving is a small difference of two bills
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,10 @@ class Sample:
         return change * (self.whole.priced.cost / self.scenario.priced.cost)
 
 
-def sample_of(whole: Scenario) -> Sample:
+def sample_of(whole: Scenario, least_jobs: int) -> Sample:
     """Every job, if the log is small or runs against stated limits that would not shrink with it."""
     jobs, stated = whole.jobs, whole.config.placement
-    every = len(jobs) // SAMPLE_JOBS
+    every = len(jobs) // least_jobs
     if every < 2 or stated.has_caps or stated.owned_groups or whole.tokens.features or not whole.priced.cost:
         return Sample(whole, whole)
     # In order of instance type and then of work, so that the few large jobs are taken in proportion.
