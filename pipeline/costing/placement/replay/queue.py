@@ -4,6 +4,7 @@ import math
 
 from pipeline.costing.placement.replay import heap
 from pipeline.costing.placement.replay.records import BACKFILL_DEPTH, NO_LIMIT_SECONDS, Cluster, Work
+from pipeline.support.arrays import Array
 from pipeline.support.jit import step
 
 
@@ -46,13 +47,29 @@ def _insert(cluster: Cluster, work: Work, rank: float, job: int) -> int:
         for place in range(pool.in_front):
             front[place] = front[pool.head + place]
         pool.head = 0
-    at = pool.head + pool.in_front
-    while at > pool.head and (rank, job) < (front[at - 1].rank, front[at - 1].job):
-        front[at] = front[at - 1]
-        at -= 1
+    at = pool.head + _place_for(front[pool.head : pool.head + pool.in_front], rank, job)
+    if pool.head and 2 * (at - pool.head) < pool.in_front:  # fewer jobs stand before it than behind
+        for place in range(pool.head, at):
+            front[place - 1] = front[place]
+        pool.head, at = pool.head - 1, at - 1
+    else:
+        for place in range(pool.head + pool.in_front, at, -1):
+            front[place] = front[place - 1]
     entry = front[at]
     entry.rank, entry.job, entry.route = rank, job, route
     entry.cores, entry.limit_seconds = work.cores[route], work.limit_seconds[job] or NO_LIMIT_SECONDS
     entry.needs_cores = entry.needs_mem = entry.kept_off_by = 0
     pool.in_front += 1
     return int(at - pool.head)
+
+
+@step
+def _place_for(queue: Array, rank: float, job: int) -> int:
+    low, high = 0, len(queue)
+    while low < high:
+        middle = (low + high) >> 1
+        if (rank, job) < (queue[middle].rank, queue[middle].job):
+            high = middle
+        else:
+            low = middle + 1
+    return low
