@@ -11,7 +11,7 @@ lazy import pandas as pd
 from pipeline.jobs import column_map
 from pipeline.jobs.checks import KNOWN, checked_batches
 from pipeline.jobs.columns import REQUIRED
-from pipeline.jobs.ledger import LEDGER_SUFFIX, SIDECAR_SUFFIX
+from pipeline.jobs.ledger import LEDGER_SUFFIX, SIDECAR_SUFFIX, ledger_path
 from pipeline.jobs.stores import database, json_lines, parquet
 from pipeline.settings import Config
 from pipeline.support import streams
@@ -62,6 +62,8 @@ def read_table(path: Path, config: Config, progress: Progress = silent) -> Itera
         except MissingColumnsError as error:
             raise _refusal(error) from error
         found = True
+        if ledger_path(path).exists():  # we wrote it, and some schedulers number their jobs 41.0
+            sheet.verbatim = ("job_id",)
         yield from checked_batches(sheet, config)
     if not found:
         raise _refusal(others[0] if others else NoTableError(f"{path} holds no file."))
@@ -88,7 +90,10 @@ def from_frame(frame: pd.DataFrame, config: Config) -> Iterator[pa.Table]:
         return typed_cells(columns, len(rows), lambda row: f"row {labels[start + row]}")
 
     loads = [functools.partial(load, start) for start in range(0, len(frame), BATCH_ROWS)]
-    return checked_batches(Sheet(source, KNOWN, tuple(positions), lambda: loads), config)
+    sheet = Sheet(source, KNOWN, tuple(positions), lambda: loads)
+    if pd.api.types.is_string_dtype(frame.iloc[:, positions["job_id"]]):
+        sheet.verbatim = ("job_id",)
+    return checked_batches(sheet, config)
 
 
 def to_frame(batches: Iterable[pa.Table], schema: pa.Schema) -> pd.DataFrame:

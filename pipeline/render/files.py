@@ -1,7 +1,6 @@
 """The files of a report, a plan, a comparison and a decision, staged so that they appear together."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,6 +28,7 @@ from pipeline.render.summary import comparison_json, decision_json, declared_col
 from pipeline.settings import to_dict
 from pipeline.settings.template import config_yaml
 from pipeline.support.outputs import Outputs
+from pipeline.support.parallel import threads
 from pipeline.tables import write_csv
 
 REPORT_FILES = ("report.html", "summary.json", "hourly.csv", "report.xlsx")
@@ -98,19 +98,18 @@ def _write_figures(
     report: Report, plan: Plan | None, folder: Path, outputs: Outputs, *, job_level: bool
 ) -> None:
     page, summary, hourly, workbook = _stage_summaries(REPORT_FILES, folder, outputs)
-
-    def write_summaries() -> None:
+    # The job rows spend their time in Arrow, which leaves the interpreter to the rest.
+    with threads() as pool:
+        costs, paths = report.job_cost_batches, [outputs.stage(folder / JOB_COSTS)] if job_level else []
+        rows = [
+            pool.submit(_write_rows, path, costs.batches(), costs.schema, report.synthetic) for path in paths
+        ]
         _write_text(page, report_page(report, plan))
         _write_text(summary, summary_json(report, plan))
         _write_frame(hourly, report.hourly, "hourly", report.synthetic)
         write_workbook(workbook, report, plan)
-
-    # The job rows spend their time in Arrow, which leaves the interpreter to the rest.
-    with ThreadPoolExecutor(1) as pool:
-        summaries, costs = pool.submit(write_summaries), report.job_cost_batches
-        if job_level:
-            _write_rows(outputs.stage(folder / JOB_COSTS), costs.batches(), costs.schema, report.synthetic)
-        summaries.result()
+        for written in rows:
+            written.result()
 
 
 def _write_text(path: Path, text: str) -> None:

@@ -8,13 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 lazy import pandas as pd
 
+from pipeline.support.parallel import stop_if_unwanted
+
 Array = NDArray[Any]
 
 BATCH_ROWS = 1 << 16
 
 
 def batches(rows: int, size: int = BATCH_ROWS) -> Iterator[slice]:
-    return (slice(first, min(first + size, rows)) for first in range(0, rows, size))
+    """Every long pass over the jobs goes through here, so this is where a thread learns of Ctrl-C."""
+    for first in range(0, rows, size):
+        stop_if_unwanted()
+        yield slice(first, min(first + size, rows))
 
 
 def sparse_zeros(count: int, dtype: Any) -> Array:

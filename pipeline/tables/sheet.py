@@ -87,6 +87,7 @@ class Sheet:
         self.schema = schema
         self.names = names  # the columns of `schema` that the source has
         self.usual_decimal_mark = usual_decimal_mark
+        self.verbatim: Collection[str] = ()  # text columns in which 41.0 does not stand for 41
         self._blocks = blocks
         self._conventions: dict[object, str | None] = {}
         self._lock = threading.Lock()
@@ -161,7 +162,8 @@ class Rows:
             self.refuse(_outside(words, _TRUE + _FALSE), name, "is neither true nor false.")
             return pc.if_else(words.is_valid(), pc.is_in(words, pa.array(_TRUE)), None)
         if pa.types.is_string(kind):
-            text = _without_points(cells.cast(kind))
+            text = cells.cast(kind)
+            text = text if name in self.sheet.verbatim else _without_points(text)
             empty = pc.equal(text, "")
             if (marked := pc.equal(text, "NA")).true_count and self._marks_gaps():
                 empty = pc.or_(empty, marked)

@@ -13,6 +13,7 @@ import numpy as np
 from pipeline.aws.savings_plans import COMPUTE, NO_COMMITMENTS, PlanUsage, apply_plans
 from pipeline.settings.model import Commitments
 from pipeline.support.arrays import Array, ratio
+from pipeline.support.parallel import stop_if_unwanted
 
 # How far above the minimum the bill may be, as a share of it.
 _EXACT_GAP = 1e-5
@@ -65,6 +66,7 @@ def _minimise(usage: PlanUsage, start: Commitments, gap: float) -> Commitments:
     ).clip(0, 1)
     best_bill, bound = np.inf, 0.0
     for _ in range(_MAX_CUTS):
+        stop_if_unwanted()
         bill, slopes = _bill_and_slopes(usage, commitments(point), families)
         if bill / uncommitted < best_bill:
             best, best_bill = point, bill / uncommitted

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import pipeline
 from pipeline.support.errors import HpccostError
 from tests.logs.builders import T0, epochs, htcondor, noted, picked
 
@@ -17,6 +18,13 @@ def history(**changes):
 def test_the_shared_case(parse, shared):
     parsed = parse(shared / "cases/htcondor-history.txt")
     assert picked(parsed, "job_id", "num_cores", "max_mem_gb", "num_gpus", "user") == ("41.0", 4, 8, 1, "ann")
+
+
+@pytest.mark.parametrize("table", ["jobs.csv", "jobs.parquet", None])
+def test_an_id_keeps_its_process_number_through_the_job_table(tmp_path, table):
+    (tmp_path / "history").write_text(history(ClusterId=41, ProcId=0))
+    parsed = pipeline.parse(tmp_path / "history", table and tmp_path / table)
+    assert pipeline.explain(tmp_path / table if table else parsed, "41.0")[0].job_id == "41.0"
 
 
 @pytest.mark.parametrize(

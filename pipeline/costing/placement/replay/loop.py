@@ -15,7 +15,7 @@ from pipeline.support.arrays import Array, sparse_zeros
 from pipeline.support.jit import kernel, step
 from pipeline.support.parallel import stop_if_unwanted
 
-_STEPS = 1 << 17  # and changes to nodes, between returns to Python, which notices Ctrl-C
+_STEPS = 1 << 15  # and changes to nodes, between returns to Python, which notices Ctrl-C
 _FREED_BLOCKS = 16  # past this many, every waiting job gets another look
 _WHOLE_QUEUE = 1 << 62
 
