@@ -9,11 +9,14 @@ lazy import pandas as pd
 from pipeline.jobs.ledger import Ledger
 from pipeline.support.overview import Overview
 
+# A dataclass reads its annotations, which would load pandas. An alias is read only when asked.
+type _Loader = Callable[[], pd.DataFrame]
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Parsed(Overview):
     ledger: Ledger
-    _load: Callable[[], pd.DataFrame]
+    _load: _Loader
 
     @cached_property
     def jobs(self) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from pipeline.aws.savings_plans import NO_COMMITMENTS
 from pipeline.costing.buying.held import held_plans
 from pipeline.costing.finance import cash
 from pipeline.costing.finance.cash import CashRow, NewClusterCosts, present_value
+from pipeline.costing.finance.owning import one_sided
 from pipeline.costing.findings import Finding, Say, found
 from pipeline.costing.placement.shared_fleet import OverloadError
 from pipeline.costing.scenario import Scenario
@@ -199,18 +200,12 @@ def _switch_points(winner: Option, rivals: Mapping[str, Option], rate: float, sa
 def _about_the_options(
     config: Config, costs: NewClusterCosts, options: Mapping[str, Option | None]
 ) -> Iterator[Finding]:
-    cloud = config.cloud
-    sides = {
-        "storage": (
-            costs.fixed_price is not None,
-            cloud.fsx_lustre.gib is not None or cloud.s3.gib is not None,
-        ),
-        "staff": (costs.staff_per_year is not None, cloud.staff_per_year is not None),
-        "software": (costs.today.software_per_year is not None, cloud.software_per_year is not None),
-    }
-    for item, (at_home, in_cloud) in sides.items():
-        if at_home != in_cloud:
-            yield found("only_on_premises" if at_home else "only_in_cloud", item=found(f"item.{item}"))
+    yield from one_sided(
+        config.cloud,
+        storage=costs.fixed_price is not None,
+        staff=costs.staff_per_year is not None,
+        software=costs.today.software_per_year is not None,
+    )
     if costs.facility_per_year is None:
         yield found("decide.no_facility")
     if costs.today.maintenance_per_year and costs.maintenance_per_year is None:

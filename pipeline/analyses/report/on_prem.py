@@ -10,7 +10,7 @@ from pipeline.analyses.results import OnPremCost
 from pipeline.costing.demand.load import busy_within_hours
 from pipeline.costing.demand.period import HOURS_PER_YEAR
 from pipeline.costing.finance.lines import Line, yearly_total
-from pipeline.costing.finance.owning import held_plan_lines, license_lines, owning_lines
+from pipeline.costing.finance.owning import held_plan_lines, license_lines, one_sided, owning_lines
 from pipeline.costing.findings import Finding, Say, found
 from pipeline.costing.scenario import Scenario
 from pipeline.settings.model import OnPrem
@@ -88,15 +88,12 @@ def _measured_utilization(scenario: Scenario, own: OnPrem) -> float:
 def _caveats(
     scenario: Scenario, own: OnPrem, measured: float, peak_cores: float, incomplete: bool
 ) -> Iterator[Finding]:
-    cloud = scenario.config.cloud
-    sides = {
-        "storage": (own.includes_storage, cloud.fsx_lustre.gib is not None or cloud.s3.gib is not None),
-        "staff": (own.staff_per_year is not None, cloud.staff_per_year is not None),
-        "software": (own.software_per_year is not None, cloud.software_per_year is not None),
-    }
-    for item, (at_home, in_cloud) in sides.items():
-        if at_home != in_cloud:
-            yield found("only_on_premises" if at_home else "only_in_cloud", item=found(f"item.{item}"))
+    yield from one_sided(
+        scenario.config.cloud,
+        storage=own.includes_storage,
+        staff=own.staff_per_year is not None,
+        software=own.software_per_year is not None,
+    )
     if scenario.config.savings_plans.owned:
         yield found("plans_held_either_way")
     if not own.purchase_price:

@@ -12,11 +12,11 @@ from pipeline.costing.scenario import Scenario
 def waits_by_queue(scenario: Scenario) -> pd.DataFrame:
     """Of the priced jobs, the queue with most jobs first."""
     jobs, (codes, names) = scenario.jobs, scenario.jobs.labels("queue")
-    rows = np.flatnonzero(scenario.fleet.priced())
-    queue = codes.astype(np.min_scalar_type(len(names)))[jobs.kind[rows]]  # narrow codes sort in linear time
-    groups = np.split(
-        rows[np.argsort(queue, kind="stable")], np.bincount(queue, minlength=len(names)).cumsum()[:-1]
-    )
+    # Narrow codes sort in linear time. Unpriced jobs go last, into a group that is left out.
+    narrow = np.min_scalar_type(len(names))
+    queue = np.where(scenario.fleet.priced(), codes.astype(narrow)[jobs.kind], narrow.type(len(names)))
+    order = np.argsort(queue, kind="stable").astype(np.uint32)
+    groups = np.split(order, queue[order].searchsorted(np.arange(1, len(names) + 1, dtype=narrow)))[:-1]
     sides = {"logged": jobs.wait_seconds, "planned": planned_wait_seconds(jobs, scenario.fleet)}
     table = pd.DataFrame(
         {"name": name, "jobs": len(group)}

@@ -9,9 +9,8 @@ from pipeline.costing.demand.period import Period
 from pipeline.settings.model import Commitments
 
 MIN_SAVING_SHARE = 0.02  # of what a plan obliges
-_BAD_LOSS_SHARE = (
-    0.25  # a plan that loses this much of itself fails the back-test even if the rest make up for it
-)
+# A plan that loses this much of itself fails the back-test even if the rest make up for it.
+_BAD_LOSS_SHARE = 0.25
 
 
 @dataclass(frozen=True)

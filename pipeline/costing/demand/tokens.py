@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.selection import Selection
 from pipeline.settings.model.finance import Licenses
-from pipeline.support.arrays import Array
+from pipeline.support.arrays import Array, sparse_zeros
 from pipeline.support.errors import HpccostError
 
 _MAX_CELLS = 10_000_000  # features times different sets of them
@@ -23,6 +23,11 @@ class Tokens:
     def held(self, jobs: Jobs, feature: int) -> Array:
         """The tokens of one feature that each job holds."""
         return np.asarray(self.by_set[self.set_of_kind, feature][jobs.kind])
+
+    def set_of_job(self, jobs: Jobs) -> Array:
+        if not self.features:
+            return sparse_zeros(len(jobs), np.int32)
+        return np.asarray(self.set_of_kind.astype(np.int32)[jobs.kind])
 
     def limits(self, licenses: Licenses) -> tuple[int, ...]:
         """By feature: the config's count, or else the logged peak."""

@@ -6,9 +6,9 @@ from pipeline.costing.buying.held import held_today
 from pipeline.costing.demand.period import HOURS_PER_YEAR
 from pipeline.costing.demand.tokens import Tokens
 from pipeline.costing.finance.lines import Line, Timing, yearly_total
-from pipeline.costing.findings import found
+from pipeline.costing.findings import Finding, found
 from pipeline.settings import Config
-from pipeline.settings.model import OnPrem
+from pipeline.settings.model import Cloud, OnPrem
 from pipeline.settings.model.compute import OwnedNodes
 from pipeline.settings.model.finance import Licenses
 from pipeline.support.arrays import Array
@@ -82,3 +82,15 @@ def license_lines(tokens: Tokens, licenses: Licenses, shares: Array, work_share:
         yield Line("licenses", "site", "fixed", amount, basis)
     elif tokens.features:
         yield Line("licenses", "site", "fixed", None, found("unsized", key="licenses"))
+
+
+def one_sided(cloud: Cloud, **at_home: bool) -> Iterator[Finding]:
+    """The costs that only one side of a comparison counts. `at_home` says which of them owning does."""
+    in_cloud = {
+        "storage": cloud.fsx_lustre.gib is not None or cloud.s3.gib is not None,
+        "staff": cloud.staff_per_year is not None,
+        "software": cloud.software_per_year is not None,
+    }
+    for item, counted in at_home.items():
+        if counted != in_cloud[item]:
+            yield found("only_on_premises" if counted else "only_in_cloud", item=found(f"item.{item}"))

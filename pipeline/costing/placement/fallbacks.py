@@ -18,7 +18,7 @@ def fallback_offers(matching: Matching, main: dict[int, int], linger_seconds: fl
     """Start from each job's own type, and drop the pool that is missed least until every one is worth having."""
     offers, fit, own = matching.offers, matching.fit, own_offers(matching)
     count = np.repeat(fit.count, 2)
-    seconds = np.bincount(matching.route, matching.jobs.run_seconds + linger_seconds + 1, len(own))
+    seconds = matching.seconds_by_route(linger_seconds + 1)
     dollars = seconds * count * offers.work_price[own]
     missed = np.flatnonzero((dollars > 0) & (cheapest_pools(matching, main, whole=False) == offers.unpriced))
     if not len(missed):

@@ -66,7 +66,7 @@ def with_caps(uncapped: Placement, fleet: SharedFleet, level: float, size_delay_
     cost = use.sum(axis=1) * offers.price[routes.offers]
     widest, home = (
         np.ones(len(use) + 1, int),
-        routes.home[np.flatnonzero(np.bincount(fleet.setup.work.route))],
+        routes.home[fleet.matching.jobs_by_route > 0],
     )
     np.maximum.at(widest, home["pool"], home["nodes"])
     caps = np.maximum(np.ceil(use.mean(axis=1) + level * use.std(axis=1)), widest[:-1])

@@ -11,7 +11,7 @@ from pipeline.costing.demand.shapes import Needs
 from pipeline.costing.placement.fit import Fit
 from pipeline.costing.placement.offers import Offers
 from pipeline.settings.model import Spot
-from pipeline.support.arrays import Array
+from pipeline.support.arrays import Array, batches
 
 # Past this many interruptions a run, restarts double its time, which is more than Spot saves.
 MAX_EXPECTED_INTERRUPTIONS = 1.25
@@ -42,6 +42,17 @@ class Matching:
         )
         route[on_spot] += seconds / 3600 * self.spot.interruptions_per_hour <= MAX_EXPECTED_INTERRUPTIONS
         return route
+
+    def seconds_by_route(self, added_seconds: float) -> Array:
+        """The run time of each route's jobs, with this much added to every run."""
+        seconds = np.zeros(2 * len(self.needs.shapes))
+        for rows in batches(len(self.jobs)):
+            np.add.at(seconds, self.route[rows], self.jobs.run_seconds[rows] + float(added_seconds))
+        return seconds
+
+    @cached_property
+    def jobs_by_route(self) -> Array:
+        return np.bincount(self.route, minlength=2 * len(self.needs.shapes))
 
     def without_spot(self) -> Matching:
         return replace(self, may_use_spot=np.zeros_like(self.may_use_spot))

@@ -96,9 +96,7 @@ def _classes(matching: Matching, placement: Placement, period: Period) -> tuple[
     )
     route_class = (2 * group[:, None] + np.arange(2)).reshape(-1)
     linger_seconds = placement.boot_seconds + placement.effective_idle_seconds / 2 + 1
-    seconds = np.zeros(len(route_class))
-    for rows in batches(len(jobs)):
-        np.add.at(seconds, route[rows], jobs.run_seconds[rows] + linger_seconds)
+    seconds = matching.seconds_by_route(linger_seconds)
     dollars = seconds * np.repeat(matching.offers.work_price[matching.fit.offer] * matching.fit.count, 2)
     class_dollars = np.bincount(route_class, dollars)
     chosen = np.argsort(-class_dollars, kind="stable")[: min(_CLASSES, np.count_nonzero(class_dollars))]

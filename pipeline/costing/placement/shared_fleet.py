@@ -15,7 +15,7 @@ from pipeline.costing.placement.replay.records import NONE, Work
 from pipeline.costing.placement.replay.sharing import Shares, share_out
 from pipeline.costing.placement.routing import Routes, plan_routes
 from pipeline.settings.model import Placement
-from pipeline.support.arrays import Array, batches, sparse_zeros
+from pipeline.support.arrays import Array, batches
 from pipeline.support.errors import HpccostError
 from pipeline.support.parallel import anywhere
 
@@ -70,8 +70,7 @@ class SharedFleet:
 def replay_fleet(
     matching: Matching, placement: Placement, period: Period, tokens: Tokens, token_limits: tuple[int, ...]
 ) -> SharedFleet:
-    jobs, route = matching.jobs, matching.route
-    route_jobs = np.bincount(route, minlength=2 * len(matching.needs.shapes))
+    jobs, route, route_jobs = matching.jobs, matching.route, matching.jobs_by_route
     routes = plan_routes(matching, placement, route_jobs > 0)
     pools, demands, home = routes.pools.copy(), routes.demands, routes.home["pool"].copy()
 
@@ -91,9 +90,7 @@ def replay_fleet(
         route=route,
         run_seconds=jobs.work_seconds(),
         limit_seconds=jobs.limit_seconds,
-        token_set=tokens.set_of_kind.astype(np.int32)[jobs.kind]
-        if tokens.features
-        else sparse_zeros(len(jobs), np.int32),
+        token_set=tokens.set_of_job(jobs),
         cores=np.repeat(matching.needs.shapes.cores, 2).astype(np.int32),
         demands=demands,
         home=home,
