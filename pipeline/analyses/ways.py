@@ -1,7 +1,7 @@
 """A scenario's instances under the four ways of buying, and its bill as results show it."""
 
 from pipeline.analyses.results import WAYS, Bill, BillLine, PriceSource, Purchase
-from pipeline.aws.savings_plans import obligations, utilization
+from pipeline.aws.savings_plans import obligations
 from pipeline.aws.services import DISCOUNTED, PAID_TO_AWS, support_plan
 from pipeline.costing.buying.usage import Priced
 from pipeline.costing.finance.lines import Line
@@ -35,7 +35,7 @@ def purchases(scenario: Scenario) -> dict[str, Purchase]:
             commitments=bought,
             term_total=None if owed is None else sum(yearly * years for yearly, years, _ in owed),
             upfront=None if owed is None else sum(yearly * years * share for yearly, years, share in owed),
-            utilization=utilization(priced.usage.plans, priced.coverage),
+            utilization=priced.coverage.utilization,
             coverage=1 - left / eligible if bought and eligible else None,
         )
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pipeline.aws.covering import TURN, cover, empty_block
 from pipeline.settings.model import Commitments, SavingsPlans
 from pipeline.support.arrays import Array, ratio
 
@@ -37,6 +38,17 @@ class PlanUsage:
     @cached_property
     def compute_order(self) -> list[int]:
         return _deepest_first(self.compute_ratio)
+
+    @cached_property
+    def turns(self) -> tuple[Array, Array]:
+        """Of the EC2 Instance plans, numbered from 1, and of the Compute plan."""
+        instance = [
+            (plan, row, self.instance_ratio[row], self.compute_ratio[row])
+            for plan, rows in enumerate(self.instance_order.values(), 1)
+            for row in rows
+        ]
+        compute = [(0, row, self.compute_ratio[row], self.compute_ratio[row]) for row in self.compute_order]
+        return np.array(instance, TURN), np.array(compute, TURN)
 
     def hours(self, which: slice | Array) -> PlanUsage:
         return replace(
@@ -82,53 +94,42 @@ def _deepest_first(ratios: Array) -> list[int]:
 
 @dataclass(frozen=True)
 class Coverage:
-    """What commitments leave to pay. Arrays are by row and hour."""
+    """What commitments leave to pay."""
 
-    after_instance: Array  # on-demand dollars that the EC2 Instance plans did not cover
-    left: Array  # ...and that the Compute plan did not cover either
-    owed: Array  # the commitments, by hour
+    left: Array  # by hour: the on-demand dollars that no plan covers
+    owed: Array  # by hour: the commitments
+    left_by_row: Array
+    used_by_row: Array  # dollars of commitment
+    worth: dict[str, float]  # by family, and COMPUTE: what one more dollar an hour of that plan would save
 
     @property
     def cost(self) -> float:
         return float(self.left.sum() + self.owed.sum())
 
+    @property
+    def utilization(self) -> float | None:
+        owed = self.owed.sum()
+        return float(self.used_by_row.sum() / owed) if owed else None
+
+    @property
+    def cost_by_row(self) -> Array:
+        """Each row pays its own rates, and the unused commitment by the use that it made of it."""
+        used = self.used_by_row
+        return np.asarray(self.left_by_row + self.owed.sum() * ratio(used, used.sum()))
+
 
 def apply_plans(usage: PlanUsage, commitments: Commitments) -> Coverage:
-    left, commitments = usage.on_demand.copy(), usage.held + commitments if usage.held.total else commitments
-    for family, rows in usage.instance_order.items():
-        _spend(commitments.instance.get(family, 0) * usage.hour_shares, left, rows, usage.instance_ratio)
-    after_instance = left.copy()
-    _spend(commitments.compute * usage.hour_shares, left, usage.compute_order, usage.compute_ratio)
-    return Coverage(after_instance, left, commitments.total * usage.hour_shares)
-
-
-def _spend(budget: Array, left: Array, rows: list[int], ratios: Array) -> None:
-    if not budget.any():
-        return
-    for row in rows:
-        covered = np.minimum(left[row], budget / ratios[row])
-        left[row] -= covered
-        budget = np.maximum(budget - covered * ratios[row], 0)
-
-
-def commitment_used(usage: PlanUsage, coverage: Coverage) -> Array:
-    """Dollars of commitment that each row took, over all hours."""
-    total, after_instance, left = (
-        a.sum(axis=1) for a in (usage.on_demand, coverage.after_instance, coverage.left)
+    whole, families = usage.held + commitments if usage.held.total else commitments, usage.instance_order
+    amounts = np.array([whole.compute, *(whole.instance.get(family, 0) for family in families)], float)
+    block, left = empty_block(len(amounts), len(usage.families)), np.zeros(len(usage.hour_shares))
+    cover(usage.on_demand, usage.hour_shares, amounts, *usage.turns, block, left)
+    return Coverage(
+        left=left,
+        owed=whole.total * usage.hour_shares,
+        left_by_row=block.left_sum.sum(axis=1),
+        used_by_row=block.spent_sum.sum(axis=1),
+        worth=dict(zip((COMPUTE, *families), block.worth_sum.sum(axis=1).tolist(), strict=True)),
     )
-    by_instance = (total - after_instance) * np.nan_to_num(usage.instance_ratio)
-    return np.asarray(by_instance + (after_instance - left) * np.nan_to_num(usage.compute_ratio))
-
-
-def utilization(usage: PlanUsage, coverage: Coverage) -> float | None:
-    owed = coverage.owed.sum()
-    return float(commitment_used(usage, coverage).sum() / owed) if owed else None
-
-
-def cost_by_row(usage: PlanUsage, coverage: Coverage) -> Array:
-    """The bill shared out: each row pays its own rates, and the unused commitment by the use it made of it."""
-    used = commitment_used(usage, coverage)
-    return np.asarray(coverage.left.sum(axis=1) + coverage.owed.sum() * ratio(used, used.sum()))
 
 
 def obligations(commitments: Commitments, plans: SavingsPlans) -> list[tuple[float, int, float]]:

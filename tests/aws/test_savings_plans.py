@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import highspy
 import numpy as np
 import pytest
 
 import pipeline
-from pipeline.aws.savings_plans import PlanUsage, apply_plans, commitment_used, utilization
+from pipeline.aws.savings_plans import PlanUsage, apply_plans
 from pipeline.costing.buying.commitments import best_commitments
 from pipeline.settings.model import Commitments
 from tests.costing.support import BARE, DAY, HOUR, configure, job, steady, table
@@ -38,9 +40,9 @@ def test_aws_worked_examples(reserved_r5, commitments, used, left, total):
         tuple(families), (quantity * price)[:, None], instance / price, compute / price, np.ones(1)
     )
     coverage = apply_plans(usage, commitments)
-    found = commitment_used(usage, coverage).sum(), coverage.left.sum(), coverage.cost
+    found = coverage.used_by_row.sum(), coverage.left.sum(), coverage.cost
     assert found == pytest.approx((used, left, total), abs=1e-6)
-    assert utilization(usage, coverage) == pytest.approx(used / commitments.total)
+    assert coverage.utilization == pytest.approx(used / commitments.total)
 
 
 def full_lp(usage):
@@ -88,6 +90,36 @@ def random_usage(seed, families, hours=200):
 def test_the_optimiser_is_within_a_ten_thousandth_of_the_full_lp(seed, families):
     usage = random_usage(seed, families)
     assert apply_plans(usage, best_commitments(usage)).cost == pytest.approx(full_lp(usage), rel=1e-4)
+
+
+def hour_by_hour(usage, commitments):
+    """What is left on demand, by row and hour."""
+    left = usage.on_demand.copy()
+    plans = [(name, amount, usage.instance_ratio) for name, amount in commitments.instance.items()]
+    for hour, share in enumerate(usage.hour_shares):
+        for name, amount, ratios in [*plans, (None, commitments.compute, usage.compute_ratio)]:
+            budget = amount * share
+            rows = [row for row, family in enumerate(usage.families) if name in (None, family)]
+            for ratio, row in sorted((ratios[row], row) for row in rows if not np.isnan(ratios[row])):
+                spent = min(budget, left[row, hour] * ratio)
+                left[row, hour], budget = left[row, hour] - spent / ratio, budget - spent
+    return left
+
+
+@pytest.mark.parametrize(("seed", "hours"), enumerate([1, 255, 256, 257, 700]))
+def test_plans_apply_as_they_would_hour_by_hour(seed, hours):
+    usage = replace(random_usage(seed, 4, hours), hour_shares=np.append(np.ones(hours - 1), 0.5))
+    amounts = {"Compute": 1.1, "f1": 0.7, "f2": 0.0, "f3": 2.3}
+
+    def bought(amounts):
+        return Commitments(amounts["Compute"], {name: amounts[name] for name in ("f1", "f2", "f3")})
+
+    left, coverage = hour_by_hour(usage, bought(amounts)), apply_plans(usage, bought(amounts))
+    assert coverage.left == pytest.approx(left.sum(axis=0))
+    assert coverage.left_by_row == pytest.approx(left.sum(axis=1))
+    for plan, amount in amounts.items():
+        saved = left.sum() - hour_by_hour(usage, bought(amounts | {plan: amount + 1e-6})).sum()
+        assert coverage.worth[plan] == pytest.approx(saved / 1e-6, abs=1e-3)
 
 
 def test_flat_usage_is_committed_exactly(tmp_path):

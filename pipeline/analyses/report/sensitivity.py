@@ -9,7 +9,7 @@ import pandas as pd
 
 from pipeline.analyses.results import Backtest, Range
 from pipeline.analyses.sample import Sample
-from pipeline.aws.savings_plans import COMPUTE, NO_COMMITMENTS, apply_plans, utilization
+from pipeline.aws.savings_plans import COMPUTE, NO_COMMITMENTS, apply_plans
 from pipeline.costing.buying.commitments import best_commitments
 from pipeline.costing.findings import Finding, Say, found
 from pipeline.costing.placement.shared_fleet import OverloadError
@@ -175,7 +175,7 @@ def backtest(scenario: Scenario) -> Backtest | None:
         return None
     cost = coverage.cost + spot
     uncommitted = apply_plans(second, NO_COMMITMENTS).cost + spot
-    return Backtest(sized, cost, hindsight, uncommitted, cost / hindsight - 1, utilization(second, coverage))
+    return Backtest(sized, cost, hindsight, uncommitted, cost / hindsight - 1, coverage.utilization)
 
 
 def commitment_curve(scenario: Scenario) -> pd.DataFrame | None:

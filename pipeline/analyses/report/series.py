@@ -27,7 +27,7 @@ def hourly(scenario: Scenario) -> pd.DataFrame:
             **{f"{way}_cost": priced.hourly_cost for way, priced in ways(scenario).items()},
             "spot_part": headline.usage.spot_hourly,
             "commitment_part": headline.coverage.owed,
-            "on_demand_part": headline.coverage.left.sum(axis=0),
+            "on_demand_part": headline.coverage.left,
             "usage_at_plan_rates": (plans.on_demand * plan_ratio[:, None]).sum(axis=0),
         }
     )

@@ -20,7 +20,6 @@ _EXACT_GAP = 1e-5
 _ROUGH_GAP = 5e-4
 _ROUGH_HOURS = 2000
 _MAX_CUTS = 1000
-_DUST = 1e-9  # dollars
 
 
 def best_commitments(usage: PlanUsage, near: Commitments | None = None) -> Commitments:
@@ -85,18 +84,8 @@ def _minimise(usage: PlanUsage, start: Commitments, gap: float) -> Commitments:
 def _bill_and_slopes(usage: PlanUsage, commitments: Commitments, families: list[str]) -> tuple[float, Array]:
     """The bill, and its change per dollar an hour of the Compute plan and of each family's plan."""
     coverage = apply_plans(usage, commitments)
-    # One more dollar of a plan goes to the uncovered row where it saves most.
-    compute_worth = np.zeros(len(usage.hour_shares))
-    for row in usage.compute_order:
-        np.maximum(compute_worth, (coverage.left[row] > _DUST) / usage.compute_ratio[row], out=compute_worth)
-    worths = np.zeros((1 + len(families), len(compute_worth)))
-    worths[0] = compute_worth
-    for worth, name in zip(worths[1:], families, strict=True):
-        for row in usage.instance_order[name]:
-            # Covering that row saves its on-demand price, or frees Compute commitment, whichever paid for it.
-            saved = np.fmin(1, compute_worth * usage.compute_ratio[row]) / usage.instance_ratio[row]
-            np.maximum(worth, (coverage.after_instance[row] > _DUST) * saved, out=worth)
-    return coverage.cost, usage.hour_shares.sum() - np.einsum("ph,h->p", worths, usage.hour_shares)
+    worth = np.array([coverage.worth[plan] for plan in (COMPUTE, *families)])
+    return coverage.cost, usage.hour_shares.sum() - worth
 
 
 class _Master:

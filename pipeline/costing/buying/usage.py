@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from instance_types.names import family
-from pipeline.aws.savings_plans import NO_COMMITMENTS, Coverage, PlanUsage, apply_plans, cost_by_row
+from pipeline.aws.savings_plans import NO_COMMITMENTS, Coverage, PlanUsage, apply_plans
 from pipeline.costing.buying.advice import Advice, advise
 from pipeline.costing.buying.commitments import best_commitments
 from pipeline.costing.buying.same_work import SameWork
@@ -113,7 +113,7 @@ class Priced:
 
     @cached_property
     def hourly_cost(self) -> Array:
-        return np.asarray(self.coverage.left.sum(axis=0) + self.coverage.owed + self.usage.spot_hourly)
+        return np.asarray(self.coverage.left + self.coverage.owed + self.usage.spot_hourly)
 
     @cached_property
     def effective_price(self) -> Array:
@@ -124,7 +124,7 @@ class Priced:
         usage = self.usage
         hours = usage.hours_by_offer
         cost = hours * np.nan_to_num(usage.offers.price)
-        cost[usage.types] = cost_by_row(usage.plans, self.coverage)
+        cost[usage.types] = self.coverage.cost_by_row
         # A commitment that no usage touches has no type to fall on, so all bear it.
         return ratio(cost, hours) * ratio(self.cost, cost.sum())
 
