@@ -59,6 +59,7 @@ class Shifts:
     token_cost: float = 1  # and one on those that are paid for
     near: Advice | None = None  # size commitments roughly, starting from this
     held: Commitments | None = None  # the plans that still run, in place of savings_plans.owned
+    with_shares: bool = False  # each job's cost will be asked for, so its replay had better work that out
     billed_period: Period | None = None  # fixed, or slower runs on a short log would raise fixed costs
 
 
@@ -165,7 +166,7 @@ class Scenario(Overview):
     @cached_property
     def fleet(self) -> Fleet:
         """The instances that run the jobs."""
-        return self._place("fleet", self.matching, self.placement)
+        return self._place("fleet", self.matching, self.placement, self.shifts.with_shares)
 
     @cached_property
     def fleet_without_spot(self) -> Fleet:
@@ -189,13 +190,13 @@ class Scenario(Overview):
         matching = self._stage("matching without Spot", Matching.without_spot, self.matching)
         return self._place("fleet without Spot", matching, placement)
 
-    def _place(self, name: str, matching: Matching, placement: Placement) -> Fleet:
+    def _place(self, name: str, matching: Matching, placement: Placement, with_shares: bool = False) -> Fleet:
         inputs = matching, placement, self.selection.period
         if placement.mode == "per_job":
             return self._stage(name, PerJobFleet, *inputs)
         # Caps are set from the fleet without them, so the two are kept apart.
         name = f"capped {name}" if placement.has_caps else name
-        return self._stage(name, replay_fleet, *inputs, self.tokens, self.token_limits)
+        return self._stage(name, replay_fleet, *inputs, self.tokens, self.token_limits, with_shares)
 
     @cached_property
     def token_limits(self) -> tuple[int, ...]:

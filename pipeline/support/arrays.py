@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
-lazy import pandas as pd
 
 from pipeline.support.parallel import stop_if_unwanted
 
@@ -28,20 +28,35 @@ def sparse_zeros(count: int, dtype: Any) -> Array:
     return np.frombuffer(mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE), dtype, int(count))
 
 
+def tally(codes: Array, size: int) -> Array:
+    """How often each code below `size` occurs. `np.bincount` would first copy them all to 64 bits."""
+    counts = np.zeros(size, np.int64)
+    for rows in batches(len(codes), max(size, BATCH_ROWS)):
+        counts += np.bincount(codes[rows], minlength=size)
+    return counts
+
+
 def distinct_rows(columns: Sequence[Array]) -> tuple[Array, Array]:
     """Number the distinct rows of non-negative integer columns: each row's number, and a row with each."""
-
     key, room = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
         values = int(column.max(initial=0)) + 1
         if room * values >= 2**63:
-            key, seen = pd.factorize(key)
-            room = len(seen)
-        key, room = key * values + column, room * values
-    codes, seen = pd.factorize(key)
-    examples = np.empty(len(seen), np.int64)
-    examples[codes] = np.arange(len(codes))
-    return codes.astype(np.int32), examples
+            key[:], room = _numbered(key)
+        key *= values
+        key += column
+        room *= values
+    codes, count = _numbered(key)
+    examples = np.empty(count, np.int64)
+    for rows in batches(len(codes)):
+        examples[codes[rows]] = np.arange(rows.start, rows.stop)
+    return codes, examples
+
+
+def _numbered(values: Array) -> tuple[Array, int]:
+    """In the order in which they first appear; and how many differ."""
+    encoded = pa.array(values).dictionary_encode()
+    return encoded.indices.to_numpy(), len(encoded.dictionary)
 
 
 def ratio(part: Any, whole: Any) -> Array:

@@ -47,6 +47,19 @@ def threads() -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
+class costly_property[Value](functools.cached_property[Value]):
+    """A `cached_property` for which a second thread waits, and does not work it out too."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        if instance is None:
+            return self
+        held, key = vars(instance), f"{self.attrname} lock"
+        with held.setdefault(key, threading.Lock()):
+            value = super().__get__(instance, owner)
+        held.pop(key, None)  # a lock cannot be copied or pickled
+        return value
+
+
 def stop_if_unwanted() -> None:
     """Long work calls this now and then, since Ctrl-C reaches only the main thread."""
     if any(stop.is_set() for stop in _stops.get()):

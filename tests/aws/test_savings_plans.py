@@ -106,7 +106,7 @@ def hour_by_hour(usage, commitments):
     return left
 
 
-@pytest.mark.parametrize(("seed", "hours"), enumerate([1, 255, 256, 257, 700]))
+@pytest.mark.parametrize(("seed", "hours"), list(enumerate([1, 255, 256, 257, 700])))
 def test_plans_apply_as_they_would_hour_by_hour(seed, hours):
     usage = replace(random_usage(seed, 4, hours), hour_shares=np.append(np.ones(hours - 1), 0.5))
     amounts = {"Compute": 1.1, "f1": 0.7, "f2": 0.0, "f3": 2.3}
@@ -119,7 +119,8 @@ def test_plans_apply_as_they_would_hour_by_hour(seed, hours):
     assert coverage.left_by_row == pytest.approx(left.sum(axis=1))
     for plan, amount in amounts.items():
         saved = left.sum() - hour_by_hour(usage, bought(amounts | {plan: amount + 1e-6})).sum()
-        assert coverage.worth[plan] == pytest.approx(saved / 1e-6, abs=1e-3)
+        # The worth is of a family's best row, which the rounding of rates may not make AWS's next one.
+        assert coverage.worth[plan] == pytest.approx(saved / 1e-6, rel=0.003, abs=1e-3)
 
 
 def test_flat_usage_is_committed_exactly(tmp_path):

@@ -47,7 +47,8 @@ def describe_cluster(scenario: Scenario) -> Cluster | None:
         plain = {"mode": "shared", "pools": "auto", "owned": None, "more_owned": ()}
         shared = scenario.vary({"placement": plain})
         # On a large log the search would take many times as long as the report that was asked for.
-        scenario = (shared if is_large(scenario) else recommend(shared)).vary(billed_period=period)
+        shared = shared.vary(with_shares=True) if is_large(scenario) else recommend(shared)
+        scenario = shared.vary(billed_period=period)
     matching, fleet, priced = scenario.matching, scenario.fleet, scenario.priced
     assert isinstance(fleet, SharedFleet)
     offers, result, pool_offers = matching.offers, fleet.result, fleet.routes.offers

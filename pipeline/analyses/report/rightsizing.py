@@ -10,7 +10,7 @@ from pipeline.analyses.report.job_costs import job_cost
 from pipeline.analyses.results import RightSizing
 from pipeline.analyses.sample import SAVING_JOBS, sample_of
 from pipeline.costing.scenario import Scenario
-from pipeline.support.arrays import Array, batches, ratio
+from pipeline.support.arrays import Array, batches, ratio, tally
 
 
 def rightsize(whole: Scenario) -> RightSizing | None:
@@ -20,8 +20,11 @@ def rightsize(whole: Scenario) -> RightSizing | None:
     sample = sample_of(whole, SAVING_JOBS)
     scenario = sample.scenario
     jobs, (shrinks, enough_gib) = scenario.jobs, _enough_memory(scenario)
-    trimmed = scenario.vary(jobs=replace(jobs, mem_gib=np.where(shrinks, enough_gib, jobs.mem_gib)))
+    trimmed = scenario.vary(
+        jobs=replace(jobs, mem_gib=np.where(shrinks, enough_gib, jobs.mem_gib)), with_shares=True
+    )
     del enough_gib
+    saving = sample.scaled(scenario.priced.cost - trimmed.priced.cost)
     saved = np.zeros(len(jobs.kinds))
     for rows in batches(len(jobs)):
         before, after = (job_cost(each, each.usage.charges(rows)) for each in (scenario, trimmed))
@@ -30,10 +33,9 @@ def rightsize(whole: Scenario) -> RightSizing | None:
     for rows in batches(len(whole.jobs)):
         batch_hours = whole.jobs.core_hours(whole.period, rows)
         hours, measured_hours = hours + batch_hours.sum(), measured_hours + batch_hours[measured[rows]].sum()
-    shrunk = np.bincount(whole.jobs.kind[_enough_memory(whole)[0]], minlength=len(saved)).astype(float)
+    shrunk = tally(whole.jobs.kind[_enough_memory(whole)[0]], len(saved)).astype(float)
     by_kind = pd.DataFrame({"jobs": shrunk, "saving": saved})
     tables = {label: by_label(by_kind, jobs, label) for label in ("queue", "project")}
-    saving = sample.scaled(scenario.priced.cost - trimmed.priced.cost)
     return RightSizing(
         headroom=whole.config.report.rightsizing_headroom,
         jobs=int(shrunk.sum()),

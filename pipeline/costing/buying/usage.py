@@ -17,6 +17,7 @@ from pipeline.costing.placement.fleet import Charges, Fleet
 from pipeline.costing.placement.offers import Offers
 from pipeline.settings.model import Commitments
 from pipeline.support.arrays import Array, batches, ratio
+from pipeline.support.parallel import costly_property
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Usage:
     def period(self) -> Period:
         return self.work.period
 
-    @cached_property
+    @costly_property
     def _charge_factor(self) -> Array:
         """For each offer, the factor that makes its jobs' charges add up to its instance-hours."""
         if not self.work.moves_work:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.costing.demand.period import HOUR, Period
-from pipeline.support.arrays import Array, distinct_rows
+from pipeline.support.arrays import Array, batches, distinct_rows
 from pipeline.support.errors import HpccostError
 
 _COUNTS = ("num_cores", "num_gpus", "num_hosts", "cores_per_host", "gpus_assumed")
@@ -36,7 +36,7 @@ class Jobs:
     emptied_values: int = 0  # bad ones, in columns that a job can be priced without
     from_simulator: bool = False  # whether hpc-cost-simulator wrote the table
     site_score: float | None = None  # of the site's processor; see `pace.py`
-    _orders: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
+    _arrivals: dict[str, tuple[Array, Array]] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -84,15 +84,16 @@ class Jobs:
             self.start[rows] - self.wait_seconds[rows] if when == "eligible" else self.start[rows]
         )
 
-    def arrival_order(self, when: str) -> Array:
-        if when not in self._orders:
+    def arrivals(self, when: str) -> tuple[Array, Array]:
+        """Every job's arrival, and the jobs in that order. All replays of these jobs share them."""
+        if when not in self._arrivals:
             # Sorting time and row as one number is several times quicker than a stable argsort.
-            keys = (self.arrival(when).astype(np.uint64) << np.uint64(32)) | np.arange(
-                len(self), dtype=np.uint32
-            )
+            arrival, keys = self.arrival(when), np.arange(len(self), dtype=np.uint64)
+            for rows in batches(len(self)):
+                keys[rows] |= arrival[rows].astype(np.uint64) << 32
             keys.sort()
-            self._orders[when] = keys.astype(np.uint32)
-        return self._orders[when]
+            self._arrivals[when] = arrival, keys.astype(np.uint32)
+        return self._arrivals[when]
 
     def share_inside(self, period: Period, rows: slice) -> Array:
         """How much of each logged run lies in the period."""

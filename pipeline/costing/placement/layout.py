@@ -15,6 +15,7 @@ from pipeline.costing.placement.pool_model import PoolModel
 from pipeline.costing.placement.routing import listed_caps
 from pipeline.costing.placement.shared_fleet import SharedFleet
 from pipeline.settings.model import Placement, Pool
+from pipeline.support.arrays import batches
 
 _CAPPED_SHARE = 0.05  # of the cost: a cap on a smaller pool would add waits and save next to nothing
 
@@ -59,9 +60,11 @@ def with_pools(
 
 def with_caps(uncapped: Placement, fleet: SharedFleet, level: float, size_delay_hours: float) -> Placement:
     """`fleet` is the replay of `uncapped`. No cap is below what the pool's widest job needs."""
-    routes, leases, offers = fleet.routes, fleet.result.leases, fleet.matching.offers
+    routes, offers = fleet.routes, fleet.matching.offers
     hours = HourlySum(len(routes.offers), close_period(fleet.period, fleet.matching.jobs, fleet))
-    hours.add(leases["pool"], leases["count"], leases["start"], leases["end"])
+    for rows in batches(len(fleet.result.leases)):
+        leases = fleet.result.leases[rows]
+        hours.add(leases["pool"], leases["count"], leases["start"], leases["end"])
     use = hours.totals()
     cost = use.sum(axis=1) * offers.price[routes.offers]
     widest, home = (

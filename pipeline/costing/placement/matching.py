@@ -11,7 +11,7 @@ from pipeline.costing.demand.shapes import Needs
 from pipeline.costing.placement.fit import Fit
 from pipeline.costing.placement.offers import Offers
 from pipeline.settings.model import Spot
-from pipeline.support.arrays import Array, batches
+from pipeline.support.arrays import Array, batches, tally
 
 # Past this many interruptions a run, restarts double its time, which is more than Spot saves.
 MAX_EXPECTED_INTERRUPTIONS = 1.25
@@ -35,12 +35,13 @@ class Matching:
     @cached_property
     def route(self) -> Array:
         """By job, in shared mode: twice its shape, and one more if it goes to Spot where it can."""
-        jobs, on_spot = self.jobs, np.flatnonzero(self.may_use_spot)
-        route = self.needs.shape * np.int32(2)
-        seconds = np.where(
-            self.judged_by_run_time[on_spot], jobs.run_seconds[on_spot], jobs.limit_seconds[on_spot]
-        )
-        route[on_spot] += seconds / 3600 * self.spot.interruptions_per_hour <= MAX_EXPECTED_INTERRUPTIONS
+        jobs, route = self.jobs, self.needs.shape * np.int32(2)
+        for rows in batches(len(jobs)):
+            seconds = np.where(
+                self.judged_by_run_time[rows], jobs.run_seconds[rows], jobs.limit_seconds[rows]
+            )
+            interruptions = seconds / 3600 * self.spot.interruptions_per_hour
+            route[rows] += self.may_use_spot[rows] & (interruptions <= MAX_EXPECTED_INTERRUPTIONS)
         return route
 
     def seconds_by_route(self, added_seconds: float) -> Array:
@@ -52,7 +53,7 @@ class Matching:
 
     @cached_property
     def jobs_by_route(self) -> Array:
-        return np.bincount(self.route, minlength=2 * len(self.needs.shapes))
+        return tally(self.route, 2 * len(self.needs.shapes))
 
     def without_spot(self) -> Matching:
         return replace(self, may_use_spot=np.zeros_like(self.may_use_spot))

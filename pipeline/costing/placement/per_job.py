@@ -11,11 +11,12 @@ from pipeline.costing.placement.matching import Matching
 from pipeline.costing.placement.replay.billing import MIN_BILLED_SECONDS, interrupted_seconds
 from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches
+from pipeline.support.parallel import costly_property
 
 
 @dataclass(frozen=True)
 class PerJobFleet:
-    """Nothing is stored per job: a batch is worked out from its shapes when it is asked for."""
+    """Only the offer is stored for each job. The rest of a batch is worked out when it is asked for."""
 
     matching: Matching
     placement: Placement
@@ -29,9 +30,10 @@ class PerJobFleet:
         return map(self._leases, batches(len(self.matching.jobs)))
 
     def runs(self, rows: slice) -> Runs:
-        held, matching = self._leases(rows), self.matching
-        seconds = matching.jobs.work_seconds(rows) / matching.offers.offer_speed.take(held.offer)
-        return Runs(held.offer, held.count, held.start + self.placement.boot_seconds, seconds)
+        offer, start = self._offer[rows], self._launched(rows) + self.placement.boot_seconds
+        return Runs(
+            offer, self._count(rows), start, self._run_seconds(offer, self.matching.jobs.work_seconds(rows))
+        )
 
     def charges(self, rows: slice) -> Charges:
         held = self._leases(rows)
@@ -43,24 +45,40 @@ class PerJobFleet:
     def priced(self) -> Array:
         return np.asarray((self.matching.fit.count > 0)[self.matching.needs.shape])
 
-    def _leases(self, rows: slice) -> Leases:
+    @costly_property
+    def _offer(self) -> Array:
+        """By job: on Spot where it may be and, with its restarts, costs no more."""
         matching, price = self.matching, self.matching.offers.price
-        shape, run_seconds = matching.needs.shape[rows], matching.jobs.work_seconds(rows)
-        offer = matching.fit.offer.take(shape)
-        seconds = self._billed_seconds(offer, run_seconds, 0)
-        short = np.flatnonzero(matching.may_use_spot[rows])
-        spot_offer = matching.fit.spot_offer.take(shape[short])
-        spot_seconds = self._billed_seconds(
-            spot_offer, run_seconds[short], matching.spot.interruptions_per_hour
-        )
-        cheaper = price[spot_offer] * spot_seconds <= price[offer[short]] * seconds[short]
-        offer[short[cheaper]], seconds[short[cheaper]] = spot_offer[cheaper], spot_seconds[cheaper]
-        start = matching.jobs.arrival(self.placement.arrival, rows).astype(float)
-        return Leases(offer, matching.fit.count.take(shape), start, start + seconds)
+        chosen = np.empty(len(matching.jobs), np.int16)
+        for rows in batches(len(chosen)):
+            shape, offer = matching.needs.shape[rows], chosen[rows]
+            offer[:] = matching.fit.offer.take(shape)
+            short = np.flatnonzero(matching.may_use_spot[rows])
+            options = offer[short], matching.fit.spot_offer.take(shape[short])
+            work_seconds = matching.jobs.work_seconds(rows)[short]
+            plain, spot = (price[each] * self._billed_seconds(each, work_seconds) for each in options)
+            offer[short] = np.where(spot <= plain, options[1], options[0])
+        return chosen
 
-    def _billed_seconds(self, offer: Array, run_seconds: Array, interruptions_per_hour: float) -> Array:
-        running = run_seconds / self.matching.offers.offer_speed.take(offer)
-        overhead = self.placement.boot_seconds + self.placement.effective_idle_seconds
-        return np.asarray(interrupted_seconds(running, interruptions_per_hour) + overhead).clip(
-            MIN_BILLED_SECONDS
+    def _leases(self, rows: slice) -> Leases:
+        offer, start = self._offer[rows], self._launched(rows)
+        seconds = self._billed_seconds(offer, self.matching.jobs.work_seconds(rows))
+        return Leases(offer, self._count(rows), start, start + seconds)
+
+    def _count(self, rows: slice) -> Array:
+        return np.asarray(self.matching.fit.count.take(self.matching.needs.shape[rows]))
+
+    def _launched(self, rows: slice) -> Array:
+        return self.matching.jobs.arrival(self.placement.arrival, rows).astype(float)
+
+    def _run_seconds(self, offer: Array, work_seconds: Array) -> Array:
+        return np.asarray(work_seconds / self.matching.offers.offer_speed.take(offer))
+
+    def _billed_seconds(self, offer: Array, work_seconds: Array) -> Array:
+        seconds, on_spot = (
+            self._run_seconds(offer, work_seconds),
+            np.flatnonzero(self.matching.offers.is_spot(offer)),
         )
+        seconds[on_spot] = interrupted_seconds(seconds[on_spot], self.matching.spot.interruptions_per_hour)
+        seconds += self.placement.boot_seconds + self.placement.effective_idle_seconds
+        return seconds.clip(MIN_BILLED_SECONDS, out=seconds)

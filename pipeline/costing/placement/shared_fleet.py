@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -12,12 +11,12 @@ from pipeline.costing.placement.fleet import Charges, Leases, Runs
 from pipeline.costing.placement.matching import Matching
 from pipeline.costing.placement.replay.loop import Replay, Setup, replay
 from pipeline.costing.placement.replay.records import NONE, Work
-from pipeline.costing.placement.replay.sharing import Shares, share_out
+from pipeline.costing.placement.replay.sharing import Shares, replay_and_share
 from pipeline.costing.placement.routing import Routes, plan_routes
 from pipeline.settings.model import Placement
 from pipeline.support.arrays import Array, batches
 from pipeline.support.errors import HpccostError
-from pipeline.support.parallel import anywhere
+from pipeline.support.parallel import anywhere, costly_property
 
 _SLACK = 0.02
 
@@ -33,10 +32,12 @@ class SharedFleet:
     routes: Routes
     setup: Setup
     result: Replay
+    known_shares: Shares | None
 
-    @cached_property
+    @costly_property
     def shares(self) -> Shares:
-        return share_out(self.setup, self.period.clock[0])
+        """Few replays are asked what each job costs, so the rest do not work that out."""
+        return self.known_shares or replay_and_share(self.setup, self.period.clock[0])[1]
 
     def used_offers(self) -> Array:
         return np.unique(self.routes.offers)
@@ -68,7 +69,12 @@ class SharedFleet:
 
 
 def replay_fleet(
-    matching: Matching, placement: Placement, period: Period, tokens: Tokens, token_limits: tuple[int, ...]
+    matching: Matching,
+    placement: Placement,
+    period: Period,
+    tokens: Tokens,
+    token_limits: tuple[int, ...],
+    with_shares: bool = False,
 ) -> SharedFleet:
     jobs, route, route_jobs = matching.jobs, matching.route, matching.jobs_by_route
     routes = plan_routes(matching, placement, route_jobs > 0)
@@ -83,10 +89,10 @@ def replay_fleet(
     asked = by_pool(demands["nodes"])
     pools["may_fill"], pools["cap"] = pools["cap"] < asked, np.minimum(pools["cap"], asked)
     pools["jobs"] = by_pool(np.ones(demands.shape, int))
-    order = jobs.arrival_order(placement.arrival)
+    arrival, order = jobs.arrivals(placement.arrival)
     work = Work(
         order=order if (home[route_jobs > 0] != NONE).all() else order[(home != NONE)[route[order]]],
-        arrival=jobs.arrival(placement.arrival),
+        arrival=arrival,
         route=route,
         run_seconds=jobs.work_seconds(),
         limit_seconds=jobs.limit_seconds,
@@ -100,7 +106,10 @@ def replay_fleet(
     delay_seconds, idle_seconds = (placement.size_delay_hours or 0) * HOUR, placement.effective_idle_seconds
     burst_seconds = 60 * placement.burst_after_minutes if placement.owned_groups else 0
     setup = Setup(work, pools, idle_seconds, delay_seconds, burst_seconds, np.array(token_limits, np.int64))
-    fleet = SharedFleet(matching, period, routes, setup, anywhere(replay, setup))
+    result, shares = (
+        anywhere(replay_and_share, setup, period.clock[0]) if with_shares else (anywhere(replay, setup), None)
+    )
+    fleet = SharedFleet(matching, period, routes, setup, result, shares)
     if period.representative and (fleet.result.peak_nodes == routes.pools["cap"]).any():
         _check_load(fleet)
     return fleet

@@ -53,10 +53,11 @@ class Waits:
 
 
 def wait_figures(seconds: Array) -> WaitFigures:
+    """It reorders `seconds`, to save a copy."""
     if not len(seconds):
         return WaitFigures(0, 0, 0, 0)
-    median, p95, longest = (np.quantile(seconds, [0.5, 0.95, 1]) / HOUR).tolist()
-    return WaitFigures(float(seconds.mean(dtype=float)) / HOUR, median, p95, longest)
+    mean = float(seconds.mean(dtype=float)) / HOUR
+    return WaitFigures(mean, *(np.quantile(seconds, [0.5, 0.95, 1], overwrite_input=True) / HOUR).tolist())
 
 
 def planned_wait_seconds(jobs: Jobs, fleet: Fleet) -> Array:

@@ -1,5 +1,6 @@
 """A worksheet written from top to bottom, in the report's style."""
 
+import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,15 +8,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xlsxwriter
-from numpy.typing import ArrayLike
 from xlsxwriter.utility import quote_sheetname
 
 from pipeline.render.content.blocks import Table
 from pipeline.render.content.charts import BLUE, GREY, INK, RULE
 from pipeline.render.content.currency import currency_name, symbol
 from pipeline.render.content.text import printable, sentence, shorten
+from pipeline.render.excel.long_rows import LongColumn, LongRows, pack
 
 MAX_CELL_LENGTH = 32_767  # Excel's
 MAX_LINES = 12
@@ -54,6 +54,7 @@ class Book:
     def __init__(self, workbook: xlsxwriter.Workbook, notices: list[str]) -> None:
         self.workbook = workbook
         self.notices = notices  # repeated under the title of every sheet
+        self.long_rows: dict[int, LongRows] = {}  # by sheet
         self._formats: dict[tuple[str, ...], Any] = {}
 
     def style(self, *names: str) -> Any:
@@ -85,10 +86,13 @@ class Book:
 
 @contextmanager
 def open_book(path: Path, title: str, notices: list[str]) -> Iterator[Book]:
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
+    draft = io.BytesIO()
+    with xlsxwriter.Workbook(draft, {"in_memory": True}) as workbook:
         # A fixed date, so that the same result gives the same bytes.
         workbook.set_properties({"title": title, "created": datetime(2000, 1, 1)})
-        yield Book(workbook, notices)
+        yield (book := Book(workbook, notices))
+    with path.open("wb") as file:
+        pack(draft, book.long_rows, file)
 
 
 class Tab:
@@ -148,17 +152,16 @@ class Tab:
         self._fit(zip(labels, self.widths, strict=False))
         self.row += 1
 
-    def columns(self, columns: Sequence[tuple[str, str, ArrayLike]]) -> range:
-        """Numbers to the end of the sheet, as (label, style, values). NaN is left empty. Returns their rows."""
-        self.head(*(label for label, _, _ in columns))
-        for index, (_, style, values) in enumerate(columns):
-            width = self.widths[min(index, len(self.widths) - 1)]
-            self.cells.set_column(index, index, width, self.book.style(style))
-            numbers = np.asarray(values)
-            filled = np.flatnonzero(~np.isnan(numbers))
-            for row, number in zip((self.row + filled).tolist(), numbers[filled].tolist(), strict=True):
-                self.cells.write_number(row, index, number)
-        return range(self.row, self.row + np.size(columns[0][2]))
+    def long_columns(self, columns: Sequence[LongColumn]) -> range:
+        """Numbers to the end of the sheet. Returns their rows."""
+        self.head(*(column.label for column in columns))
+        formats = [self.book.style(column.style) for column in columns]
+        for index, style in enumerate(formats):
+            self.cells.set_column(index, index, self.widths[min(index, len(self.widths) - 1)], style)
+        rows = range(self.row, self.row + len(columns[0].values))
+        self.cells.write_number(rows[-1], 0, 0)  # the stand-in that `LongRows` looks for
+        self.book.long_rows[self.cells.index] = LongRows(rows, columns, formats)
+        return rows
 
     def table(self, table: Table) -> range:
         """Returns the rows that hold its values."""

@@ -19,6 +19,7 @@ from pipeline.render.content.report.breakdowns import bands_breakdown, full_brea
 from pipeline.render.content.report.brief import operators_brief
 from pipeline.render.content.text import SYNTHETIC
 from pipeline.render.excel import what_if
+from pipeline.render.excel.long_rows import LongColumn
 from pipeline.render.excel.sheet import Book, Tab, open_book
 from pipeline.render.privacy import AnonymousReport
 from pipeline.support.arrays import Array
@@ -92,14 +93,18 @@ def _days(report: Report) -> Array:
 def _hourly(book: Book, report: Report, usage: PlanUsage | None) -> None:
     hourly = report.hourly
     sheet = Tab(book, "Hourly", "Usage and instance cost, hour by hour", [17, *[13] * 6])
+
+    def rounded(label: str, style: str, key: str) -> LongColumn:
+        return LongColumn(label, style, hourly[key].to_numpy().round(6))
+
     columns = [
-        ("Hour of the period", "count", report.period.kept)
+        LongColumn("Hour of the period", "count", report.period.kept)
         if isinstance(report, AnonymousReport)
-        else ("Hour (UTC)", "time", _days(report)),
-        ("Cores in use", "number", hourly["cores"].round(6)),
-        ("Instances running", "number", hourly["instances"].round(6)),
-        ("All on demand", "money", hourly["on_demand_cost"].round(6)),
-        ("As reported", "money", hourly["spot_and_savings_plans_cost"].round(6)),
+        else LongColumn("Hour (UTC)", "time", _days(report)),
+        rounded("Cores in use", "number", "cores"),
+        rounded("Instances running", "number", "instances"),
+        rounded("All on demand", "money", "on_demand_cost"),
+        rounded("As reported", "money", "spot_and_savings_plans_cost"),
     ]
     live = len(columns)
     if usage and usage.families:
@@ -110,20 +115,17 @@ def _hourly(book: Book, report: Report, usage: PlanUsage | None) -> None:
         )
         amounts = usage.on_demand.round(6)
         amounts[amounts == 0] = np.nan
+        formula = what_if.on_demand_formula(live + 1, len(usage.families))
         columns += [
-            ("Left on demand", "money", np.empty(0)),  # formulas, written below
-            ("Share of the hour", "share", usage.hour_shares),
-            *((family, "money", row) for family, row in zip(usage.families, amounts, strict=True)),
+            LongColumn("Left on demand", "money", hourly["on_demand_part"].to_numpy(), formula),
+            LongColumn("Share of the hour", "share", usage.hour_shares),
+            *(LongColumn(family, "money", row) for family, row in zip(usage.families, amounts, strict=True)),
         ]
     sheet.row += 1
-    rows = sheet.columns(columns)
+    rows = sheet.long_columns(columns)
     sheet.cells.freeze_panes(rows[0], 1)
     if usage:
         sheet.name_cells("OnDemandByHour", xl_range_abs(rows[0], live, rows[-1], live))
-    if usage and usage.families:
-        formula = what_if.on_demand_formula(live + 1, len(usage.families))
-        for row, left in zip(rows, hourly["on_demand_part"].tolist(), strict=True):
-            sheet.cells.write_array_formula(row, live, row, live, formula.format(row=row + 1), None, left)
 
 
 def _daily(book: Book, report: Report) -> None:
@@ -133,9 +135,13 @@ def _daily(book: Book, report: Report) -> None:
     days = report.hourly[list(ways)].groupby(np.floor(_days(report))).sum().reset_index(names="day")
     sheet = Tab(book, "Daily", "Instance cost, day by day", [17, 17, 17])
     sheet.row += 1
-    day = ("Day of the period", "count") if relative else ("Day (UTC)", "date")
-    costs = [(label, "money", days[key]) for key, (label, _) in ways.items()]
-    rows = sheet.columns([(*day, days["day"]), *costs])
+    day_label, day_style = ("Day of the period", "count") if relative else ("Day (UTC)", "date")
+    sheet.head(day_label, *(label for label, _ in ways.values()))
+    rows = range(sheet.row, sheet.row + len(days))
+    for values in days.to_numpy().tolist():
+        for column, value in enumerate(values):
+            sheet.put(column, value, "money" if column else day_style)
+        sheet.row += 1
     series = [
         sheet.series(rows, index, name=label, line={"color": colour, "width": 1.5})
         for index, (label, colour) in enumerate(ways.values(), 1)

@@ -11,7 +11,7 @@ from pipeline.costing.placement.replay.nodes import longest_idle, release, stop
 from pipeline.costing.placement.replay.queue import enqueue
 from pipeline.costing.placement.replay.records import BACKFILL_DEPTH, NONE, Cluster, Placed, Work
 from pipeline.costing.placement.replay.scheduler import start_next_job
-from pipeline.support.arrays import Array, sparse_zeros
+from pipeline.support.arrays import Array, sparse_zeros, tally
 from pipeline.support.jit import kernel, step
 from pipeline.support.parallel import stop_if_unwanted
 
@@ -134,7 +134,7 @@ def _empty_cluster(setup: Setup, widest: int) -> Cluster:
     state["free_piece"], state["owned_pools"] = NONE, pools["owned"].sum()
     state["burst_seconds"] = setup.burst_seconds
     lines = np.zeros(len(setup.work.tokens), records.TOKEN_LINE)
-    holders = np.bincount(setup.work.token_set, minlength=len(lines))
+    holders = tally(setup.work.token_set, len(lines))
     lines["first"] = holders.cumsum() - holders
     blocks, branches = (
         sparse_zeros(room.sum(), records.BLOCK),
@@ -179,14 +179,16 @@ def replay(setup: Setup, watch: Callable[[Array], None] | None = None) -> Replay
     state = cluster.state
     state["keeps_changes"] = watch is not None
     placed = Placed(np.full(jobs, NONE, np.int16), np.zeros(jobs, np.int32), np.zeros(jobs, np.float32))
-    leases, going = [], True
+    leases, going = bytearray(), True  # it grows in place; joining parts would take twice the memory
     while going:
         stop_if_unwanted()
         going = _advance(cluster, work, placed, widest)
-        leases.append(cluster.leases[: state["leases"][0]].copy())
+        leases += cluster.leases[: state["leases"][0]].tobytes()
         if watch:
             watch(cluster.changes[: state["changes"][0]])
         state["leases"] = state["changes"] = 0
         if state["pieces"][0] + widest > len(cluster.pieces):
             cluster = cluster._replace(pieces=np.resize(cluster.pieces, 2 * len(cluster.pieces)))
-    return Replay(placed, np.concatenate(leases), cluster.pools["peak"], cluster.pools["launches"])
+    return Replay(
+        placed, np.frombuffer(leases, records.LEASE), cluster.pools["peak"], cluster.pools["launches"]
+    )

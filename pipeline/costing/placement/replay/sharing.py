@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.costing.placement.replay.loop import Setup, node_room, replay
+from pipeline.costing.placement.replay.loop import Replay, Setup, node_room, replay
 from pipeline.costing.placement.replay.records import JOIN, SPLIT, STOP, Size
 from pipeline.support.arrays import Array, sparse_zeros
 from pipeline.support.jit import kernel, step
@@ -115,9 +115,9 @@ def _share_out(changes: Array, pools: Array, clock: Array, meters: Array, paid: 
             _come_or_go(change, meter, pool, paid[change.job])
 
 
-def share_out(setup: Setup, clock: Array) -> Shares:
-    """Replays again, since keeping every change of the first replay would take more memory than all else."""
+def replay_and_share(setup: Setup, clock: Array) -> tuple[Replay, Shares]:
+    """Sharing goes along with a replay, since keeping all its changes would take more memory than all else."""
     meters = sparse_zeros(node_room(setup.pools).sum(), _METER)
     paid, spent = np.zeros(len(setup.work.arrival), _PAID), np.zeros(len(setup.pools), _SPENT)
-    replay(setup, lambda changes: _share_out(changes, setup.pools, clock, meters, paid, spent))
-    return Shares(paid, spent)
+    result = replay(setup, lambda changes: _share_out(changes, setup.pools, clock, meters, paid, spent))
+    return result, Shares(paid, spent)
