@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import xxhash
+
 PREFIX = ".hpccost-"  # log readers pass over such names
 RECORD = f"{PREFIX}written.json"
 _WORKSPACES = PREFIX + "[0-9a-f]" * 32 + "*"
@@ -19,7 +21,7 @@ _WORKSPACES = PREFIX + "[0-9a-f]" * 32 + "*"
 
 class Written(NamedTuple):
     kind: str
-    sha256: str
+    checksum: str
     anonymity: str | None
 
 
@@ -40,18 +42,19 @@ def as_written(path: Path) -> Written | None:
     """The file's entry in the record, unless it has changed since."""
     path = path.resolve()
     entry = read_record(path.parent).get(path.name)
-    return entry if entry and path.is_file() and entry.sha256 == sha256(path) else None
+    return entry if entry and path.is_file() and entry.checksum == checksum(path) else None
 
 
-def sha256(path: Path) -> str:
+def checksum(path: Path) -> str:
+    """It has to notice an edit, not withstand a forger, and SHA-256 would take a tenth of a parse."""
     status = path.stat()
-    return _sha256(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return _checksum(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 @functools.lru_cache(maxsize=64)  # a large table is checked before the work and again after it
-def _sha256(path: Path, _version: tuple[int, ...]) -> str:
+def _checksum(path: Path, _version: tuple[int, ...]) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 @contextlib.contextmanager

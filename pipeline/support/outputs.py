@@ -160,7 +160,7 @@ class Outputs:
         for path in stale:
             records.get(path.parent.resolve(), {}).pop(path.name, None)
         for target, temporary in self._staged.items():
-            written = Written(str(self._claimed[target]), output_folder.sha256(temporary), self._anonymity)
+            written = Written(str(self._claimed[target]), output_folder.checksum(temporary), self._anonymity)
             records[target.parent][target.name] = written
         for folder, workspace in self._workspaces.items():
             (workspace / RECORD).write_text(output_folder.record_json(records[folder]), encoding="utf-8")
