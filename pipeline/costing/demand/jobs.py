@@ -126,7 +126,8 @@ def load_jobs(tables: Iterable[pa.Table]) -> Jobs:
     kinds = None
     pending: list[pa.Table] = []
     for table in tables:
-        ids += table["job_id"].chunks
+        # Left in Arrow's own pool, the ids would keep it from giving back the freed memory around them.
+        ids += (pa.concat_arrays([chunk], pa.system_memory_pool()) for chunk in table["job_id"].chunks)
         for name, values in _per_job(table):
             columns[name].extend(values)
         described = table.select(_COUNTS + _LABELS)

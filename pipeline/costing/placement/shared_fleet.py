@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -39,6 +40,10 @@ class SharedFleet:
         """Few replays are asked what each job costs, so the rest do not work that out."""
         return self.known_shares or replay_and_share(self.setup, self.period.clock[0])[1]
 
+    @cached_property
+    def _share_of_demand(self) -> Array:
+        return self.setup.work.demands["share"].ravel()
+
     def used_offers(self) -> Array:
         return np.unique(self.routes.offers)
 
@@ -48,23 +53,25 @@ class SharedFleet:
             yield Leases(self.routes.offers[some["pool"]], some["count"], some["start"], some["end"])
 
     def runs(self, rows: slice) -> Runs:
-        pool, work = self.result.placed.pool[rows], self.setup.work
-        option = np.minimum(pool, work.demands.shape[1] - 1)
-        share = np.where(pool == NONE, 0, work.demands["share"][work.route[rows], option])
-        speed = np.append(self.routes.pools["speed"], 1)[pool]
+        pool, work = self.result.placed.pool[rows].astype(np.intp), self.setup.work
+        options = work.demands.shape[1]
+        demand = work.route[rows] * np.intp(options) + pool.clip(0, options - 1)
+        share = self._share_of_demand.take(demand) * (pool != NONE)
+        speed = np.append(self.routes.pools["speed"], 1).take(pool)
         start = work.arrival[rows] + self.result.placed.wait_seconds[rows].astype(float)
         return Runs(self._offer(rows), share, start, work.run_seconds[rows] / speed)
 
     def charges(self, rows: slice) -> Charges:
-        paid, nodes = self.shares.paid[rows], self.result.placed.nodes[rows]
-        return Charges(self._offer(rows), nodes, paid["inside"].clip(0), paid["outside"].clip(0))
+        shares = self.shares
+        inside, outside = shares.inside[rows].clip(0), shares.outside[rows].clip(0)
+        return Charges(self._offer(rows), shares.nodes[rows], inside, outside)
 
     def priced(self) -> Array:
         return np.asarray(self.result.placed.pool != NONE)
 
     def _offer(self, rows: slice) -> Array:
-        return np.asarray(
-            np.append(self.routes.offers, self.matching.offers.unpriced)[self.result.placed.pool[rows]]
+        return np.append(self.routes.offers, self.matching.offers.unpriced).take(
+            self.result.placed.pool[rows]
         )
 
 

@@ -69,7 +69,7 @@ def planned_wait_seconds(jobs: Jobs, fleet: Fleet) -> Array:
 
 
 def measure_waits(jobs: Jobs, fleet: Fleet) -> Waits:
-    priced = fleet.priced()
-    return Waits(
-        wait_figures(jobs.wait_seconds[priced]), wait_figures(planned_wait_seconds(jobs, fleet)[priced])
-    )
+    priced, planned = fleet.priced(), planned_wait_seconds(jobs, fleet)
+    planned_figures = wait_figures(planned if priced.all() else planned[priced])
+    del planned
+    return Waits(wait_figures(jobs.wait_seconds[priced]), planned_figures)

@@ -178,7 +178,7 @@ def replay(setup: Setup, watch: Callable[[Array], None] | None = None) -> Replay
     cluster = _empty_cluster(setup, widest)
     state = cluster.state
     state["keeps_changes"] = watch is not None
-    placed = Placed(np.full(jobs, NONE, np.int16), np.zeros(jobs, np.int32), np.zeros(jobs, np.float32))
+    placed = Placed(np.full(jobs, NONE, np.int16), np.zeros(jobs, np.float32))
     leases, going = bytearray(), True  # it grows in place; joining parts would take twice the memory
     while going:
         stop_if_unwanted()

@@ -145,5 +145,4 @@ class Placed(NamedTuple):
     """By job."""
 
     pool: Array
-    nodes: Array  # how many
     wait_seconds: Array  # from arrival to start

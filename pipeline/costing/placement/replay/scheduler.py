@@ -169,7 +169,6 @@ def _start(cluster: Cluster, work: Work, placed: Placed, job: Any, demand: Any, 
         split(cluster, number, times(units, left))
         take(cluster, job.job, number, (units * demand.cores, units * demand.mem, units * demand.gpus))
         start, left = max(start, block.launched + pool.boot_seconds), left - units * block.nodes
-        placed.nodes[job.job] += block.nodes
     placed.pool[job.job], placed.wait_seconds[job.job] = demand.pool, start - work.arrival[job.job]
     seconds = _interrupted_seconds(work.run_seconds[job.job] / pool.speed, pool.interruptions_per_hour)
     heap.push(cluster.finishes, state.finishes, start + seconds, job.job)

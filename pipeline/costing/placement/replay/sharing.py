@@ -1,7 +1,6 @@
 """Sharing out each node's time between its jobs, after placement has decided everything."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,16 +17,23 @@ _METER = np.dtype(
     [(name, np.int64) for name in ("nodes", "cores", "mem", "gpus", "weight", "last_job", "up")]
     + [(name, np.float64) for name in _TIMES]
 )
-_PAID = np.dtype([("inside", np.float64), ("outside", np.float64)])
 _SPENT = np.dtype([(name, np.float64) for name in ("busy", "stranded", "booting", "idle")])
 
 
-@dataclass(frozen=True)
-class Shares:
-    """Node-seconds."""
+class Shares(NamedTuple):
+    """Times are node-seconds."""
 
-    paid: Array  # by job: inside and outside the period
+    nodes: Array  # by job: how many it is on
+    inside: Array  # by job: what it pays for within the period
+    outside: Array
     spent: Array  # by pool, within the period: busy, stranded, booting and idle
+
+
+@step
+def _charge(shares: Shares, job: int, inside: float, outside: float) -> None:
+    shares.inside[job] += inside
+    if outside:  # few jobs have any, and a page that is never written takes no memory
+        shares.outside[job] += outside
 
 
 @step
@@ -46,7 +52,7 @@ def _fill(pool: Any, size: Size) -> float:
 
 
 @step
-def _read_meter(meter: Any, pool: Any, now: float, clock: Array, paid: Array, spent: Any) -> None:
+def _read_meter(meter: Any, pool: Any, now: float, clock: Array, shares: Shares, spent: Any) -> None:
     """Account for a node's time since it last changed. Idle time falls on the last job to leave."""
     inside = _within(clock, meter.touched, now)
     outside = now - meter.touched - inside
@@ -59,20 +65,19 @@ def _read_meter(meter: Any, pool: Any, now: float, clock: Array, paid: Array, sp
         spent.busy += busy * meter.nodes
         spent.stranded += (inside - booting - busy) * meter.nodes
     else:
-        paid[meter.last_job].inside += inside * meter.nodes
-        paid[meter.last_job].outside += outside * meter.nodes
+        _charge(shares, meter.last_job, inside * meter.nodes, outside * meter.nodes)
         spent.idle += inside * meter.nodes
     meter.touched = now
 
 
 @step
-def _come_or_go(change: Any, meter: Any, pool: Any, paid: Any) -> None:
+def _come_or_go(change: Any, meter: Any, pool: Any, shares: Shares) -> None:
     """A job pays for what the meter gains between its coming and its going."""
     sign = 1 if change.cores > 0 else -1
     fill = _fill(pool, (sign * change.cores, sign * change.mem, sign * change.gpus))
     weight = sign * (int(fill * _WEIGHT_UNITS) + 1)
-    paid.inside -= weight * meter.inside * meter.nodes
-    paid.outside -= weight * meter.outside * meter.nodes
+    _charge(shares, change.job, -weight * meter.inside * meter.nodes, -weight * meter.outside * meter.nodes)
+    shares.nodes[change.job] += meter.nodes if sign > 0 else 0
     meter.cores += change.cores
     meter.mem += change.mem
     meter.gpus += change.gpus
@@ -92,7 +97,7 @@ def _join(meter: Any, other: Any) -> None:
 
 
 @kernel
-def _share_out(changes: Array, pools: Array, clock: Array, meters: Array, paid: Array, spent: Array) -> None:
+def _share_out(changes: Array, pools: Array, clock: Array, meters: Array, shares: Shares) -> None:
     for change in changes:
         meter, pool, following = meters[change.first], pools[change.pool], change.first + change.nodes
         if change.job == SPLIT:
@@ -100,7 +105,7 @@ def _share_out(changes: Array, pools: Array, clock: Array, meters: Array, paid: 
             meters[following].nodes, meter.nodes = meter.nodes - change.nodes, change.nodes
             continue
         if meter.up:
-            _read_meter(meter, pool, change.time, clock, paid, spent[change.pool])
+            _read_meter(meter, pool, change.time, clock, shares, shares.spent[change.pool])
         else:
             meter.nodes, meter.touched, meter.ready = (
                 change.nodes,
@@ -109,15 +114,17 @@ def _share_out(changes: Array, pools: Array, clock: Array, meters: Array, paid: 
             )
         meter.up = change.job != STOP
         if change.job == JOIN:
-            _read_meter(meters[following], pool, change.time, clock, paid, spent[change.pool])
+            _read_meter(meters[following], pool, change.time, clock, shares, shares.spent[change.pool])
             _join(meter, meters[following])
         elif meter.up:
-            _come_or_go(change, meter, pool, paid[change.job])
+            _come_or_go(change, meter, pool, shares)
 
 
 def replay_and_share(setup: Setup, clock: Array) -> tuple[Replay, Shares]:
     """Sharing goes along with a replay, since keeping all its changes would take more memory than all else."""
     meters = sparse_zeros(node_room(setup.pools).sum(), _METER)
-    paid, spent = np.zeros(len(setup.work.arrival), _PAID), np.zeros(len(setup.pools), _SPENT)
-    result = replay(setup, lambda changes: _share_out(changes, setup.pools, clock, meters, paid, spent))
-    return result, Shares(paid, spent)
+    nodes, inside, outside = (
+        sparse_zeros(len(setup.work.arrival), kind) for kind in (np.int32, float, float)
+    )
+    shares = Shares(nodes, inside, outside, np.zeros(len(setup.pools), _SPENT))
+    return replay(setup, lambda changes: _share_out(changes, setup.pools, clock, meters, shares)), shares
