@@ -111,8 +111,10 @@ def notes(table: pa.Table) -> tuple[str, ...]:
 
 
 def _originals(table: pa.Table) -> dict[tuple[str, str], Row]:
-    nearby = snapshot().filter(pc.is_in(snapshot()["region"], pc.unique(table["region"])))
-    return {(row["region"], row["instance_type"]): row for row in nearby.select(_COMPARED).to_pylist()}
+    nearby = snapshot().select(_COMPARED)
+    for name in ("region", "instance_type"):
+        nearby = nearby.filter(pc.is_in(nearby[name], pc.unique(table[name])))
+    return {(row["region"], row["instance_type"]): row for row in nearby.to_pylist()}
 
 
 def _from_snapshot(table: pa.Table, rows: list[Row]) -> tuple[list[Row], list[Row]]:

@@ -44,7 +44,7 @@ def estimate(
 ) -> Report:
     """Both stages. The folder also gets `jobs.csv` with its ledger, unless it is anonymised."""
     config, paths = config or load_config(), log_paths(logs)
-    load_prices(config)  # a misspelt region fails before the long work
+    catalog = load_prices(config)  # a misspelt region fails before the long work
     audience = Audience(anonymize, show_costs)
     with Outputs([*paths, *config_files(config)], "job table", force=force) as outputs:
         folder = audience.claim(output_dir, audience.report_files, "report", outputs)
@@ -75,9 +75,8 @@ def estimate(
             jobs = load_jobs(parsed.batches())
         del parsed  # it holds an index of every job
         release_freed_memory()
-        result = build_report(
-            recommend(Scenario(jobs, ledger, config, load_prices), progress), wording(config), progress
-        )
+        given = Scenario(jobs, ledger, config, load_prices).with_catalog(catalog)
+        result = build_report(recommend(given, progress), wording(config), progress)
         if folder:
             shown = audience.report(result, progress)
             progress("Writing the report", 0, None)

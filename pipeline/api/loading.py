@@ -34,7 +34,7 @@ def scenario(table: Table, config: Config | None = None, *, progress: Progress =
 
 def load_scenario(table: Table, config: Config | None, progress: Progress) -> Scenario:
     config = config or load_config()
-    load_prices(config)  # a misspelt region fails before the long work
+    catalog = load_prices(config)  # a misspelt region fails before the long work
     ledger: Ledger | None
     if isinstance(table, str | Path) and _has_own_columns(Path(table), config):
         with read_logs([Path(table)], config, _OWN_COLUMNS, progress=progress) as parsed:
@@ -46,7 +46,7 @@ def load_scenario(table: Table, config: Config | None, progress: Progress) -> Sc
         jobs = load_distinct_runs(from_frame(frame, config))
     parse_settings.refuse_changes(config, ledger)
     release_freed_memory()
-    return Scenario(jobs, ledger, config, load_prices)
+    return Scenario(jobs, ledger, config, load_prices).with_catalog(catalog)
 
 
 def _has_own_columns(table: Path, config: Config) -> bool:

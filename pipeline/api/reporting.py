@@ -110,7 +110,7 @@ def optimize(
     config, audience = config or load_config(), Audience(anonymize, show_costs)
     with dask_cluster(dask), outputs_from(table, [config], "report", force) as outputs:
         folder = audience.claim(output_dir, audience.report_files + PLAN_FILES, "report", outputs)
-        for region in (config.region, *config.optimize.regions):  # a misspelt one fails before the long work
+        for region in config.optimize.regions:  # a misspelt one fails before the long work
             load_prices(replace(config, region=region))
         given = load_scenario(table, config, progress)
 

@@ -89,7 +89,7 @@ class PlanUsage:
 
 def _deepest_first(ratios: Array) -> list[int]:
     # AWS breaks ties by the lower rate, which changes what is covered but never what it costs.
-    return [int(row) for row in np.argsort(ratios, kind="stable") if not np.isnan(ratios[row])]
+    return list(np.argsort(ratios, kind="stable")[: np.count_nonzero(~np.isnan(ratios))].tolist())
 
 
 @dataclass(frozen=True)

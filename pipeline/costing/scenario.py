@@ -71,6 +71,11 @@ class Scenario(Overview):
         self._prices = prices
         self._stages: dict[str, tuple[tuple[object, ...], object]] = {}  # by name: the inputs and the result
 
+    def with_catalog(self, catalog: Catalog) -> Scenario:
+        """Hand over the config's prices, if they have been loaded already."""
+        self._listed_prices(lambda _: catalog)
+        return self
+
     def vary(self, changes: Overrides | Config = (), **shifts: Any) -> Scenario:
         """The same table with some settings changed, or under another config."""
         config = changes if isinstance(changes, Config) else override(self.config, changes)
@@ -87,9 +92,12 @@ class Scenario(Overview):
     @cached_property
     def catalog(self) -> Catalog:
         """In the site's currency."""
+        listed = self._listed_prices(self._prices)
+        return self._stage("currency", in_currency, listed, self.config.finance.per_dollar or 1)
+
+    def _listed_prices(self, load: Callable[[Config], Catalog]) -> Catalog:
         config = self.config
-        listed = self._stage("catalog", lambda *_: self._prices(config), config.region, config.prices.catalog)
-        return self._stage("currency", in_currency, listed, config.finance.per_dollar or 1)
+        return self._stage("catalog", lambda *_: load(config), config.region, config.prices.catalog)
 
     @cached_property
     def all_jobs(self) -> Jobs:

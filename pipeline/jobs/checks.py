@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.jobs import simulator_table
-from pipeline.jobs.columns import MAX_RUN_SECONDS, RANGES, SCHEMA, TIME, suspended_seconds
+from pipeline.jobs.columns import MAX_RUN_SECONDS, RANGES, SCHEMA, TIME, span_seconds, suspended_seconds
 from pipeline.settings import Config
 from pipeline.support.arrays import Array
 from pipeline.support.clock import (
@@ -119,7 +119,7 @@ def _start_and_finish(clocks: dict[str, Clock], columns: _Columns, timezone: str
 
 
 def _run_seconds(rows: Rows, columns: _Columns, clocks: dict[str, Clock]) -> pa.Array:
-    span = pc.seconds_between(columns["start_time"], columns["finish_time"])
+    span = span_seconds(columns)
     rows.refuse(pc.less(span, 0), "finish_time", "is before start_time.")
     suspended = columns["suspended_seconds"].fill_null(0)
     run = pc.coalesce(columns["run_seconds"], pc.max_element_wise(pc.subtract(span, suspended), 0))

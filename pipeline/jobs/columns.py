@@ -83,8 +83,12 @@ FAILED_STATES = frozenset({"FAILED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "B
 RETRIED_STATES = frozenset({"REQUEUED", "PREEMPTED"})
 
 
+def span_seconds(columns: Mapping[str, pa.Array]) -> pa.Array:
+    """From start to finish. `pc.seconds_between` would look up the zone of each time."""
+    return pc.subtract(columns["finish_time"], columns["start_time"]).cast(pa.int64())
+
+
 def suspended_seconds(columns: Mapping[str, pa.Array]) -> pa.Array:
     """The time from start to finish that is not run time; empty where there is none."""
-    span = pc.seconds_between(columns["start_time"], columns["finish_time"])
-    rest = pc.subtract(span, columns["run_seconds"])
+    rest = pc.subtract(span_seconds(columns), columns["run_seconds"])
     return pc.if_else(pc.greater(rest, 0), rest, None)

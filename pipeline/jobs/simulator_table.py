@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipeline.jobs import bare_memory
-from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB
+from pipeline.jobs.columns import MAX_CORES, MAX_MEM_GB, span_seconds
 from pipeline.settings.model import Lsf
 from pipeline.support.clock import RUN_SLACK_SECONDS
 from pipeline.support.units import PREFIXES, unit_gib
@@ -42,7 +42,7 @@ class Converter:
     def columns(self, rows: Rows, columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
         """A duration that cannot be read, or that the job's own times contradict, is left empty."""
         run = pc.round(durations.seconds(rows.column("run_time"))).cast(pa.int64())
-        span = pc.seconds_between(columns["start_time"], columns["finish_time"])
+        span = span_seconds(columns)
         run = pc.if_else(pc.less_equal(run, pc.add(span, RUN_SLACK_SECONDS)), run, None)
         cpu = pc.add(durations.seconds(rows.column("ru_utime")), durations.seconds(rows.column("ru_stime")))
         return {

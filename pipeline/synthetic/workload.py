@@ -1,5 +1,6 @@
 """Draw the synthetic workload, one stretch of time after another."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -87,13 +88,19 @@ def _pick(rng: np.random.Generator, choices: Sequence[Any] | Array, count: int) 
     return np.asarray(rng.choice(np.asarray(choices), count, p=weights / weights.sum()))
 
 
-def _submit_times(rng: np.random.Generator, count: int, begin: int, end: int, office_hours: float) -> Array:
-    """Seconds into the period, busiest on weekday afternoons and swelling over the seasons."""
+@functools.lru_cache(maxsize=8)
+def _arrivals(begin: int, end: int, office_hours: float) -> tuple[Array, Array]:
+    """Half hours, and the work that has come by each: most on weekday afternoons, and swelling over the seasons."""
     edges = np.linspace(begin, end, (end - begin) // 1800 + 2)
     day = edges[1:] / _DAY
     office = (0.25 + np.cos(np.pi * (day - 14 / 24)) ** 6) * np.where(day % 7 < 5, 2.2, 0.9)
     season = 1 + 0.12 * np.sin(day / 7.3) + 0.08 * np.sin(day / 23)
-    arrived = np.cumsum(np.r_[0, season * (office_hours * office + 1 - office_hours)])
+    return edges, np.cumsum(np.r_[0, season * (office_hours * office + 1 - office_hours)])
+
+
+def _submit_times(rng: np.random.Generator, count: int, begin: int, end: int, office_hours: float) -> Array:
+    """Seconds into the period."""
+    edges, arrived = _arrivals(begin, end, office_hours)
     # One submission per equal share of arrivals: a cluster's queue evens out its load.
     shares = (np.arange(count) + rng.random(count)) / count
     return np.asarray(np.interp(shares * arrived[-1], arrived, edges), np.int64)

@@ -141,7 +141,11 @@ def _parse(layout: _Layout, data: bytes, first_line: int) -> StoredBatch:
         )
     except pa.ArrowInvalid as error:
         raise _malformed(layout, data, first_line, str(error)) from error
-    columns = [_trim(column.combine_chunks()) for column in table.columns]
+    columns = [
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
+    ]
+    if b" " in data or b"\t" in data:
+        columns = list(map(_trim, columns))
     if b'"' in data and any(_swallowed_rows(column, layout) for column in columns):
         raise _malformed(layout, data, first_line, "a quote is never closed")
     if all(column.null_count for column in columns):

@@ -1,17 +1,22 @@
 """The one CSV writer."""
 
+import functools
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from pipeline.support import streams
+from pipeline.support.arrays import Array
+from pipeline.support.clock import DAY_SECONDS
 from pipeline.tables.batching import holds, in_order
 from pipeline.tables.formulas import escape
 
 _BATCH_ROWS = 32_768
+_LAST_SECOND = 253_402_300_799  # of the year 9999, since ISO 8601 has four digits for it
 _NEEDS_QUOTES = b',;\t"\r\n'  # spreadsheets may split at any of the three separators
 
 
@@ -24,9 +29,25 @@ def write_csv(path: Path, batches: Iterable[pa.Table], schema: pa.Schema) -> Non
 
 
 def iso_text(times: pa.Array) -> pa.Array:
-    """Timestamps as 2026-03-01T08:00:00Z. Mending Arrow's own spelling is far quicker than strftime."""
-    text = times.cast(pa.timestamp("s"), safe=False).cast(pa.string())  # 2026-03-01 08:00:00
-    return pc.binary_replace_slice(pc.binary_replace_slice(text, 10, 11, "T"), 19, 19, "Z")
+    """Timestamps as 2026-03-01T08:00:00Z. Looking up the day and the clock is far quicker than spelling each."""
+    known = times.cast(pa.timestamp("s"), safe=False).cast(pa.int64())
+    seconds = known.fill_null(pc.min(known).as_py() or 0).to_numpy().clip(max=_LAST_SECOND)
+    day = seconds // DAY_SECONDS
+    days = np.arange(day.min(), day.max() + 1) if len(day) else day
+    text = np.empty((len(day), 2), "V10")
+    text[:, 0] = days.astype("M8[D]").astype("S10").view("V10").take(day - days[:1])
+    text[:, 1] = _clock_texts().take(seconds - day * DAY_SECONDS)
+    offsets = np.arange(len(text) + 1, dtype=np.int32) * 20
+    valid = np.packbits(np.asarray(known.is_valid()), bitorder="little")
+    return pa.Array.from_buffers(pa.string(), len(text), list(map(pa.py_buffer, (valid, offsets, text))))
+
+
+@functools.cache
+def _clock_texts() -> Array:
+    """From T00:00:00Z to T23:59:59Z."""
+    minutes = np.array([b"T%02d:%02d:" % divmod(minute, 60) for minute in range(24 * 60)])
+    seconds = np.array([b"%02dZ" % second for second in range(60)])
+    return np.strings.add(minutes[:, None], seconds).ravel().view("V10")
 
 
 def _lines(batch: pa.RecordBatch) -> pa.Buffer:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from pipeline.support.errors import HpccostError
-from pipeline.tables import read_csv, write_csv
+from pipeline.tables import iso_text, read_csv, write_csv
 
 SCHEMA = pa.schema([("name", pa.string()), ("cores", pa.int32()), ("price_usd", pa.float64())])
 CLEAN = [("small", 2, 0.5), ("big one", 1024, 1234.125), ("none", None, None)]
@@ -119,6 +119,13 @@ def test_text_is_quoted_where_a_spreadsheet_might_split_it(tmp_path, name, line)
     table = pa.table({"name": [name], "cores": [1]})
     write_csv(tmp_path / "out.csv", [table], table.schema)
     assert (tmp_path / "out.csv").read_text() == f"name,cores\n{line}\n"
+
+
+def test_missing_timestamps_stay_empty_in_any_slice():
+    times = pa.array([None, 86_399, None, None, 0, None, 86_400, None, None, 1], pa.timestamp("s", "UTC"))
+    expected = [time and f"{time:%Y-%m-%dT%H:%M:%SZ}" for time in times.to_pylist()]
+    for first, last in ((0, 10), (3, 10), (2, 4), (5, 5)):
+        assert iso_text(times[first:last]).to_pylist() == expected[first:last]
 
 
 def test_timestamps_agree_with_strftime(tmp_path):

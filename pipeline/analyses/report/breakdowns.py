@@ -128,11 +128,22 @@ def breakdowns(scenario: Scenario, totals: Totals) -> dict[str, pd.DataFrame]:
 
 
 def named(sums: pd.DataFrame) -> pd.DataFrame:
-    return sums.set_axis(sums.index.astype(str)).reset_index(names="name").astype({"jobs": int})
+    columns = {name: sums[name].to_numpy(int if name == "jobs" else None) for name in sums}
+    return pd.DataFrame({"name": sums.index.astype(str), **columns})
 
 
 def presentable(sums: pd.DataFrame) -> pd.DataFrame:
-    table = sums.rename(columns={"wait_hours": "mean_wait_hours"}).astype({"jobs": int, "unpriced_jobs": int})
-    table["mean_wait_hours"] = ratio(sums["wait_hours"].to_numpy(), sums["jobs"].to_numpy())
-    table["cost_share"] = ratio(sums["cost"].to_numpy(), sums["cost"].sum())
-    return table
+    """Built in one go, since pandas takes a millisecond for each change to a frame."""
+    columns = {name: sums[name].array for name in sums}
+    jobs, unpriced_jobs, wait_hours, cost = (
+        np.asarray(columns[name]) for name in ("jobs", "unpriced_jobs", "wait_hours", "cost")
+    )
+    columns |= {
+        "jobs": jobs.astype(int),
+        "unpriced_jobs": unpriced_jobs.astype(int),
+        "wait_hours": ratio(wait_hours, jobs),
+        "cost_share": ratio(cost, cost.sum()),
+    }
+    return pd.DataFrame(
+        {f"mean_{name}" if name == "wait_hours" else name: each for name, each in columns.items()}
+    )

@@ -45,9 +45,9 @@ class Cells:
 
     def cell(self, index: Array | int, cells: Array | int = 1) -> Text:
         """From each row, the cell at `index`, or the text of several from there. Empty past the row's end."""
-        begin = np.full(len(self.first), index, np.int64)
-        spans = np.empty((2, len(begin)), np.int64)
-        kernels.cells(self.bounds, self.first, self.count, begin, begin + cells, self.gap, spans)
+        begin, wide = (np.array(each, np.int64, copy=None, order="C", ndmin=1) for each in (index, cells))
+        spans = np.empty((2, len(self.first)), np.int64)
+        kernels.cells(self.bounds, self.first, self.count, begin, wide, self.gap, spans)
         return Text(self.data, spans[0], spans[1])
 
     def separators(self) -> Array:

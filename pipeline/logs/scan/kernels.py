@@ -193,14 +193,17 @@ def json_ends(data: Array, start: Array, bound: Array, end: Array, deepest: Arra
 
 @kernel
 def cells(
-    bounds: Array, first: Array, count: Array, begin: Array, stop: Array, gap: int, spans: Array
+    bounds: Array, first: Array, count: Array, index: Array, wide: Array, gap: int, spans: Array
 ) -> None:
-    """The span from each row's cell `begin` up to its cell `stop`."""
+    """The span of `wide` cells from each row's cell `index`. Either has a number for each row, or one for all."""
+    index_step, wide_step = len(index) > 1, len(wide) > 1
     for row in range(len(first)):
         ahead = min(row + _AHEAD, len(first) - 1)
-        _prefetch(bounds, first[ahead] + begin[ahead])
-        spans[1, row] = bounds[uint64(first[row] + min(stop[row], count[row]))]
-        spans[0, row] = min(bounds[uint64(first[row] + min(begin[row], count[row]))] + gap, spans[1, row])
+        _prefetch(bounds, first[ahead] + index[uint64(ahead * index_step)])
+        begin = index[uint64(row * index_step)]
+        stop = begin + wide[uint64(row * wide_step)]
+        spans[1, row] = bounds[uint64(first[row] + min(stop, count[row]))]
+        spans[0, row] = min(bounds[uint64(first[row] + min(begin, count[row]))] + gap, spans[1, row])
 
 
 @kernel
@@ -248,6 +251,15 @@ def trim(data: Array, start: Array, end: Array, unwanted: Array) -> None:
             start[row] += 1
         while start[row] < end[row] and unwanted[data[end[row] - 1]]:
             end[row] -= 1
+
+
+@kernel
+def byte_at(data: Array, start: Array, end: Array, index: int, found: Array) -> None:
+    """Each span's byte at `index`, counted from its end if negative; 0 where it is too short."""
+    for row in range(len(start)):
+        _prefetch(data, start[min(row + _AHEAD, len(start) - 1)])
+        at = (end[row] if index < 0 else start[row]) + index
+        found[row] = data[uint64(at)] if start[row] <= at < end[row] else 0
 
 
 @kernel

@@ -107,8 +107,9 @@ class Text:
 
     def byte(self, index: int) -> Array:
         """Each row's byte at `index`, counted from the end if negative; 0 where the row is too short."""
-        at = (self.end if index < 0 else self.start) + index
-        return np.asarray(self.data.take(at, mode="clip") * ((at >= self.start) & (at < self.end)))
+        found = np.empty(len(self), np.uint8)
+        kernels.byte_at(self.data, self.start, self.end, index, found)
+        return found
 
     def sole_letter(self) -> Array:
         """The byte of each row that is one letter, in lower case. Other rows give no letter."""
@@ -116,7 +117,7 @@ class Text:
 
     def starts_with(self, members: bytes) -> Array:
         """Whether the first byte is one of `members`."""
-        return np.asarray(_byte_set(members)[self.byte(0)])
+        return np.asarray(_byte_set(members).take(self.byte(0)))
 
     def strip(self, unwanted: bytes) -> Text:
         start, end = self.start.copy(), self.end.copy()
@@ -125,12 +126,16 @@ class Text:
 
     def partition(self, separator: bytes) -> tuple[Text, Text]:
         """What is before and after the first `separator`, which is one byte."""
-        at = np.empty_like(self.start)
-        kernels.find(self.data, self.start, self.end, ord(separator), at)
+        at = self._find(separator)
         return Text(self.data, self.start, at), Text(self.data, np.minimum(at + 1, self.end), self.end)
 
     def contains(self, byte: bytes) -> Array:
-        return np.asarray(self.partition(byte)[0].end < self.end)
+        return np.asarray(self._find(byte) < self.end)
+
+    def _find(self, byte: bytes) -> Array:
+        at = np.empty_like(self.start)
+        kernels.find(self.data, self.start, self.end, ord(byte), at)
+        return at
 
     def pairs(self, separator: bytes, keys: tuple[str, ...]) -> dict[str, Text]:
         """Values from lists of `key=value`. Keys match in any letter case; a value loses its quotes."""
@@ -161,7 +166,7 @@ class Text:
     def sizes(self, bare: float = 1) -> tuple[Array, Text]:
         """Numbers times their K, M, G, T or P (powers of 1024), else times `bare`; and the text after it."""
         values, rest = self.leading_number()
-        factor = _UNIT_BYTES[rest.byte(0)]
+        factor = _UNIT_BYTES.take(rest.byte(0))
         scaled = factor > 0
         return values * np.where(scaled, factor, bare), Text(self.data, rest.start + scaled, rest.end)
 

@@ -1,5 +1,6 @@
 """One self-contained HTML page: a brief, then sections by reader."""
 
+import functools
 from collections.abc import Sequence
 from importlib.resources import files
 from importlib.util import find_spec
@@ -43,7 +44,8 @@ def _plotly_script() -> str:
     return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
 
 
-def _page(brief: Brief, sections: Sequence[Section | None]) -> str:
+@functools.cache
+def _template() -> jinja2.Template:
     style, script, template = (
         (TEMPLATES / f"page.{kind}").read_text("utf-8") for kind in ("css", "js", "html")
     )
@@ -51,8 +53,11 @@ def _page(brief: Brief, sections: Sequence[Section | None]) -> str:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["printable"] = printable
-    page = environment.from_string(template, {"style": style, "script": script, "plotly": _plotly_script()})
+    return environment.from_string(template, {"style": style, "script": script, "plotly": _plotly_script()})
+
+
+def _page(brief: Brief, sections: Sequence[Section | None]) -> str:
     by_reader = {reader: [each for each in sections if each and each.reader is reader] for reader in Reader}
     parts = {reader: shown for reader, shown in by_reader.items() if shown}
     words = {"synthetic": SYNTHETIC, "risks_title": RISKS_TITLE, "cautions_title": CAUTIONS_TITLE}
-    return page.render(brief=brief, parts=parts, version=__version__, **words)
+    return _template().render(brief=brief, parts=parts, version=__version__, **words)
