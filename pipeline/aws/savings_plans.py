@@ -51,8 +51,9 @@ class PlanUsage:
         return np.array(instance, TURN), np.array(compute, TURN)
 
     def hours(self, which: slice | Array) -> PlanUsage:
+        hours = np.arange(len(self.hour_shares))[which]
         return replace(
-            self, on_demand=self.on_demand[:, which].copy(), hour_shares=self.hour_shares[which].copy()
+            self, on_demand=self.on_demand.take(hours, axis=1), hour_shares=self.hour_shares[hours]
         )
 
     def without(self, plans: Collection[str]) -> PlanUsage:
@@ -74,11 +75,13 @@ class PlanUsage:
             else:
                 rows.append(row)
         members = [rows for family in groups.values() for rows in family]
+        on_demand = np.zeros((len(members), len(self.hour_shares)))
+        for total, rows in zip(on_demand, members, strict=True):
+            for row in rows:
+                total += self.on_demand[row]
         return PlanUsage(
             tuple(self.families[rows[0]] for rows in members),
-            np.array([self.on_demand[rows].sum(axis=0) for rows in members]).reshape(
-                -1, len(self.hour_shares)
-            ),
+            on_demand,
             np.array([self.instance_ratio[rows] @ dollars[rows] / dollars[rows].sum() for rows in members]),
             np.array([self.compute_ratio[rows] @ dollars[rows] / dollars[rows].sum() for rows in members]),
             self.hour_shares,

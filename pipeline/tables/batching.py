@@ -11,9 +11,13 @@ from numpy.typing import NDArray
 _MAX_THREADS = 4  # each holds a batch in memory
 
 
+def thread_count() -> int:
+    return min(int(pa.cpu_count()), _MAX_THREADS)
+
+
 def in_order[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on threads, taking only a few items ahead."""
-    threads = min(pa.cpu_count(), _MAX_THREADS)
+    threads = thread_count()
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for item in items:

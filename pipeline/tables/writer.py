@@ -47,7 +47,7 @@ def _clock_texts() -> Array:
     """From T00:00:00Z to T23:59:59Z."""
     minutes = np.array([b"T%02d:%02d:" % divmod(minute, 60) for minute in range(24 * 60)])
     seconds = np.array([b"%02dZ" % second for second in range(60)])
-    return np.strings.add(minutes[:, None], seconds).ravel().view("V10")
+    return np.asarray(np.strings.add(minutes[:, None], seconds)).ravel().view("V10")
 
 
 def _lines(batch: pa.RecordBatch) -> pa.Buffer:

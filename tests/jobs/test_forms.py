@@ -4,6 +4,9 @@ import gzip
 import json
 import random
 import sqlite3
+import subprocess
+import sys
+import time
 from contextlib import closing
 from datetime import timedelta
 
@@ -12,7 +15,7 @@ import pyarrow as pa
 import pytest
 
 from pipeline.jobs.columns import SCHEMA, WIDE_SCHEMA
-from pipeline.jobs.files import from_frame, to_frame, write_table
+from pipeline.jobs.files import from_frame, read_table, to_frame, write_table
 from pipeline.settings import load_config
 from pipeline.support.errors import HpccostError
 from tests.jobs.builders import HEADER, JOB, read
@@ -159,6 +162,29 @@ def test_a_version_one_database_opens(tmp_path):
             "'2026-03-01T08:00:00Z', '2026-03-01T08:01:00Z')"
         )
     assert [(job["max_mem_gb"], job["run_seconds"]) for job in read(tmp_path / "jobs.db")] == [(3.5, 60)]
+
+
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_a_database_is_read_as_it_stood_while_another_program_writes(tmp_path, monkeypatch, journal):
+    monkeypatch.setattr("pipeline.jobs.stores.database.BATCH_ROWS", 3)
+    path = tmp_path / "jobs.db"
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(f"PRAGMA journal_mode = {journal}")
+        connection.execute(f"CREATE TABLE jobs ({HEADER})")
+        connection.executemany(
+            "INSERT INTO jobs VALUES (?, 2, 4, 1, NULL, 1772352000, 1772352060)", [(n,) for n in range(300)]
+        )
+    batches = read_table(path, load_config())
+    ids = next(batches)["job_id"].to_pylist()
+    program = (
+        "import sqlite3, sys; db = sqlite3.connect(sys.argv[1], timeout=60); db.execute('DELETE FROM jobs'); "
+        "print(flush=True); db.commit()"
+    )
+    with subprocess.Popen([sys.executable, "-c", program, path], stdout=subprocess.PIPE) as writer:
+        writer.stdout.readline()
+        time.sleep(0.2)  # for its commit to begin
+        ids += [each for batch in batches for each in batch["job_id"].to_pylist()]
+    assert (ids, writer.returncode) == ([str(n) for n in range(300)], 0)
 
 
 def test_a_database_whose_values_change_type_loses_no_row_or_digit(tmp_path, monkeypatch):

@@ -3,8 +3,9 @@
 import functools
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from queue import SimpleQueue
 
 import pyarrow as pa
 lazy from adbc_driver_sqlite import StatementOptions, dbapi
@@ -12,6 +13,7 @@ lazy from adbc_driver_sqlite import StatementOptions, dbapi
 from pipeline.support.errors import HpccostError
 from pipeline.support.progress import Progress
 from pipeline.tables import Sheet, StoredBatch, iso_text, match_columns
+from pipeline.tables.batching import in_order, thread_count
 from pipeline.tables.files import TableFile
 from pipeline.tables.typed import BATCH_ROWS, typed_cells
 
@@ -21,6 +23,7 @@ FORMAT_VERSION = 1  # kept in PRAGMA user_version
 APPLICATION_ID = int.from_bytes(b"hpcc")
 
 _INSERT_ROWS = 4096  # rows are Python objects on the way
+_SAMPLED_ROWS = 1024  # to learn which columns hold text, so that few pages are asked for twice
 _LOCK_WAIT_SECONDS = 300
 
 
@@ -118,28 +121,66 @@ def read(file: TableFile, schema: pa.Schema, required: Collection[str], progress
 
 
 def _pages(path: Path, titles: Sequence[str]) -> Iterator[tuple[pa.Table, int]]:
-    """Row ids and these columns, a batch at a time in one transaction; and the table's last row id.
+    """Row ids and these columns, a batch at a time; and the table's last row id.
 
-    SQLite types each value and Arrow each column, so every batch is a query whose types are found afresh.
+    A connection reads on one core, so there are several, each in one transaction from first to last.
     """
     columns = ["_rowid_", *('"{}"'.format(title.replace('"', '""')) for title in titles)]
     try:
-        with dbapi.connect(f"{path.resolve().as_uri()}?mode=rw") as connection, connection.cursor() as cursor:
-            cursor.adbc_statement.set_options(**{StatementOptions.BATCH_ROWS.value: BATCH_ROWS})
-            cursor.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
-            cursor.execute("SELECT (SELECT min(_rowid_) FROM jobs), (SELECT max(_rowid_) FROM jobs)")
-            ((first, last),) = cursor.fetchall()
-            while first is not None and first <= last:
-                query = f"SELECT {', '.join(columns)} FROM jobs WHERE _rowid_ >= {first} ORDER BY _rowid_"
-                rows = cursor.execute(f"{query} LIMIT {BATCH_ROWS}").fetch_arrow_table()
-                if (cast := list(map(_keeping_digits, columns, rows.schema.types, strict=True))) != columns:
-                    columns = cast
-                    continue
-                rows.validate(full=True)  # SQLite does not check that its text is UTF-8
-                yield rows, last
-                first = rows[0][-1].as_py() + 1
+        with ExitStack() as stack:
+            (guide, span), *others = (_begin(path, stack) for _ in range(1 + thread_count()))
+            if span[0] is None:
+                return
+            if any(seen != span for _, seen in others):  # only write-ahead logging lets a writer in between
+                raise HpccostError(f"{path} changed while it was opened. Try again.")
+            free: SimpleQueue[dbapi.Cursor] = SimpleQueue()
+            for cursor, _ in others:
+                free.put(cursor)
+            _, columns = _page(guide, columns, span[0], min(_SAMPLED_ROWS, BATCH_ROWS))
+
+            def read(first: int) -> tuple[pa.Table, int]:
+                cursor = free.get()
+                try:
+                    return _page(cursor, columns, first, BATCH_ROWS)[0], span[1]
+                finally:
+                    free.put(cursor)
+
+            yield from in_order(read, _page_starts(guide, span[0]))
     except (dbapi.Error, pa.ArrowException, OSError) as error:
         raise _unusable(path, error) from error
+
+
+def _begin(path: Path, stack: ExitStack) -> tuple[dbapi.Cursor, tuple[int, int]]:
+    """A cursor whose transaction has begun, and the first and last row id that it sees."""
+    connection = stack.enter_context(dbapi.connect(f"{path.resolve().as_uri()}?mode=rw"))
+    cursor = stack.enter_context(connection.cursor())
+    cursor.adbc_statement.set_options(**{StatementOptions.BATCH_ROWS.value: BATCH_ROWS})
+    cursor.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
+    cursor.execute("SELECT (SELECT min(_rowid_) FROM jobs), (SELECT max(_rowid_) FROM jobs)")
+    ((first, last),) = cursor.fetchall()
+    return cursor, (first, last)
+
+
+def _page_starts(cursor: dbapi.Cursor, first: int) -> Iterator[int]:
+    found = [(first,)]
+    while found:
+        ((first,),) = found
+        yield first
+        query = f"SELECT _rowid_ FROM jobs WHERE _rowid_ >= {first} ORDER BY _rowid_"
+        found = cursor.execute(f"{query} LIMIT 1 OFFSET {BATCH_ROWS}").fetchall()
+
+
+def _page(cursor: dbapi.Cursor, columns: list[str], first: int, count: int) -> tuple[pa.Table, list[str]]:
+    """Rows from the id `first` on, and the columns as they had to be asked for.
+
+    SQLite types each value and Arrow each column, so every page is a query whose types are found afresh.
+    """
+    query = f"SELECT {', '.join(columns)} FROM jobs WHERE _rowid_ >= {first} ORDER BY _rowid_ LIMIT {count}"
+    rows = cursor.execute(query).fetch_arrow_table()
+    if (cast := list(map(_keeping_digits, columns, rows.schema.types, strict=True))) != columns:
+        return _page(cursor, cast, first, count)
+    rows.validate(full=True)  # SQLite does not check that its text is UTF-8
+    return rows, columns
 
 
 def _keeping_digits(column: str, kind: pa.DataType) -> str:
