@@ -8,7 +8,18 @@ from pathlib import Path
 import pipeline
 from benchmarks import configs, inputs, workloads
 from benchmarks.commands import Command, decided, expect, parsed, priced, printed, wrote
-from benchmarks.harness import MILLION, TEN_MILLION, THOUSAND, Bench, Case, CaseSkipped, Result, Run, Target
+from benchmarks.harness import (
+    FIFTY_MILLION,
+    MILLION,
+    TEN_MILLION,
+    THOUSAND,
+    Bench,
+    Case,
+    CaseSkipped,
+    Result,
+    Run,
+    Target,
+)
 from benchmarks.inputs import Input, Source, written
 from benchmarks.targets import (
     faster_than_simulator,
@@ -16,9 +27,10 @@ from benchmarks.targets import (
     megabytes,
     own_figure,
     seconds,
-    times_a_tenth,
+    seconds_over,
     times_baseline,
     times_case,
+    times_fewer_jobs,
     times_slurm_baseline,
 )
 from pipeline.jobs.ledger import read_ledger
@@ -116,8 +128,21 @@ def _reporting() -> Iterator[Case]:
     yield from _both("report whole bill", _report(table, configs.WHOLE_BILL), [megabytes(800)])
     per_job = [times_slurm_baseline(0.8), faster_than_simulator("report", 80)]
     yield from _both("report per job", _report(table, "placement: {mode: per_job}"), per_job)
-    for form in ("parquet", "sqlite", "jsonl"):
-        yield from _both(f"report {form}", _report(written(form)), [megabytes(800)])
+    yield from _both(
+        "report parquet",
+        _report(written("parquet")),
+        lambda suffix: [
+            megabytes(800),
+            megabytes(6000, FIFTY_MILLION),
+            times_fewer_jobs(f"report parquet{suffix}", 6, FIFTY_MILLION, TEN_MILLION),
+        ],
+    )
+    yield from _both(
+        "report sqlite",
+        _report(written("sqlite")),
+        lambda suffix: [megabytes(800), seconds_over(f"report parquet{suffix}", 2)],
+    )
+    yield from _both("report jsonl", _report(written("jsonl")), [megabytes(800)])
     for form in _LOGS:
         yield from _both(
             f"estimate {form}",
@@ -125,7 +150,7 @@ def _reporting() -> Iterator[Case]:
             lambda suffix, form=form: [
                 seconds(2.5, THOUSAND),
                 megabytes(2000, TEN_MILLION),
-                times_a_tenth(f"estimate {form}{suffix}", 11, TEN_MILLION),
+                times_fewer_jobs(f"estimate {form}{suffix}", 11, TEN_MILLION, MILLION),
             ],
         )
     compare = Command(
@@ -201,10 +226,13 @@ def _awkward() -> Iterator[Case]:
             "report",
             "job",
         ),
-        ("report, ten years", _report(written("table", workloads.ten_years)), "report", "job"),
     ]
     for name, command, ordinary, per in cases:
         yield Case(name, command.by_command_line, [times_case(ordinary, 3, per)], MILLION)
+    decade = _report(written("table", workloads.ten_years))
+    yield Case(
+        "report, ten years", decade.by_command_line, [times_case("report", 3), megabytes(800)], MILLION
+    )
     narrow, wide = (
         _report(written("table", each)) for each in (workloads.on_one_host, workloads.on_2000_hosts)
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.inputs import Input
 
-THOUSAND, MILLION, TEN_MILLION = 1_000, 1_000_000, 10_000_000
+THOUSAND, MILLION, TEN_MILLION, FIFTY_MILLION = 1_000, 1_000_000, 10_000_000, 50_000_000
 
 _HERE = Path(__file__).resolve().parent
 

@@ -67,8 +67,15 @@ def times_case(name: str, limit: float, per: str | None = None) -> Target:
     return Target(ratio, f"x {name}" + (f", per {per}" if per else ""), limit)
 
 
-def times_a_tenth(name: str, limit: float, size: int) -> Target:
-    def ratio(bench: Bench, result: Result, jobs: int) -> float:
-        return result.run.seconds / bench.result(name, jobs // 10).run.seconds
+def seconds_over(name: str, limit: float) -> Target:
+    def difference(bench: Bench, result: Result, jobs: int) -> float:
+        return result.run.seconds - bench.result(name, jobs).run.seconds
 
-    return Target(ratio, "x a tenth of the jobs", limit, size=size)
+    return Target(difference, f"s over {name}", limit)
+
+
+def times_fewer_jobs(name: str, limit: float, size: int, fewer: int) -> Target:
+    def ratio(bench: Bench, result: Result, jobs: int) -> float:
+        return result.run.seconds / bench.result(name, fewer).run.seconds
+
+    return Target(ratio, f"x {fewer:,} jobs", limit, size=size)

@@ -14,17 +14,17 @@ from pipeline.costing.scenario import Scenario
 from pipeline.jobs import parse_settings
 from pipeline.jobs.files import from_frame, read_table
 from pipeline.jobs.ledger import Ledger, ledger_path, read_ledger
-from pipeline.logs import read_logs
-from pipeline.logs.recognition import Recogniser
 from pipeline.prices import load_prices
-from pipeline.schedulers import FORMATS
 from pipeline.settings import Config, load_config
 from pipeline.support.memory import release_freed_memory
 from pipeline.support.outputs import Outputs
 from pipeline.support.progress import Progress, silent
+lazy from pipeline.logs import read_logs
+lazy from pipeline.logs.formats import Format
+lazy from pipeline.logs.recognition import Recogniser
+lazy from pipeline.schedulers import FORMATS
 
 type Table = str | Path | pd.DataFrame | Parsed
-_OWN_COLUMNS = {"table": FORMATS["table"]}
 
 
 def scenario(table: Table, config: Config | None = None, *, progress: Progress = silent) -> Scenario:
@@ -37,7 +37,7 @@ def load_scenario(table: Table, config: Config | None, progress: Progress) -> Sc
     catalog = load_prices(config)  # a misspelt region fails before the long work
     ledger: Ledger | None
     if isinstance(table, str | Path) and _has_own_columns(Path(table), config):
-        with read_logs([Path(table)], config, _OWN_COLUMNS, progress=progress) as parsed:
+        with read_logs([Path(table)], config, _own_columns(), progress=progress) as parsed:
             jobs, ledger = load_jobs(parsed.batches()), parsed.ledger
     elif isinstance(table, str | Path):
         jobs, ledger = load_distinct_runs(read_table(Path(table), config, progress)), read_ledger(Path(table))
@@ -49,10 +49,14 @@ def load_scenario(table: Table, config: Config | None, progress: Progress) -> Sc
     return Scenario(jobs, ledger, config, load_prices).with_catalog(catalog)
 
 
+def _own_columns() -> dict[str, Format]:
+    return {"table": FORMATS["table"]}
+
+
 def _has_own_columns(table: Path, config: Config) -> bool:
     if not (config.site.columns or config.site.header) or not table.is_file() or read_ledger(table):
         return False
-    return Recogniser(_OWN_COLUMNS, config.site).holds_records(table)
+    return Recogniser(_own_columns(), config.site).holds_records(table)
 
 
 def outputs_from(table: Table, configs: Iterable[Config], kind: str, force: bool) -> Outputs:

@@ -8,12 +8,12 @@ from pipeline.api.parsed import Parsed
 from pipeline.jobs.columns import SCHEMA
 from pipeline.jobs.files import read_table, to_frame, write_table
 from pipeline.jobs.ledger import Ledger, ledger_path, read_ledger
-from pipeline.logs import ParsedLogs, read_logs
-from pipeline.schedulers import FORMATS
 from pipeline.settings import Config, load_config
 from pipeline.support.errors import HpccostError
 from pipeline.support.outputs import Outputs
 from pipeline.support.progress import Progress, silent
+lazy from pipeline.logs import ParsedLogs, read_logs
+lazy from pipeline.schedulers import FORMATS
 
 Logs = str | Path | Iterable[str | Path]
 

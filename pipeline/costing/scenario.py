@@ -39,6 +39,7 @@ from pipeline.settings.section import Section
 from pipeline.settings.window import excluded_seconds, window_seconds
 from pipeline.support.arrays import Array
 from pipeline.support.overview import Overview
+from pipeline.support.parallel import costly_property
 
 _FIRST_LAYOUT = Layout()
 _COMPARED_BY_VALUE = (Section, Period, Mapping, tuple, str, int, float)
@@ -238,7 +239,7 @@ class Scenario(Overview):
         fleets = (None, None) if period.representative else (self.fleet, self.fleet_without_spot)
         return self._stage("period", close_period, period, self.jobs, *fleets)
 
-    @cached_property
+    @costly_property
     def usage(self) -> Usage:
         whole = self._stage(
             "weighted usage", Usage.scaled, self._measure("usage", self.fleet), self.shifts.weight
@@ -249,7 +250,7 @@ class Scenario(Overview):
         boot_seconds = self.config.placement.boot_seconds
         return self._stage(name, measure, self.jobs, fleet, self.offers, self.period, boot_seconds)
 
-    @cached_property
+    @costly_property
     def priced(self) -> Priced:
         """The instance bill, with Spot and commitments."""
         return self._buy("priced", self.usage)

@@ -41,8 +41,8 @@ class _OptionalCache(caching.FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
     def _index_key(self, signature: object, codegen: object) -> object:
-        """Numba watches only the kernel's own file, and a kernel may call steps in the files beside it."""
-        beside = sorted(Path(self._py_func.__code__.co_filename).parent.glob("*.py"))
+        """Numba watches only the kernel's own file, and a kernel may call steps in the files beside and below it."""
+        beside = sorted(Path(self._py_func.__code__.co_filename).parent.rglob("*.py"))
         return super()._index_key(signature, codegen), zlib.crc32(b"".join(map(Path.read_bytes, beside)))
 
     @contextlib.contextmanager
@@ -58,7 +58,7 @@ class _OptionalCache(caching.FunctionCache):  # type: ignore[misc]
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code for later runs.
 
-    The cache notices changes in the function's own folder only, so a kernel calls nothing outside it.
+    The cache notices changes only in the function's folder and below, so a kernel calls nothing elsewhere.
     """
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:

@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Any, cast
+from typing import Any, Self, cast, overload
 
 from pipeline.support.errors import HpccostError
 
@@ -49,6 +49,12 @@ def threads() -> Iterator[ThreadPoolExecutor]:
 
 class costly_property[Value](functools.cached_property[Value]):
     """A `cached_property` for which a second thread waits, and does not work it out too."""
+
+    @overload
+    def __get__(self, instance: None, owner: Any = None) -> Self: ...
+
+    @overload
+    def __get__(self, instance: object, owner: Any = None) -> Value: ...
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         if instance is None:

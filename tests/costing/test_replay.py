@@ -135,6 +135,15 @@ def replayed(tmp_path, jobs, settings):
     return pipeline.report(table(*jobs), config=configure(tmp_path, BARE | SHARED | settings))
 
 
+def test_sharing_out_in_the_first_replay_charges_each_job_the_same(tmp_path):
+    config = configure(tmp_path, {"placement.mode": "shared"})
+    later = pipeline.scenario(table(*random_jobs(3, 300, 9 * DAY)), config)
+    at_once = later.vary(with_shares=True)
+    assert at_once.fleet.known_shares and not later.fleet.known_shares
+    first, second = (vars(each.usage.charges(slice(0, 300))) for each in (later, at_once))
+    assert all((first[name] == second[name]).all() for name in first)
+
+
 def test_where_one_instances_money_goes(tmp_path):
     # Half of one instance for an hour, after 6 minutes of boot and before 12 idle.
     settings = pools("c7a.2xlarge") | {"placement.boot_seconds": 360, "placement.idle_seconds": 720}

@@ -1,6 +1,7 @@
 import random
 import threading
-from concurrent.futures import CancelledError
+import time
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import pytest
 
@@ -46,3 +47,20 @@ def test_an_interrupt_stops_the_work_of_other_threads():
         started.wait()
         raise KeyboardInterrupt
     assert isinstance(future.exception(), CancelledError)
+
+
+def test_threads_that_ask_for_a_costly_property_together_share_one_result():
+    class Holder:
+        calls = 0
+
+        @parallel.costly_property
+        def value(self):
+            self.calls += 1
+            time.sleep(0.05)
+            return [self.calls]
+
+    holder = Holder()
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda _: holder.value, range(4)))
+    assert all(each is found[0] for each in found)
+    assert vars(holder) == {"calls": 1, "value": [1]}

@@ -31,16 +31,16 @@ from pipeline.support.progress import Progress
 def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Finding, ...] = ()) -> Report:
     """`first` are cautions that the caller has."""
     progress("Pricing", 0, None)
-    purchases = ways.purchases(base)  # before any what-if, so that each can start from these stages
+    tally = tally_jobs(base, say)  # it places the jobs, which all the threads need
     with threads() as pool:
         cluster = pool.submit(describe_cluster, base)  # it takes longest, so it starts first
-        hourly, tally = series.hourly(base), tally_jobs(base, say)
+        purchases = ways.purchases(base)  # before any what-if, so that each can start from these stages
         own = pool.submit(compare_with_own, base, tally, say)
         rightsizing = pool.submit(rightsize, base)
         changes = list(sensitivity.range_cases(base))
         sample = sample_of(base, RANGE_JOBS) if changes else Sample(base, base)
         cases = [pool.submit(case.run, sample) for case in changes]
-        regions = pool.submit(near_regions, base)
+        hourly, regions = series.hourly(base), pool.submit(near_regions, base)
         sums = pool.submit(add_up, base)
         backtest = pool.submit(sensitivity.backtest, base)
         curve = pool.submit(sensitivity.commitment_curve, base)

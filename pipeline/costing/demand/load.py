@@ -1,27 +1,43 @@
 """Intervals added up by clock hour."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pipeline.costing.demand.jobs import Jobs
 from pipeline.costing.demand.period import HOUR, Period
 from pipeline.support.arrays import Array, batches
-from pipeline.support.jit import kernel
+from pipeline.support.jit import kernel, step
 
 _NOISE = 1e-8  # smaller sums are rounding
 
 
-@kernel
-def _add_steps(
-    steps: Array, row: Array, weight: Array, seconds: Array, sign: float, cell_seconds: float
-) -> None:
+class _Grid(NamedTuple):
+    """In seconds since the epoch."""
+
+    origin: float  # of the first cell
+    start: float  # of the period
+    end: float
+    cell_seconds: float
+
+
+@step
+def _add_step(steps: Array, row: int, cells: float, change: float) -> None:
     """A step within a cell counts there in part, and in full from the next."""
-    for at in range(len(seconds)):
-        cells, step = seconds[at] / cell_seconds, sign * weight[at]
-        if not (0 <= row[at] < len(steps) and 0 <= cells < steps.shape[1] - 1):
+    late = change * (cells - int(cells))
+    steps[row, int(cells)] += change - late
+    steps[row, int(cells) + 1] += late
+
+
+@kernel
+def _add_intervals(steps: Array, row: Array, weight: Array, times: tuple[Array, Array], grid: _Grid) -> None:
+    for at in range(len(row)):
+        start = (min(max(times[0][at], grid.start), grid.end) - grid.origin) / grid.cell_seconds
+        end = (min(max(times[1][at], grid.start), grid.end) - grid.origin) / grid.cell_seconds
+        if not (0 <= row[at] < len(steps) and start >= 0 and end >= 0):  # also if a time is NaN
             raise IndexError
-        late = step * (cells - int(cells))
-        steps[row[at], int(cells)] += step - late
-        steps[row[at], int(cells) + 1] += late
+        _add_step(steps, row[at], start, weight[at])
+        _add_step(steps, row[at], end, -weight[at])
 
 
 @kernel
@@ -44,10 +60,10 @@ class HourlySum:
         self._steps = np.zeros((rows, len(period.grid) * parts + 2))
 
     def add(self, row: Array | int, weight: Array, start: Array, end: Array) -> None:
-        period, rows, weights = self._period, np.full(len(start), row, np.int64), weight.astype(float)
-        for moment, sign in ((start, 1.0), (end, -1.0)):
-            seconds = moment.clip(period.start, period.end) - period.grid[0]
-            _add_steps(self._steps, rows, weights, seconds, sign, HOUR / self._parts)
+        period, rows = self._period, np.full(len(start), row, np.intp)
+        grid = _Grid(float(period.grid[0]), float(period.start), float(period.end), HOUR / self._parts)
+        times = np.ascontiguousarray(start, float), np.ascontiguousarray(end, float)
+        _add_intervals(self._steps, rows, weight.astype(float), times, grid)
 
     def totals(self) -> Array:
         """The mean weight by row and kept hour, or part of one. Call it once: it reuses the steps' memory."""

@@ -165,6 +165,18 @@ def test_values_are_stored_and_charts_are_native(full):
         assert sum(name.startswith("xl/charts/chart") for name in parts.namelist()) == 3
 
 
+def test_the_hourly_sheet_has_every_hour_of_a_long_log(tmp_path):
+    jobs = table(*(job(day * DAY, 5 * HOUR, cores=1 + day % 7) for day in range(200)))
+    report = pipeline.report(jobs, tmp_path / "out", configure(tmp_path, {"sensitivity.enabled": False}))
+    # Read-only, it goes by the size that the sheet states.
+    sheet = openpyxl.load_workbook(tmp_path / "out/report.xlsx", read_only=True, data_only=True)["Hourly"]
+    hours = list(sheet.iter_rows(min_row=sheet.max_row - len(report.hourly) + 1))
+    assert [row[0].value for row in hours] == list(report.hourly["hour"].dt.tz_localize(None))
+    for column, key in ((1, "cores"), (3, "on_demand_cost"), (5, "on_demand_part")):
+        assert [row[column].value for row in hours] == pytest.approx(list(report.hourly[key]), abs=1e-6)
+    assert hours[-1][3].number_format == '"$"#,##0.00'
+
+
 def test_names_stay_text(hostile):
     cells = [row[0] for row in openpyxl.load_workbook(hostile[2] / "report.xlsx")["Breakdowns"].iter_rows()]
     assert {name.replace("\x1b", r"\x1b") for name in HOSTILE} <= {str(cell.value).strip() for cell in cells}

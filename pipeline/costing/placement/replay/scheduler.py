@@ -15,7 +15,6 @@ from pipeline.costing.placement.replay.tree import running_block, stopped_block
 from pipeline.support.jit import step
 
 _ANY_SIZE = 2**31 - 1
-_interrupted_seconds = step(interrupted_seconds)
 
 
 @step
@@ -170,7 +169,7 @@ def _start(cluster: Cluster, work: Work, placed: Placed, job: Any, demand: Any, 
         take(cluster, job.job, number, (units * demand.cores, units * demand.mem, units * demand.gpus))
         start, left = max(start, block.launched + pool.boot_seconds), left - units * block.nodes
     placed.pool[job.job], placed.wait_seconds[job.job] = demand.pool, start - work.arrival[job.job]
-    seconds = _interrupted_seconds(work.run_seconds[job.job] / pool.speed, pool.interruptions_per_hour)
+    seconds = interrupted_seconds(work.run_seconds[job.job] / pool.speed, pool.interruptions_per_hour)
     heap.push(cluster.finishes, state.finishes, start + seconds, job.job)
     state.finishes += 1
     if pool.may_fill:
