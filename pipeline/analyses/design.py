@@ -17,7 +17,7 @@ from pipeline.costing.placement.shared_fleet import OverloadError
 from pipeline.costing.placement.waits import WaitFigures
 from pipeline.costing.scenario import Scenario
 from pipeline.settings.model import Placement
-from pipeline.support.arrays import tally
+from pipeline.support.arrays import count_codes
 from pipeline.support.parallel import threads
 from pipeline.support.progress import Progress, silent
 
@@ -45,7 +45,7 @@ class Effort:
 def replay_steps(scenario: Scenario) -> int:
     """Roughly. A job takes a step for each of its instances, until they come in blocks."""
     steps = np.minimum(scenario.matching.fit.count, _MOST_BLOCKS).astype(np.int64)
-    return max(int(steps @ tally(scenario.needs.shape, len(steps))), 1)
+    return max(int(steps @ count_codes(scenario.needs.shape, len(steps))), 1)
 
 
 def is_large(scenario: Scenario) -> bool:

@@ -60,8 +60,9 @@ class Shifts:
     token_cost: float = 1  # and one on those that are paid for
     near: Advice | None = None  # size commitments roughly, starting from this
     held: Commitments | None = None  # the plans that still run, in place of savings_plans.owned
-    with_shares: bool = False  # each job's cost will be asked for, so its replay had better work that out
     billed_period: Period | None = None  # fixed, or slower runs on a short log would raise fixed costs
+    # This changes no figure. Set before a replay whose jobs' costs will be asked for, it saves a second one.
+    with_shares: bool = False
 
 
 class Scenario(Overview):

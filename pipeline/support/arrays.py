@@ -28,7 +28,7 @@ def sparse_zeros(count: int, dtype: Any) -> Array:
     return np.frombuffer(mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE), dtype, int(count))
 
 
-def tally(codes: Array, size: int) -> Array:
+def count_codes(codes: Array, size: int) -> Array:
     """How often each code below `size` occurs. `np.bincount` would first copy them all to 64 bits."""
     counts = np.zeros(size, np.int64)
     for rows in batches(len(codes), max(size, BATCH_ROWS)):

@@ -60,10 +60,11 @@ class costly_property[Value](functools.cached_property[Value]):
         if instance is None:
             return self
         held, key = vars(instance), f"{self.attrname} lock"
-        with held.setdefault(key, threading.Lock()):
-            value = super().__get__(instance, owner)
-        held.pop(key, None)  # a lock cannot be copied or pickled
-        return value
+        try:
+            with held.setdefault(key, threading.Lock()):
+                return super().__get__(instance, owner)
+        finally:
+            held.pop(key, None)  # a lock cannot be copied or pickled
 
 
 def stop_if_unwanted() -> None:

@@ -29,7 +29,11 @@ def write_csv(path: Path, batches: Iterable[pa.Table], schema: pa.Schema) -> Non
 
 
 def iso_text(times: pa.Array) -> pa.Array:
-    """Timestamps as 2026-03-01T08:00:00Z. Looking up the day and the clock is far quicker than spelling each."""
+    """Timestamps as 2026-03-01T08:00:00Z.
+
+    Looking up the day and the clock is far quicker than spelling each time. The table of days runs from
+    the first time to the last, which is short for the years that jobs may have.
+    """
     known = times.cast(pa.timestamp("s"), safe=False).cast(pa.int64())
     seconds = known.fill_null(pc.min(known).as_py() or 0).to_numpy().clip(max=_LAST_SECOND)
     day = seconds // DAY_SECONDS

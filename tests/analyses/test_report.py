@@ -1,5 +1,6 @@
 import pytest
 
+import pipeline
 from pipeline.render.content.report.brief import report_brief
 from tests.costing.support import DAY, SHARED, job, pool, priced, steady, warned
 
@@ -13,6 +14,14 @@ def test_boot_and_idle_time_are_no_unrequested_gpus(tmp_path, kind, share):
 def test_a_job_without_a_request_has_none_to_cut(tmp_path):
     report = priced(tmp_path, [job(mem=30, requested_mem_gb=None, used_mem_gb=1)], {})
     assert (report.rightsizing.jobs, report.rightsizing.saving) == (0, 0)
+
+
+def test_rounding_lists_no_queue_among_those_that_right_sizing_changes(shared):
+    report = pipeline.estimate(shared / "logs/slurm/aws/sacct.txt")
+    assert report.rightsizing.jobs
+    assert "partition1" in set(report.breakdowns["queue"]["name"]) - set(
+        report.rightsizing.by["queue"]["name"]
+    )
 
 
 def test_quotas_count_head_nodes_but_not_excluded_days(tmp_path):

@@ -3,13 +3,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from pipeline.support.arrays import BATCH_ROWS, distinct_rows, tally
+from pipeline.support.arrays import BATCH_ROWS, count_codes, distinct_rows
 
 
-def test_a_tally_counts_across_batches():
+def test_codes_are_counted_across_batches():
     codes = np.random.default_rng(1).integers(0, 9, 2 * BATCH_ROWS + 5, np.int32)
     counts = Counter(codes.tolist())
-    assert tally(codes, 11).tolist() == [counts[code] for code in range(11)]
+    assert count_codes(codes, 11).tolist() == [counts[code] for code in range(11)]
 
 
 @pytest.mark.parametrize("largest", [2, 2**32 - 1])

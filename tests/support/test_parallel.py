@@ -49,6 +49,17 @@ def test_an_interrupt_stops_the_work_of_other_threads():
     assert isinstance(future.exception(), CancelledError)
 
 
+def test_a_costly_property_that_fails_leaves_nothing_behind():
+    class Holder:
+        @parallel.costly_property
+        def value(self):
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        assert (holder := Holder()).value
+    assert vars(holder) == {}
+
+
 def test_threads_that_ask_for_a_costly_property_together_share_one_result():
     class Holder:
         calls = 0

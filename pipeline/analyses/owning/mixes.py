@@ -140,7 +140,7 @@ def _use(scenario: Scenario, fleet: SharedFleet) -> tuple[Array, Array]:
         runs = fleet.runs(rows)
         hours.add(fleet.result.placed.pool[rows] + 1, runs.share, runs.start, runs.start + runs.seconds)
     peak = fleet.result.peak_nodes[:groups]
-    return np.minimum(np.ceil(hours.totals()[1:].mean(axis=1) - 1e-3).astype(int), peak), peak.copy()
+    return np.minimum(np.ceil(hours.finish()[1:].mean(axis=1) - 1e-3).astype(int), peak), peak.copy()
 
 
 def cheapest_count(cost: Callable[[int], float], most: int, halvings: int) -> dict[int, float]:

@@ -10,7 +10,7 @@ from pipeline.analyses.report.job_costs import job_cost
 from pipeline.analyses.results import RightSizing
 from pipeline.analyses.sample import SAVING_JOBS, sample_of
 from pipeline.costing.scenario import Scenario
-from pipeline.support.arrays import Array, batches, ratio, tally
+from pipeline.support.arrays import Array, batches, count_codes, ratio
 
 
 def rightsize(whole: Scenario) -> RightSizing | None:
@@ -33,9 +33,10 @@ def rightsize(whole: Scenario) -> RightSizing | None:
     for rows in batches(len(whole.jobs)):
         batch_hours = whole.jobs.core_hours(whole.period, rows)
         hours, measured_hours = hours + batch_hours.sum(), measured_hours + batch_hours[measured[rows]].sum()
-    shrunk = tally(whole.jobs.kind[_enough_memory(whole)[0]], len(saved)).astype(float)
+    shrunk = count_codes(whole.jobs.kind[_enough_memory(whole)[0]], len(saved)).astype(float)
     by_kind = pd.DataFrame({"jobs": shrunk, "saving": saved})
-    tables = {label: by_label(by_kind, jobs, label) for label in ("queue", "project")}
+    # Rounded, or noise would list groups that save nothing, some as a loss.
+    tables = {label: by_label(by_kind, jobs, label).round(6) for label in ("queue", "project")}
     return RightSizing(
         headroom=whole.config.report.rightsizing_headroom,
         jobs=int(shrunk.sum()),

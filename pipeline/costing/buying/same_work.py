@@ -73,7 +73,7 @@ class SameWork:
                 shift = turn * (period.end - period.start)
                 times = batch.start[crosses] + shift, batch.end[crosses] + shift
                 wrapped.append((of_lease[crosses], batch.count[crosses], *times))
-        hours = inside.totals()[:-1]
+        hours = inside.finish()[:-1]
         del inside
         if not self.moves_work:
             return hours
@@ -84,7 +84,7 @@ class SameWork:
         beyond = HourlySum(len(used) + 1, period)
         for leases in wrapped:
             beyond.add(*leases)
-        for use, shape, lacking in zip(hours, beyond.totals()[:-1], missing, strict=True):
+        for use, shape, lacking in zip(hours, beyond.finish()[:-1], missing, strict=True):
             come_round = min(lacking, shape.sum())
             use += shape * ratio(come_round, shape.sum())
             like = use if use.any() else period.hour_shares

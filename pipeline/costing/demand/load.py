@@ -65,8 +65,8 @@ class HourlySum:
         times = np.ascontiguousarray(start, float), np.ascontiguousarray(end, float)
         _add_intervals(self._steps, rows, weight.astype(float), times, grid)
 
-    def totals(self) -> Array:
-        """The mean weight by row and kept hour, or part of one. Call it once: it reuses the steps' memory."""
+    def finish(self) -> Array:
+        """The mean weight by row and kept hour, or part of one. It takes over the steps' memory."""
         kept = (self._period.kept[:, None] * self._parts + np.arange(self._parts)).ravel()
         steps = self._steps
         del self._steps
@@ -85,7 +85,7 @@ def busy_within_hours(jobs: Jobs, period: Period, column: str, parts: int) -> Ar
     count, hours = jobs.count(column), HourlySum(1, period, parts)
     for rows in batches(len(jobs) if count.any() else 0):
         hours.add(0, count.take(jobs.kind[rows]), *jobs.interval(rows))
-    return hours.totals().reshape(-1, parts)
+    return hours.finish().reshape(-1, parts)
 
 
 def with_silences(period: Period, jobs: Jobs) -> Period:

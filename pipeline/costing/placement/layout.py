@@ -65,7 +65,7 @@ def with_caps(uncapped: Placement, fleet: SharedFleet, level: float, size_delay_
     for rows in batches(len(fleet.result.leases)):
         leases = fleet.result.leases[rows]
         hours.add(leases["pool"], leases["count"], leases["start"], leases["end"])
-    use = hours.totals()
+    use = hours.finish()
     cost = use.sum(axis=1) * offers.price[routes.offers]
     widest, home = (
         np.ones(len(use) + 1, int),

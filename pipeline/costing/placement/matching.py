@@ -11,7 +11,7 @@ from pipeline.costing.demand.shapes import Needs
 from pipeline.costing.placement.fit import Fit
 from pipeline.costing.placement.offers import Offers
 from pipeline.settings.model import Spot
-from pipeline.support.arrays import Array, batches, tally
+from pipeline.support.arrays import Array, batches, count_codes
 
 # Past this many interruptions a run, restarts double its time, which is more than Spot saves.
 MAX_EXPECTED_INTERRUPTIONS = 1.25
@@ -53,7 +53,7 @@ class Matching:
 
     @cached_property
     def jobs_by_route(self) -> Array:
-        return tally(self.route, 2 * len(self.needs.shapes))
+        return count_codes(self.route, 2 * len(self.needs.shapes))
 
     def without_spot(self) -> Matching:
         return replace(self, may_use_spot=np.zeros_like(self.may_use_spot))

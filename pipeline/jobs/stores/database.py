@@ -121,64 +121,67 @@ def read(file: TableFile, schema: pa.Schema, required: Collection[str], progress
 
 
 def _pages(path: Path, titles: Sequence[str]) -> Iterator[tuple[pa.Table, int]]:
-    """Row ids and these columns, a batch at a time; and the table's last row id.
-
-    A connection reads on one core, so there are several, each in one transaction from first to last.
-    """
+    """Row ids and these columns, a batch at a time; and the table's last row id."""
     columns = ["_rowid_", *('"{}"'.format(title.replace('"', '""')) for title in titles)]
     try:
         with ExitStack() as stack:
-            (guide, span), *others = (_begin(path, stack) for _ in range(1 + thread_count()))
-            if span[0] is None:
+            readers = _Readers(path, stack)
+            first, last = (readers.number(f"SELECT {end}(_rowid_) FROM jobs") for end in ("min", "max"))
+            if first is None or last is None:
                 return
-            if any(seen != span for _, seen in others):  # only write-ahead logging lets a writer in between
-                raise HpccostError(f"{path} changed while it was opened. Try again.")
-            free: SimpleQueue[dbapi.Cursor] = SimpleQueue()
-            for cursor, _ in others:
-                free.put(cursor)
-            _, columns = _page(guide, columns, span[0], min(_SAMPLED_ROWS, BATCH_ROWS))
-
-            def read(first: int) -> tuple[pa.Table, int]:
-                cursor = free.get()
-                try:
-                    return _page(cursor, columns, first, BATCH_ROWS)[0], span[1]
-                finally:
-                    free.put(cursor)
-
-            yield from in_order(read, _page_starts(guide, span[0]))
+            _, columns = _page(readers, columns, first, min(_SAMPLED_ROWS, BATCH_ROWS))
+            starts = _page_starts(readers, first)
+            for rows, _ in in_order(lambda start: _page(readers, columns, start, BATCH_ROWS), starts):
+                yield rows, last
     except (dbapi.Error, pa.ArrowException, OSError) as error:
         raise _unusable(path, error) from error
 
 
-def _begin(path: Path, stack: ExitStack) -> tuple[dbapi.Cursor, tuple[int, int]]:
-    """A cursor whose transaction has begun, and the first and last row id that it sees."""
-    connection = stack.enter_context(dbapi.connect(f"{path.resolve().as_uri()}?mode=rw"))
-    cursor = stack.enter_context(connection.cursor())
-    cursor.adbc_statement.set_options(**{StatementOptions.BATCH_ROWS.value: BATCH_ROWS})
-    cursor.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
-    cursor.execute("SELECT (SELECT min(_rowid_) FROM jobs), (SELECT max(_rowid_) FROM jobs)")
-    ((first, last),) = cursor.fetchall()
-    return cursor, (first, last)
+class _Readers:
+    """Connections that all see the table as it stood at one moment. Each reads on one core."""
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        self._free: SimpleQueue[dbapi.Cursor] = SimpleQueue()
+        for _ in range(1 + thread_count()):
+            connection = stack.enter_context(dbapi.connect(f"{path.resolve().as_uri()}?mode=rw"))
+            cursor = stack.enter_context(connection.cursor())
+            cursor.adbc_statement.set_options(**{StatementOptions.BATCH_ROWS.value: BATCH_ROWS})
+            cursor.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
+            cursor.execute("SELECT count(*) FROM sqlite_master").fetchall()  # its transaction begins
+            self._free.put(cursor)
+            # The first transaction keeps writers out, except with a write-ahead log.
+            if cursor.execute("PRAGMA journal_mode").fetchall() == [("wal",)]:
+                break
+
+    def fetch(self, query: str) -> pa.Table:
+        cursor = self._free.get()
+        try:
+            return cursor.execute(query).fetch_arrow_table()
+        finally:
+            self._free.put(cursor)
+
+    def number(self, query: str) -> int | None:
+        return next(iter(self.fetch(query)[0].to_pylist()), None)
 
 
-def _page_starts(cursor: dbapi.Cursor, first: int) -> Iterator[int]:
-    found = [(first,)]
-    while found:
-        ((first,),) = found
+def _rows_from(first: int) -> str:
+    return f"FROM jobs WHERE _rowid_ >= {first} ORDER BY _rowid_"
+
+
+def _page_starts(readers: _Readers, first: int | None) -> Iterator[int]:
+    while first is not None:
         yield first
-        query = f"SELECT _rowid_ FROM jobs WHERE _rowid_ >= {first} ORDER BY _rowid_"
-        found = cursor.execute(f"{query} LIMIT 1 OFFSET {BATCH_ROWS}").fetchall()
+        first = readers.number(f"SELECT _rowid_ {_rows_from(first)} LIMIT 1 OFFSET {BATCH_ROWS}")
 
 
-def _page(cursor: dbapi.Cursor, columns: list[str], first: int, count: int) -> tuple[pa.Table, list[str]]:
+def _page(readers: _Readers, columns: list[str], first: int, count: int) -> tuple[pa.Table, list[str]]:
     """Rows from the id `first` on, and the columns as they had to be asked for.
 
     SQLite types each value and Arrow each column, so every page is a query whose types are found afresh.
     """
-    query = f"SELECT {', '.join(columns)} FROM jobs WHERE _rowid_ >= {first} ORDER BY _rowid_ LIMIT {count}"
-    rows = cursor.execute(query).fetch_arrow_table()
+    rows = readers.fetch(f"SELECT {', '.join(columns)} {_rows_from(first)} LIMIT {count}")
     if (cast := list(map(_keeping_digits, columns, rows.schema.types, strict=True))) != columns:
-        return _page(cursor, cast, first, count)
+        return _page(readers, cast, first, count)
     rows.validate(full=True)  # SQLite does not check that its text is UTF-8
     return rows, columns
 

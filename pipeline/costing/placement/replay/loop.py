@@ -11,7 +11,7 @@ from pipeline.costing.placement.replay.nodes import longest_idle, release, stop
 from pipeline.costing.placement.replay.queue import enqueue
 from pipeline.costing.placement.replay.records import BACKFILL_DEPTH, NONE, Cluster, Placed, Work
 from pipeline.costing.placement.replay.scheduler import start_next_job
-from pipeline.support.arrays import Array, sparse_zeros, tally
+from pipeline.support.arrays import Array, count_codes, sparse_zeros
 from pipeline.support.jit import kernel, step
 from pipeline.support.parallel import stop_if_unwanted
 
@@ -134,7 +134,7 @@ def _empty_cluster(setup: Setup, widest: int) -> Cluster:
     state["free_piece"], state["owned_pools"] = NONE, pools["owned"].sum()
     state["burst_seconds"] = setup.burst_seconds
     lines = np.zeros(len(setup.work.tokens), records.TOKEN_LINE)
-    holders = tally(setup.work.token_set, len(lines))
+    holders = count_codes(setup.work.token_set, len(lines))
     lines["first"] = holders.cumsum() - holders
     blocks, branches = (
         sparse_zeros(room.sum(), records.BLOCK),
