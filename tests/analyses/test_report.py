@@ -1,7 +1,10 @@
+import random
+
 import pytest
 
 import pipeline
 from pipeline.render.content.report.brief import report_brief
+from pipeline.support.arrays import batches
 from tests.costing.support import DAY, SHARED, job, pool, priced, steady, warned
 
 
@@ -22,6 +25,17 @@ def test_rounding_lists_no_queue_among_those_that_right_sizing_changes(shared):
     assert "partition1" in set(report.breakdowns["queue"]["name"]) - set(
         report.rightsizing.by["queue"]["name"]
     )
+
+
+def test_waits_are_by_queue_across_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "__defaults__", (7,))
+    waits = {"a": [60 * n for n in range(20)], "b": [3600] * 9, "c": [0, 7200]}
+    jobs = [job(wait=wait, queue=queue) for queue, each in waits.items() for wait in each]
+    random.Random(1).shuffle(jobs)
+    found = priced(tmp_path, [*jobs, job(wait=DAY, mem=9999, queue="b")], {}).waits_by_queue
+    assert found[["name", "jobs"]].to_numpy().tolist() == [["a", 20], ["b", 9], ["c", 2]]
+    assert list(found["logged_mean_hours"]) == pytest.approx([9.5 / 60, 1, 1])
+    assert list(found["logged_longest_hours"]) == pytest.approx([19 / 60, 1, 2])
 
 
 def test_quotas_count_head_nodes_but_not_excluded_days(tmp_path):
