@@ -99,6 +99,10 @@ class Bench:
     def _compile_cache(self) -> dict[Path, float]:
         return {path: path.stat().st_mtime for path in (self.data / "numba").rglob("*.nb?")}
 
+    def forget_baselines(self) -> None:
+        """A shared machine's speed drifts, so each case is set against a baseline that is timed next to it."""
+        self._baselines.clear()
+
     def baseline_seconds(self, source: Input) -> float:
         if source.path not in self._baselines:
             with tempfile.TemporaryDirectory(dir=self.data) as scratch:

@@ -18,6 +18,7 @@ def _line(*cells: str) -> str:
 
 def row(bench: Bench, case: Case, size: int) -> tuple[str, str]:
     """The table's line, and its verdict: pass, miss, failed, skipped, or nothing where there is no target."""
+    bench.forget_baselines()
     try:
         result = bench.result(case.name, size)
         source, run = result.input, result.run
