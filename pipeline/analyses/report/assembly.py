@@ -34,9 +34,8 @@ def build_report(base: Scenario, say: Say, progress: Progress, first: tuple[Find
     tally = tally_jobs(base, say)  # it places the jobs, which all the threads need
     with threads() as pool:
         cluster = pool.submit(describe_cluster, base)  # it takes longest, so it starts first
-        purchases = ways.purchases(
-            base
-        )  # before the other what-ifs, so that each can start from these stages
+        # Before the other what-ifs, so that each can start from these stages.
+        purchases = ways.purchases(base)
         own = pool.submit(compare_with_own, base, tally, say)
         rightsizing = pool.submit(rightsize, base)
         changes = list(sensitivity.range_cases(base))

@@ -74,7 +74,6 @@ class SameWork:
                 times = batch.start[crosses] + shift, batch.end[crosses] + shift
                 wrapped.append((of_lease[crosses], batch.count[crosses], *times))
         hours = inside.finish()[:-1]
-        del inside
         if not self.moves_work:
             return hours
         logged, planned, whole = self._work[:, used]
